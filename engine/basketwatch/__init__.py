@@ -1,0 +1,1 @@
+"""Exact market-basket mining: in memory, over a stored history, and in sliding windows."""

@@ -1,0 +1,1 @@
+"""Requests and their results, whatever the source of the baskets."""

@@ -1,0 +1,1 @@
+"""From messages to mined blocks: decoding, time, merging by identity, the segment format."""

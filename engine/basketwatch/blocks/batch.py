@@ -1,0 +1,34 @@
+"""Raw messages on their way in, with the place that each came from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from basketwatch.messages import Source
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A partition, a file or one call of `add`: something whose messages are numbered."""
+
+    name: str  # never shared with another origin; for a file, the hash of its content
+    source: Source
+
+    def place(self, position: int) -> str:
+        """Names one message. A basket without an id has this for one."""
+        return f"{self.name}:{position}"
+
+    def source_at(self, position: int) -> Source:
+        if "topic" in self.source:
+            return {**self.source, "offset": position}
+        return {**self.source, "line": position}
+
+
+@dataclass(frozen=True)
+class Batch:
+    """JSON messages from one origin. None is a tombstone."""
+
+    origin: Origin
+    values: Sequence[bytes | None]
+    positions: Sequence[int]
+    # Reasons, by index, for values that the reader already knows to be bad.
+    faults: Mapping[int, str] = field(default_factory=dict)

@@ -1,0 +1,43 @@
+"""Instants as users write them, and as basketwatch keeps them: microseconds since 1970."""
+
+from datetime import UTC, datetime, timedelta, tzinfo
+
+from basketwatch.durations import SECOND_US
+from basketwatch.errors import InputError, shown
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MILLISECONDS_FROM = 10**11
+_EARLIEST_US = -2_208_988_800 * SECOND_US  # 1900
+_LATEST_US = 221_845_392_000 * SECOND_US  # 9000
+
+
+def instant_us(value: object, zone: tzinfo) -> int:
+    """Read ISO 8601 or an epoch number. A time without a zone is in `zone`."""
+    try:
+        # Long digit strings are epoch numbers, some of which would also pass as ISO dates.
+        if type(value) is str and (value[4:5] == "-" or len(value) == 8 or "T" in value):
+            moment = datetime.fromisoformat(value)
+            if moment.tzinfo is None:
+                moment = moment.replace(tzinfo=zone)
+            time_us = round(moment.timestamp() * 1e6)
+        elif type(value) in (int, float) or (type(value) is str and len(value) > 8):
+            number = float(value)  # type: ignore[arg-type]
+            time_us = round(number * (1e3 if number >= _MILLISECONDS_FROM else 1e6))
+        else:
+            raise ValueError(value)
+    except (ValueError, OverflowError):
+        raise InputError(
+            f"{shown(value)} is neither ISO 8601 (2024-03-04T10:00:00Z) nor an epoch number"
+        ) from None
+    if not _EARLIEST_US <= time_us < _LATEST_US:
+        raise InputError(f"{shown(value)} is not between the years 1900 and 9000")
+    return time_us
+
+
+def moment_at(time_us: int, zone: tzinfo) -> datetime:
+    return (EPOCH + timedelta(microseconds=time_us)).astimezone(zone)
+
+
+def iso(time_us: int, zone: tzinfo) -> str:
+    """ISO 8601 in `zone`, with its offset."""
+    return moment_at(time_us, zone).isoformat().replace("+00:00", "Z")

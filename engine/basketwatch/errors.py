@@ -1,0 +1,23 @@
+"""The errors that a user can mend. Each message names the cause and what to change."""
+
+
+class BasketwatchError(Exception):
+    """The base of every error that is no fault of basketwatch's."""
+
+
+class InputError(BasketwatchError, ValueError):
+    """A bad request, setting, file or basket."""
+
+
+class TooCostlyError(InputError):
+    """A search or its answer would pass a limit."""
+
+
+class StoreError(BasketwatchError):
+    """Stored data that is missing, in use, damaged or made for something else."""
+
+
+def shown(value: object) -> str:
+    """A user's value for an error message: quoted, escaped and short."""
+    text = repr(value)
+    return text if len(text) <= 60 else f"{text[:57]}..."

@@ -1,0 +1,1 @@
+"""Encoded baskets, and the kernels that find and count itemsets and rules."""

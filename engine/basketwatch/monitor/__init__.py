@@ -1,0 +1,1 @@
+"""Monitors: sliding windows over the relation, and the messages that they send."""

@@ -1,0 +1,1 @@
+"""The pattern relation, kept in RocksDB."""

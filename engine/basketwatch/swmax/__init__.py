@@ -1,0 +1,1 @@
+"""SWMax: maximal itemsets of a sliding window."""

@@ -1,0 +1,1 @@
+"""TOARM: exact answers for any contexts and period, from the pattern relation."""
