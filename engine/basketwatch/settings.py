@@ -29,6 +29,14 @@ _FIXED = (
 )
 
 
+def _is_interval(text: str) -> bool:
+    if months(text) is not None:
+        return months(text) == 1
+    length_us = duration_us(text)
+    whole_seconds = length_us > 0 and length_us % SECOND_US == 0
+    return whole_seconds and (length_us == WEEK_US or DAY_US % length_us == 0)
+
+
 class BlockSettings(Struct, frozen=True, forbid_unknown_fields=True):
     """How baskets are cut into blocks, and how those are mined."""
 
@@ -177,11 +185,3 @@ def check_layout(layout: Mapping[str, Any], stored: Mapping[str, Any]) -> None:
                 f"{name} is {given}, but the data was stored with {was}; set it back, or start "
                 "anew with another data folder (and, on Kafka, another prefix)"
             )
-
-
-def _is_interval(text: str) -> bool:
-    if months(text) is not None:
-        return months(text) == 1
-    length_us = duration_us(text)
-    whole_seconds = length_us > 0 and length_us % SECOND_US == 0
-    return whole_seconds and (length_us == WEEK_US or DAY_US % length_us == 0)
