@@ -1,0 +1,7 @@
+"""Reads the files that retailers have: JSON Lines, delimited text, Parquet and workbooks."""
+
+from basketwatch.files.jsonlines import is_json_lines
+from basketwatch.files.options import FileOptions
+from basketwatch.files.read import FileBaskets, read_baskets, read_messages
+
+__all__ = ["FileBaskets", "FileOptions", "is_json_lines", "read_baskets", "read_messages"]

@@ -1,0 +1,106 @@
+"""Splits delimited text into cells, keeping every row on the line where an editor shows it."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import TextIO
+
+from basketwatch.errors import InputError
+from basketwatch.files.content import open_bytes, open_text, suffix
+from basketwatch.files.options import FileOptions
+from basketwatch.files.vocabulary import Vocabulary
+
+# Every text table is rewritten as one row a line, with these two in place of all quoting.
+CELL_BREAK = "\x1f"
+LINE_BREAK = "\x1e"
+
+HEAD_ROWS = 200
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_SAMPLE_BYTES = 1 << 24
+_CHUNK_CHARACTERS = 1 << 14
+
+
+def row_line(cells: list[str]) -> str:
+    return CELL_BREAK.join(cells).replace("\n", LINE_BREAK) + "\n"
+
+
+def delimited_lines(path: Path, options: FileOptions, vocabulary: Vocabulary) -> Iterator[str]:
+    """The file as rewritten rows, many at a time."""
+    encoding = options.encoding or _encoding(path)
+    with open_text(path, encoding) as text:
+        head = [line.removeprefix("\ufeff") for line in islice(text, HEAD_ROWS)]
+        if re.match(r'\s*(\{\s*"|\[\s*\{|<[?!a-z])', "".join(head)):
+            raise InputError("it is JSON or markup, not a table; name JSON Lines files .jsonl")
+        separator = {"tab": "\t", "space": " "}.get(options.separator or "", options.separator)
+        if head and (declared := re.fullmatch(r"sep=(.)\n", head[0])):
+            separator, head[0] = separator or declared[1], "\n"
+        separator = separator or _separator(head, suffix(path), vocabulary)
+        chunk, lines_before = "".join(head), 0
+        while chunk:
+            if CELL_BREAK in chunk or LINE_BREAK in chunk:
+                raise InputError("it holds the control characters 0x1E or 0x1F; remove them")
+            if '"' in chunk:
+                rows = "".join(_unquoted(chunk, text, separator, lines_before))
+            else:
+                rows = (chunk.replace("\t", " ") if separator == " " else chunk).replace(
+                    separator, CELL_BREAK
+                )
+            yield unicodedata.normalize("NFC", rows)
+            lines_before += rows.count("\n")
+            chunk = text.read(_CHUNK_CHARACTERS) + text.readline()
+
+
+def _encoding(path: Path) -> str:
+    import chardet
+
+    with open_bytes(path) as file:
+        sample = file.read(_SAMPLE_BYTES)
+    found = chardet.detect(sample, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS)
+    if found["encoding"] is None:
+        raise InputError(
+            "it is not text, Parquet or a workbook; if it is text, name its --encoding"
+        )
+    return found["encoding"].lower().replace("ascii", "utf-8")
+
+
+def _separator(head: list[str], extension: str, vocabulary: Vocabulary) -> str:
+    """The one that uncovers a header, or else the one that splits the most rows."""
+
+    def merit(separator: str) -> tuple[bool, int]:
+        rows = [_lenient_cells(line, separator) for line in head]
+        split = [row for row in rows if len(row) > 1]
+        return any(map(vocabulary.item_columns, split)), len(split)
+
+    best = max(";|," if extension == ".dat" else "\t;|,", key=merit)
+    if merit(best)[1]:
+        return best
+    words = "".join(head).split()
+    numbers_only = all(word.isdigit() for word in words)
+    return " " if extension == ".dat" or numbers_only else ","
+
+
+def _lenient_cells(line: str, separator: str) -> list[str]:
+    line = line.rstrip("\n")[: csv.field_size_limit()]
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+
+
+def _unquoted(chunk: str, rest: TextIO, separator: str, lines_before: int) -> Iterator[str]:
+    """The rows that start in `chunk`. The last may run on into `rest`."""
+    lines = io.StringIO(chunk).readlines()
+    reader = csv.reader(chain(lines, rest), delimiter=separator, skipinitialspace=True, strict=True)
+    while (start := reader.line_num) < len(lines):
+        try:
+            cells = next(reader)
+        except csv.Error as error:
+            # Text after a closing quote is harmless. An open quote would swallow other rows.
+            if reader.line_num > start + 1 or "expected after" not in str(error):
+                raise InputError(
+                    f"the quote that opens on line {lines_before + start + 1} is not closed; "
+                    "close or remove it"
+                ) from None
+            cells = _lenient_cells(lines[start], separator)
+        yield row_line(cells) + "\n" * (reader.line_num - start - 1)

@@ -1,0 +1,54 @@
+"""What flags can say about a file, beyond the settings."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from basketwatch.errors import InputError, shown
+
+
+@dataclass(frozen=True)
+class FileOptions:
+    """How to read a table. Whatever is left out comes from the settings or the file itself."""
+
+    id_column: str | None = None
+    """The column that tells which basket a line belongs to."""
+
+    time_column: tuple[str, ...] | None = None
+    """The column with the time of sale, or two: the date, then the time of day."""
+
+    item_column: str | None = None
+    """The column with the item, or with a basket's list of items."""
+
+    quantity_column: str | None = None
+    """The column with the quantity. Lines with zero or less are not purchases."""
+
+    date_format: str | None = None
+    """How dates are written, such as %d/%m/%Y. A time of day after the date is read as well."""
+
+    layout: Literal["lines", "baskets"] | None = None
+    """Whether a row holds one item (lines) or a whole basket (baskets)."""
+
+    item_separator: str | None = None
+    """What stands between the items of a basket that are in one cell."""
+
+    separator: str | None = None
+    """What stands between the cells of a text file: one character, "tab" or "space"."""
+
+    encoding: str | None = None
+    """A text file's encoding, such as windows-1250 or shift_jis."""
+
+    sheet: str | None = None
+    """The sheet to read from a workbook."""
+
+    def __post_init__(self) -> None:
+        if self.time_column and len(self.time_column) > 2:
+            raise InputError("--time-column takes one column, or two: the date and the time of day")
+        if self.layout not in (None, "lines", "baskets"):
+            raise InputError(f"--layout is lines or baskets, not {shown(self.layout)}")
+        if self.layout == "lines" and self.item_separator:
+            raise InputError("--item-separator is for one basket a row; leave out --layout lines")
+        named = self.separator in (None, "tab", "space")
+        if not named and (len(self.separator or "") != 1 or self.separator in ('"', "\n", "\r")):
+            raise InputError(
+                f'--separator is one character, "tab" or "space", not {shown(self.separator)}'
+            )

@@ -1,0 +1,67 @@
+"""Hands a table's baskets on, as JSON messages or as arrays of item codes."""
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from basketwatch.blocks.batch import Batch, Origin
+from basketwatch.files.content import BATCH_MESSAGES
+from basketwatch.files.plan import Plan
+from basketwatch.files.sql import Scratch, literal, text_list
+from basketwatch.settings import Settings
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+
+def message_batches(
+    scratch: Scratch, plan: Plan, settings: Settings, origin: Origin
+) -> Iterator[Batch]:
+    faulty = _message(plan, settings, "stamp", " ", "items" if plan.listed else "[items]")
+    sound = _message(plan, settings, "iso", "T", "list_sort(items)")
+    for query in (
+        f"select {faulty}, line, reason from faults order by line",
+        f"select {sound}, line from baskets order by moment, line",
+    ):
+        result = scratch.database.execute(query)
+        while rows := result.fetchmany(BATCH_MESSAGES):
+            values, positions, *reasons = zip(*rows, strict=True)
+            yield Batch(origin, values, positions, dict(enumerate(*reasons or [()])))
+
+
+def _message(plan: Plan, settings: Settings, time: str, before_clock: str, items: str) -> str:
+    """SQL for a row as JSON in the shape that `settings.input` describes."""
+    names = settings.input
+    values = {} if plan.id is None else {names.id: "id"}
+    if isinstance(names.time, str):
+        values[names.time] = time
+    else:
+        date = f"split_part({time}, '{before_clock}', 1)"
+        values |= {names.time[0]: date, names.time[1]: f"{time}[len({date}) + 2:]"}
+    values |= {key: f"k{at}" for at, key in enumerate(plan.fields)}
+    values[names.items] = items
+    pairs = ", ".join(f"{literal(key)}, {value}" for key, value in values.items())
+    return f"encode(json_object({pairs})::varchar)"
+
+
+def coded_items(
+    scratch: Scratch, exclude: Iterable[str | int]
+) -> "tuple[NDArray[np.int64], NDArray[np.uint32], list[str]]":
+    """The starts, item codes and labels of all baskets that keep an item."""
+    import numpy as np
+
+    scratch.run(f"""
+        create table members as select line, unnest(items) as item from baskets;
+        create table labels as select item from (select distinct item from members)
+        where not list_contains({text_list(map(str, exclude))}, item) order by item""")
+    labels = [item for (item,) in scratch.run("select item from labels order by rowid")]
+    columns = scratch.database.execute(
+        "select (line << 32) + labels.rowid as pair from members join labels using (item)"
+    ).fetchnumpy()
+    pairs = np.sort(np.asarray(columns["pair"], np.int64))
+    firsts = np.flatnonzero(np.diff(pairs >> 32, prepend=0))
+    return np.append(firsts, len(pairs)).astype(np.int64), pairs.astype(np.uint32), labels
+
+
+def skipped_rows(scratch: Scratch) -> list[tuple[int, str]]:
+    return scratch.run("select line, reason from faults order by line")

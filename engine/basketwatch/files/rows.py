@@ -1,0 +1,116 @@
+"""Loads the cells that are read, and judges each row."""
+
+from basketwatch.errors import InputError, shown
+from basketwatch.files.dates import read_times
+from basketwatch.files.plan import Plan
+from basketwatch.files.sql import Scratch, first_line, literal, trimmed
+from basketwatch.files.tables import Table
+
+_TOTALS = r"(?i)(grand |sub-?)?totals?:?"
+# Only the sign matters, so it makes no difference whether "1.234" is one or a thousand.
+_AMOUNT = r"[-+−(]? ?[\d.,'\pZ]*\d[\d.,]* ?[-−)]? ?\pL*\.?"
+
+
+def load_rows(
+    scratch: Scratch, table: Table, plan: Plan, date_format: str | None, zone: str
+) -> None:
+    """Make the views `sales`, of the usable rows, and `faults`, of the others.
+
+    Both have `line`, `id`, `items`, and `k0`, `k1` and so on for context and scope. Rows in
+    neither are blank, above the data, or have a quantity of zero or less.
+    """
+    _load_cells(scratch, table, plan)
+    data = f"(select rowid + 1 as line, * from rows where line > {plan.header_line} and wanted)"
+    if plan.time:
+        read_times(scratch, f"{data} where fault is null", date_format, zone)
+        unread = "'the time ' || to_json(stamp[:60]) || ' cannot be read; see --date-format'"
+        scratch.run(f"""
+            create view sales as from {data} join times using (stamp) where fault is null;
+            create view faults as
+            select *, coalesce(fault, if(stamp = '', 'the row has no time', {unread})) as reason
+            from {data} where fault is not null or stamp not in (select stamp from times)""")
+    else:
+        scratch.run(f"""
+            create view sales as
+            select *, null::timestamp as moment, '' as iso from {data} where fault is null;
+            create view faults as select *, fault as reason from {data} where fault is not null""")
+    if not scratch.run("select 1 from sales limit 1"):
+        for line, reason in scratch.run("select line, reason from faults order by line limit 1"):
+            raise InputError(f"no row can be used; on line {line}, {reason}")
+        if not scratch.run(f"select 1 from rows where rowid >= {plan.header_line} and is_return"):
+            raise InputError(f"it has no rows below the header {shown(', '.join(plan.header))}")
+
+
+def _load_cells(scratch: Scratch, table: Table, plan: Plan) -> None:
+    import duckdb
+
+    cells = {f"k{at}": _cell(column) for at, column in enumerate(plan.fields.values())}
+    cells |= {"id": _cell(plan.id), "stamp": _stamp(plan.time), "quantity": _cell(plan.quantity)}
+    if plan.listed:
+        items = f"[{trimmed('item')} for item in {plan.items}]"
+        cells["items"] = f"list_filter({items}, lambda item: item <> '')"
+    else:
+        cells["items"] = trimmed(plan.items)
+    empty = " and ".join(f"coalesce(len({name}), 0) = 0" for name in cells)
+    if not table.names_apart:
+        empty = f"if({empty}, coalesce({_blank('cells')}, true), false)"
+    try:
+        scratch.run(f"""
+            create table rows as
+            with picked as (
+                select width, cells, {", ".join(f"{sql} as {name}" for name, sql in cells.items())}
+                from ({table.query})
+            ), counted as (select *, {_BOUGHT} as bought from picked)
+            select {", ".join(cells)}, {_fault(plan, table)} as fault,
+                fault is null and not bought as is_return, not (is_return or {empty}) as wanted
+            from counted""")
+    except (duckdb.IOException, duckdb.OutOfMemoryException):
+        raise
+    except duckdb.Error as error:
+        raise InputError(f"it is damaged, or a row is over 2 MB ({first_line(error)})") from None
+
+
+_BOUGHT = f"""case
+    when quantity = '' then true
+    when isfinite(try_cast(quantity as double)) then try_cast(quantity as double) > 0
+    when regexp_full_match(quantity, {literal(_AMOUNT)})
+        then regexp_matches(quantity, '[1-9]') and not regexp_matches(quantity, '[-−(]')
+    end"""
+
+
+def _cell(column: int | None) -> str:
+    return "''" if column is None else trimmed(f"c{column}")
+
+
+def _blank(cells: str) -> str:
+    return f"regexp_full_match(array_to_string({cells}, ''), '[\\s\\pZ\\x00\\x1a]*')"
+
+
+def _stamp(columns: tuple[int, ...]) -> str:
+    if len(columns) < 2:
+        return _cell(columns[0] if columns else None)
+    date, clock = map(_cell, columns)
+    # Spreadsheets and data frames give a date the time 00:00:00.
+    date = f"replace(replace({date}, ' 00:00:00', ''), 'T00:00:00', '')"
+    return f"trim({date} || ' ' || {clock})"
+
+
+def _fault(plan: Plan, table: Table) -> str:
+    """SQL for the reason that a row cannot be used, or null."""
+    counted = f"'the row has ' || width || ' cells, and the header {len(plan.header)}'"
+    reasons = {}
+    if plan.id is not None:
+        # An id's length is quick to test, and rules out the pattern for most rows.
+        totals = f"ascii(id) > 57 and regexp_full_match(id, '{_TOTALS}')"
+        reasons[totals] = "'the row holds totals'"
+        reasons[f"id = {literal(plan.header[plan.id])}"] = "'the row repeats the header'"
+    if not table.names_apart:
+        reasons[f"width < {plan.min_width}"] = counted
+        if plan.max_width is not None:
+            beyond = _blank(f"cells[{plan.max_width + 1}:]")
+            reasons[f"if(width > {plan.max_width}, not {beyond}, false)"] = counted
+    reasons["coalesce(len(items), 0) = 0"] = "'the row has no item'"
+    if plan.id is not None:
+        reasons["id = ''"] = "'the row has no id'"
+    reasons["bought is null"] = "'the quantity ' || to_json(quantity[:60]) || ' is not a number'"
+    return f"case {' '.join(f'when {test} then {reason}' for test, reason in reasons.items())} end"

@@ -1,0 +1,62 @@
+"""The scratch database in which a table is read. What outgrows memory goes to its folder."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+from basketwatch.errors import InputError
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+_MEMORY_LIMIT = "2GB"
+
+
+@dataclass(frozen=True)
+class Scratch:
+    database: "DuckDBPyConnection"
+    folder: Path
+
+    def run(self, statement: str) -> list[tuple[Any, ...]]:
+        return self.database.execute(statement).fetchall()
+
+
+@contextmanager
+def open_scratch() -> Iterator[Scratch]:
+    import duckdb
+
+    with TemporaryDirectory(prefix="basketwatch-") as folder:
+        limits = {"temp_directory": f"{folder}/spill", "memory_limit": _MEMORY_LIMIT}
+        with duckdb.connect(config={**limits, "autoinstall_known_extensions": False}) as database:
+            database.execute("set TimeZone = 'UTC'; set enable_progress_bar = false")
+            try:
+                yield Scratch(database, Path(folder))
+            except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
+                raise InputError(
+                    f"{first_line(error)}; split the file, or set TMPDIR to a folder with room"
+                ) from None
+
+
+def first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0]
+
+
+def literal(text: str) -> str:
+    """Text as SQL. Bound parameters make duckdb import pandas, which outlasts most reads."""
+    return "'" + text.replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
+
+
+def text_list(texts: Iterable[str]) -> str:
+    return f"[{', '.join(map(literal, texts))}]::varchar[]"
+
+
+def trimmed(text: str) -> str:
+    """SQL for `text` without padding, and empty for null."""
+    # Trimming a set of characters is slow, so it is kept for the cells that have one at an end.
+    padding = "[0, 9, 10, 32, 160]"
+    return f"""case when unicode({text}) in {padding} or unicode({text}[-1]) in {padding}
+        then trim({text}, {literal("".join(map(chr, (0, 9, 10, 32, 160))))})
+        else coalesce({text}, '') end"""

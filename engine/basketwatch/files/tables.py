@@ -1,0 +1,93 @@
+"""Opens any kind of table as the same thing: numbered rows of text cells."""
+
+import glob
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from basketwatch.errors import InputError
+from basketwatch.files.content import open_bytes
+from basketwatch.files.delimited import CELL_BREAK, HEAD_ROWS, LINE_BREAK, delimited_lines
+from basketwatch.files.options import FileOptions
+from basketwatch.files.sql import Scratch, first_line, literal
+from basketwatch.files.vocabulary import Vocabulary
+from basketwatch.files.workbooks import sheet_lines
+
+_WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_LONGEST_ROW_BYTES = 1 << 21
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table's first rows, and a query for them all.
+
+    The query gives one row for each line, with `cells`, the same again as `c0`, `c1` and so
+    on, and `width`, their number.
+    """
+
+    head: list[list[str]]
+    query: str
+    names_apart: bool = False  # the head starts with the columns' names, which are on no line
+
+
+def open_table(scratch: Scratch, path: Path, options: FileOptions, vocabulary: Vocabulary) -> Table:
+    with open_bytes(path) as file:
+        mark = file.read(4)
+    if mark == b"PAR1":
+        return _parquet_table(scratch, path)
+    if mark in _WORKBOOK_MARKS:
+        return _text_table(scratch, sheet_lines(path, options.sheet, vocabulary))
+    return _text_table(scratch, delimited_lines(path, options, vocabulary))
+
+
+def _text_table(scratch: Scratch, lines: Iterable[str]) -> Table:
+    # duckdb's own CSV reader gives no line numbers and wants rows of one width, so it is
+    # handed whole lines, with the quoting already undone.
+    copy = scratch.folder / "rows.txt"
+    try:
+        with copy.open("w", encoding="utf-8", newline="\n") as file:
+            file.writelines(lines)
+    except OSError as error:
+        raise InputError(f"cannot copy it to {scratch.folder}: {error.strerror}") from None
+    with copy.open(encoding="utf-8", newline="\n") as file:
+        head = [
+            [cell.strip() for cell in line.split(CELL_BREAK)] for line in islice(file, HEAD_ROWS)
+        ]
+    if not any(map(any, head)):
+        raise InputError("it is empty")
+    columns = ", ".join(f"cells[{at + 1}] as c{at}" for at in range(max(map(len, head))))
+    whole_lines = f"""read_csv({_pattern(copy)}, columns = {{text: 'varchar'}}, auto_detect = false,
+        header = false, delim = '', quote = '', escape = '', new_line = '\\n',
+        max_line_size = {_LONGEST_ROW_BYTES})"""
+    text = f"if(contains(text, '{LINE_BREAK}'), replace(text, '{LINE_BREAK}', chr(10)), text)"
+    cells = f"select string_split({text}, '{CELL_BREAK}') as cells from {whole_lines}"
+    return Table(head, f"select cells, len(cells) as width, {columns} from ({cells})")
+
+
+def _parquet_table(scratch: Scratch, path: Path) -> Table:
+    import duckdb
+
+    source = f"read_parquet({_pattern(path)}, hive_partitioning = false)"
+    try:
+        schema = scratch.run(f"describe from {source}")
+        cells = [_as_text(f"#{at}", column[1]) for at, column in enumerate(schema, 1)]
+        columns = ", ".join(f"{cell} as c{at}" for at, cell in enumerate(cells))
+        rows = scratch.run(f"select {columns} from {source} limit {HEAD_ROWS}")
+    except duckdb.Error as error:
+        raise InputError(f"the Parquet data is damaged ({first_line(error)})") from None
+    head = [[column[0] for column in schema], *([cell or "" for cell in row] for row in rows)]
+    query = f"select [{', '.join(cells)}] as cells, {len(cells)} as width, {columns} from {source}"
+    return Table(head, query, names_apart=True)
+
+
+def _as_text(column: str, kind: str) -> str:
+    if kind in ("FLOAT", "DOUBLE"):
+        # Whole numbers become floats in a data frame as soon as one is missing.
+        return f"regexp_replace(nullif({column}::varchar, 'nan'), '\\.0$', '')"
+    return f"decode({column}, 'replace')" if kind == "BLOB" else f"{column}::varchar"
+
+
+def _pattern(path: Path) -> str:
+    """duckdb takes every path for a pattern."""
+    return literal(glob.escape(str(path.absolute())))

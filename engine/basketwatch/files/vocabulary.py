@@ -1,0 +1,131 @@
+"""The names by which each field's column is looked for."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from basketwatch.errors import InputError, shown
+from basketwatch.files.options import FileOptions
+from basketwatch.settings import InputSettings, Settings
+
+_SALES = ("basket", "transaction", "receipt", "invoice", "order", "ticket", "sale")
+_NUMBERED = ("id", "no", "number", "")
+
+# Each in order of preference.
+_IDS = ("id", *(sale + ending for ending in _NUMBERED for sale in _SALES), "tid")
+_TIMES = (
+    *(sale + word for word in ("time", "timestamp", "datetime") for sale in ("", *_SALES)),
+    "createdat",
+)
+_DATES = tuple(sale + "date" for sale in ("", *_SALES))
+_ITEMS = (
+    *("items", "item", "products", "product", "sku", "stockcode", "itemid", "productid"),
+    *("itemcode", "productcode", "itemname", "productname", "itemdescription", "description"),
+)
+
+
+def plain(name: str) -> str:
+    """A column's name without case, spaces or punctuation."""
+    return re.sub(r"[\W_]+", "", name.casefold()) or name
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """A column to look for."""
+
+    names: tuple[str, ...]
+    remedy: str
+    required: bool = False
+
+    def find(self, header: Sequence[str]) -> list[int]:
+        """The columns that have the most preferred name."""
+        plain_header = [plain(cell) for cell in header]
+        for name in self.names:
+            if name in header:
+                return [at for at, cell in enumerate(header) if cell == name]
+            if (key := plain(name)) in plain_header:
+                return [at for at, cell in enumerate(plain_header) if cell == key]
+        return []
+
+    def column(self, header: Sequence[str]) -> int | None:
+        found = self.find(header)
+        if len(found) > 1:
+            raise InputError(f"two columns are called {shown(header[found[0]])}; rename one")
+        if not found and self.required:
+            raise self.missing(header)
+        return found[0] if found else None
+
+    def missing(self, header: Sequence[str], otherwise: str = "") -> InputError:
+        columns = ", ".join([shown(cell) for cell in header if cell][:20])
+        return InputError(
+            f"there is no column {shown(self.names[0])} among {columns}; "
+            f"name the right one with {self.remedy}{otherwise}"
+        )
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """A flag or setting names one column, which must exist. Otherwise the usual names do."""
+
+    id: Wanted
+    time: tuple[Wanted, Wanted] | tuple[Wanted]
+    item: Wanted
+    quantity: Wanted
+    fields: dict[str, Wanted]  # context and scope, by their keys in a message
+
+    @classmethod
+    def of(cls, settings: Settings, options: FileOptions) -> "Vocabulary":
+        given, default = settings.input, InputSettings()
+        times = options.time_column or (() if given.time == default.time else given.time)
+        quantity = given.quantity if isinstance(given.quantity, str) else None
+        fields = {}
+        for field in (*settings.blocks.context, *given.scope):
+            key = given.context.get(field, field)
+            names = (key,) if field in given.context else (key, *(key + end for end in _NUMBERED))
+            required = field in settings.blocks.context
+            fields.setdefault(key, Wanted(names, "context under [input]", required))
+        return cls(
+            _wanted("id", options.id_column or (given.id != default.id and given.id), _IDS),
+            _times((times,) if isinstance(times, str) else times),
+            _wanted(
+                "item",
+                options.item_column or (given.items != default.items and given.items),
+                _ITEMS,
+            ),
+            _wanted(
+                "quantity",
+                options.quantity_column or quantity,
+                ("quantity", "qty") if given.quantity else (),
+            ),
+            fields,
+        )
+
+    def header_in(self, rows: Sequence[Sequence[str]]) -> int | None:
+        """Which row names the columns. Below the first, one familiar word is not proof enough."""
+        named = [at for at, row in enumerate(rows) if self.item_columns(row)]
+        for at in named:
+            if self.names_a_sale(rows[at]):
+                return at
+        first = next(at for at, row in enumerate(rows) if any(row))
+        return named[0] if named and (self.item.required or named[0] == first) else None
+
+    def names_a_sale(self, row: Sequence[str]) -> bool:
+        return any(wanted.find(row) for wanted in (self.id, *self.time))
+
+    def item_columns(self, header: Sequence[str]) -> list[int]:
+        """A run of columns such as "Item 1", "Item 2", or else those with the item's name."""
+        pattern = r"(item|product)\d+"
+        run = [at for at, cell in enumerate(header) if re.fullmatch(pattern, plain(cell))]
+        return run if len(run) > 1 and not self.item.required else self.item.find(header)
+
+
+def _wanted(role: str, named: str | bool | None, usual: tuple[str, ...]) -> Wanted:
+    required = bool(named)
+    return Wanted((str(named),) if required else usual, f"--{role}-column", required)
+
+
+def _times(named: tuple[str, ...]) -> tuple[Wanted, Wanted] | tuple[Wanted]:
+    if len(named) == 1:
+        return (_wanted("time", named[0], ()),)
+    date, clock = named or (None, None)
+    return _wanted("time", date, _DATES), _wanted("time", clock, _TIMES)
