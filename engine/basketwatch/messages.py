@@ -1,8 +1,118 @@
-"""The messages that basketwatch writes. The schemas in topics/ are generated from these types."""
+"""The messages on basketwatch's topics. The schemas in topics/ are generated from these types."""
 
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 Row = dict[str, Any]
+Text = str | int
+
+
+class Basket(TypedDict):
+    """One sale, an edit of it, or its void. The fields of `blocks.context` must be there too."""
+
+    id: NotRequired[Text | None]
+    time: str | float
+    items: NotRequired[list[Text]]
+    version: NotRequired[int | None]
+    void: NotRequired[bool | None]
+
+
+class ItemsetRow(TypedDict):
+    """An itemset, and how many baskets hold it."""
+
+    items: list[str]
+    count: int
+    support: float
+
+
+class RuleRow(TypedDict):
+    """A rule and its measures. An infinite conviction is null."""
+
+    antecedent: list[str]
+    consequent: list[str]
+    count: int
+    antecedent_count: int
+    consequent_count: int
+    support: float
+    confidence: float
+    lift: float
+    leverage: float
+    conviction: float | None
+
+
+BlockRow = TypedDict(
+    "BlockRow",
+    {
+        "context": dict[str, str],
+        "from": str,
+        "to": str,
+        "baskets": int,
+        "patterns": int,
+        "min_count": int,
+    },
+)
+
+
+class Plan(TypedDict, total=False):
+    """What really ran."""
+
+    strategy: Literal["toarm", "scan"]
+    reason: str
+    tuples: int
+    candidates: int
+    pruned: int
+    accepted: int
+    rescanned: int
+    rescanned_tuples: int
+
+
+class Answer(TypedDict):
+    """The answer to a request, or one part of it."""
+
+    id: Text | None
+    status: Literal["ok"]
+    baskets: int
+    min_count: int
+    total: int
+    part: int
+    parts: int
+    through: str | None
+    rows: list[Row]
+    hint: NotRequired[str]
+    plan: NotRequired[Plan]
+
+
+class Refusal(TypedDict):
+    """The answer to a bad or too costly request."""
+
+    id: Text | None
+    status: Literal["error"]
+    error: str
+
+
+Window = TypedDict(
+    "Window",
+    {
+        "id": str,
+        "monitor": str,
+        "group": dict[str, str],
+        "from": str,
+        "to": str,
+        "revision": int,
+        "part": int,
+        "parts": int,
+        "baskets": int,
+        "min_count": int,
+        "maximal": list[Row],
+        "rules": list[Row],
+        "entered": list[Row],
+        "left": list[Row],
+        "maximal_total": int | None,
+        "rules_total": int | None,
+        "entered_total": int | None,
+        "left_total": int | None,
+        "error": NotRequired[str],
+    },
+)
 
 
 class Source(TypedDict, total=False):

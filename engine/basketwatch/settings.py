@@ -17,6 +17,8 @@ from basketwatch.validation import check_share, convert, unknown
 
 Positive = Annotated[int, Meta(ge=1, le=1_000_000_000)]
 Name = Annotated[str, Meta(min_length=1)]
+# Not tuple[Name, Name]: in a union with Name, msgspec 0.23 crashes the garbage collector.
+TwoNames = Annotated[tuple[Name, ...], Meta(min_length=2, max_length=2)]
 TopicName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
 
 # These decide a basket's block and identity, so stored data depends on them.
@@ -81,7 +83,7 @@ class InputSettings(Struct, frozen=True, forbid_unknown_fields=True):
     """Where a message or a table keeps each field."""
 
     id: Name = "id"
-    time: Name | tuple[Name, Name] = "time"
+    time: Name | TwoNames = "time"
     items: Name = "items"
     quantity: Name | bool = True
     version: Name = "version"

@@ -38,12 +38,15 @@ def convert(data: object, kind: type[Struct], noun: str) -> Struct:
         path = place.strip(".`")
         expected = _type_at(msgspec.inspect.type_info(kind), path)
         if found := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
-            within = f"{noun} in [{path}]:" if path else noun
+            within = f"{noun} in {path}:" if path else noun
             raise unknown(within, found[1], (field.name for field in expected.fields)) from None
-        if found := re.fullmatch(r"Invalid enum value '(.*)'", problem, re.DOTALL):
-            if isinstance(expected, msgspec.inspect.LiteralType):
-                raise unknown(path, found[1], map(str, expected.values)) from None
-            problem = f"{shown(found[1])} is not allowed"
+        if found := re.fullmatch(r"Invalid enum value .(.*).", problem, re.DOTALL):
+            choices = [
+                choice
+                for option in getattr(expected, "types", [expected])
+                for choice in getattr(option, "values", ["a number"])
+            ]
+            raise unknown(path, found[1], dict.fromkeys(choices)) from None
         problem = problem[0].lower() + problem[1:].replace("`", "")
         raise InputError(f"{path}: {problem}" if path else problem) from None
 
@@ -51,7 +54,7 @@ def convert(data: object, kind: type[Struct], noun: str) -> Struct:
 def _type_at(info: Any, path: str) -> Any:
     for step in re.findall(r"\w+", path):
         info = getattr(info, "type", info)
-        if isinstance(info, msgspec.inspect.ListType):
+        if isinstance(info, msgspec.inspect.CollectionType):
             info = info.item_type
         elif isinstance(info, msgspec.inspect.StructType):
             info = next(field.type for field in info.fields if field.name == step)

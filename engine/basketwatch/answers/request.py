@@ -9,6 +9,7 @@ from basketwatch.errors import InputError
 from basketwatch.validation import check_share, convert, unknown
 
 CALENDAR_FILTERS = ("month", "quarter", "weekday")
+MAX_NAMED_ITEMS = 32
 ITEMSET_MEASURES = ("count", "support")
 RULE_MEASURES = (
     *ITEMSET_MEASURES,
@@ -60,6 +61,11 @@ class Request(Struct, frozen=True, forbid_unknown_fields=True):
         if self.kind != "rules" and (self.antecedent or self.consequent or self.prune):
             raise InputError(
                 f"antecedent, consequent and prune are for rules; for {self.kind} use contains"
+            )
+        if len(self.contains + self.antecedent + self.consequent) > MAX_NAMED_ITEMS:
+            raise InputError(
+                f"contains, antecedent and consequent may name {MAX_NAMED_ITEMS} items in all; "
+                "a row must hold every one of them"
             )
 
 

@@ -1,0 +1,95 @@
+"""The answer to a request."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, cast
+
+from basketwatch.answers.tables import Columns, Table
+from basketwatch.errors import BasketwatchError
+from basketwatch.messages import Answer, Plan, Row
+from basketwatch.mining.jit import Ints
+
+if TYPE_CHECKING:
+    import pandas
+
+_ROWS_AT_ONCE = 50_000
+
+
+class Result:
+    """Counted itemsets or rules, kept as columns. Rows are built when they are asked for."""
+
+    def __init__(
+        self,
+        table: Table,
+        baskets: int,
+        min_count: int,
+        sort: str = "count",
+        top: int | str | None = None,
+    ) -> None:
+        self.baskets = baskets
+        self.min_count = min_count
+        self.total = table.size  # before `top`
+        self.id: str | int | None = None
+        self.through: str | None = None
+        self.hint: str | None = None
+        self.plan: Plan | None = None
+        self._table, self._sort = table, sort
+        self._top = top if isinstance(top, int) else None
+
+    def __len__(self) -> int:
+        return min(self.total, self._top or self.total)
+
+    def __iter__(self) -> Iterator[Row]:
+        for first in range(0, len(self), _ROWS_AT_ONCE):
+            yield from self.rows(first, first + _ROWS_AT_ONCE)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Result: {len(self):,} rows from {self.baskets:,} baskets, "
+            f"minimum count {self.min_count:,}>"
+        )
+
+    def columns(self, first: int = 0, end: int | None = None) -> Columns:
+        """The rows, or a slice of them, as one list for each field."""
+        return self._table.columns(self._order[first:end])
+
+    def rows(self, first: int = 0, end: int | None = None) -> list[Row]:
+        """The rows, or a slice of them, as dicts."""
+        columns = self.columns(first, end)
+        names = tuple(columns)
+        return [dict(zip(names, row, strict=False)) for row in zip(*columns.values(), strict=True)]
+
+    def header(self) -> Answer:
+        """The answer as it goes on the topic, but with no rows."""
+        answer: Answer = {
+            "id": self.id,
+            "status": "ok",
+            "baskets": self.baskets,
+            "min_count": self.min_count,
+            "total": self.total,
+            "part": 1,
+            "parts": 1,
+            "through": self.through,
+            "rows": [],
+        }
+        if self.hint:
+            answer["hint"] = self.hint
+        if self.plan:
+            answer["plan"] = self.plan
+        return answer
+
+    def to_dict(self) -> Answer:
+        """The whole answer, as it goes on the topic."""
+        return cast(Answer, {**self.header(), "rows": self.rows()})
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        try:
+            import pandas
+        except ImportError:
+            raise BasketwatchError("to_pandas needs pandas: pip install pandas") from None
+        frame: Any = pandas.DataFrame(self.columns())
+        return frame
+
+    @cached_property
+    def _order(self) -> Ints:
+        return self._table.order(self._sort, self._top)

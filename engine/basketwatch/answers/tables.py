@@ -1,0 +1,170 @@
+"""Itemsets and rules as columns of measures, put in order and named only when asked."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from basketwatch.answers.request import ITEMSET_MEASURES, RULE_MEASURES
+from basketwatch.mining.jit import Ints
+from basketwatch.mining.rows import Itemsets, Rows, compact
+from basketwatch.mining.rules import Rules
+
+Columns = dict[str, list[Any]]
+
+
+class Table(ABC):
+    """The rows of an answer, in no particular order."""
+
+    @property
+    @abstractmethod
+    def size(self) -> int: ...
+
+    @abstractmethod
+    def columns(self, chosen: Ints) -> Columns:
+        """The chosen rows, as plain Python values."""
+
+    @abstractmethod
+    def order(self, sort: str, top: int | None) -> Ints:
+        """The numbers of the first `top` rows by a measure, descending."""
+
+
+@dataclass(frozen=True)
+class PlainTable(Table):
+    """Columns that are built already, in the order to show them."""
+
+    values: Columns
+
+    @property
+    def size(self) -> int:
+        return len(next(iter(self.values.values())))
+
+    def columns(self, chosen: Ints) -> Columns:
+        rows = chosen.tolist()
+        return {name: [column[row] for row in rows] for name, column in self.values.items()}
+
+    def order(self, sort: str, top: int | None) -> Ints:
+        return np.arange(self.size)[:top]
+
+
+@dataclass(frozen=True)
+class PatternTable(Table):
+    """Rows made of lists of items and of measures."""
+
+    labels: Sequence[Any]
+    baskets: int
+
+    @abstractmethod
+    def item_lists(self, chosen: Ints) -> dict[str, Rows]: ...
+
+    @abstractmethod
+    def measure(self, name: str, chosen: Ints) -> NDArray[Any]: ...
+
+    @abstractmethod
+    def measure_names(self) -> Sequence[str]: ...
+
+    def columns(self, chosen: Ints) -> Columns:
+        columns = {name: self._named(rows) for name, rows in self.item_lists(chosen).items()}
+        for name in self.measure_names():
+            values = self.measure(name, chosen)
+            columns[name] = values.tolist()
+            for infinite in np.flatnonzero(np.isinf(values)):
+                columns[name][infinite] = None
+        return columns
+
+    def order(self, sort: str, top: int | None) -> Ints:
+        chosen = np.arange(self.size)
+        descending = -self.measure(sort, chosen)
+        if top is not None and top < self.size:
+            chosen = np.flatnonzero(descending <= np.partition(descending, top - 1)[top - 1])
+        for name in reversed(self.item_lists(chosen[:0])):
+            chosen = chosen[self._in_label_order(self.item_lists(chosen)[name])[0].order()]
+        return chosen[np.argsort(descending[chosen], kind="stable")[:top]]
+
+    def _in_label_order(self, rows: Rows) -> tuple[Rows, list[Any]]:
+        """The rows with their items sorted, as places in a sorted list of labels."""
+        codes, places = compact(rows.items)
+        labels = [self.labels[code] for code in codes.tolist()]
+        try:
+            order = sorted(range(len(labels)), key=labels.__getitem__)
+        except TypeError:  # Python objects of types that do not compare
+            order = sorted(range(len(labels)), key=lambda at: _mixed_key(labels[at]))
+        ranks = np.empty(len(order), np.uint32)
+        ranks[order] = np.arange(len(order))
+        return Rows(rows.starts, ranks[places]).sorted_items(), [labels[at] for at in order]
+
+    def _named(self, rows: Rows) -> list[Any]:
+        rows, labels = self._in_label_order(rows)
+        items = list(map(labels.__getitem__, rows.items.tolist()))
+        return [items[first:end] for first, end in pairwise(rows.starts.tolist())]
+
+
+@dataclass(frozen=True)
+class ItemsetTable(PatternTable):
+    itemsets: Itemsets
+
+    @property
+    def size(self) -> int:
+        return self.itemsets.size
+
+    def item_lists(self, chosen: Ints) -> dict[str, Rows]:
+        return {"items": self.itemsets.rows.take(chosen)}
+
+    def measure_names(self) -> Sequence[str]:
+        return ITEMSET_MEASURES
+
+    def measure(self, name: str, chosen: Ints) -> NDArray[Any]:
+        counts = self.itemsets.counts[chosen]
+        return counts / self.baskets if name == "support" else counts
+
+
+@dataclass(frozen=True)
+class RuleTable(PatternTable):
+    rules: Rules
+
+    @property
+    def size(self) -> int:
+        return self.rules.size
+
+    def item_lists(self, chosen: Ints) -> dict[str, Rows]:
+        rows = self.rules.itemsets.rows
+        return {
+            "antecedent": rows.take(self.rules.antecedent[chosen]),
+            "consequent": rows.take(self.rules.consequent[chosen]),
+        }
+
+    def measure_names(self) -> Sequence[str]:
+        return RULE_MEASURES
+
+    def measure(self, name: str, chosen: Ints) -> NDArray[Any]:
+        """Each measure is one division of whole numbers, so equal ratios tie exactly."""
+        both, left, right = (self.rules.itemsets.counts[rows[chosen]] for rows in self.rules[1:])
+        baskets = self.baskets
+        match name:
+            case "count":
+                return both
+            case "antecedent_count":
+                return left
+            case "consequent_count":
+                return right
+            case "support":
+                return both / baskets
+            case "confidence":
+                return both / left
+            case "lift":
+                return both * baskets / (left * right)
+            case "leverage":
+                return (both * baskets - left * right) / (baskets * baskets)
+            case _:
+                failures = baskets * (left - both)
+                conviction = np.full(chosen.size, np.inf)
+                np.divide((baskets - right) * left, failures, out=conviction, where=failures > 0)
+                return conviction
+
+
+def _mixed_key(label: Any) -> tuple[str, Any]:
+    return type(label).__name__, label if isinstance(label, int | float | str) else repr(label)

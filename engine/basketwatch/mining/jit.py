@@ -1,0 +1,40 @@
+"""How kernels are compiled, and the types of the arrays that they share."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.extending import intrinsic, overload
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int64]
+Codes = NDArray[np.uint32]
+Words = NDArray[np.uint64]
+Flags = NDArray[np.bool_]
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, keep the machine code on disk, and run without the GIL."""
+    return cast(Function, numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True)(function))
+
+
+def step(function: Function) -> Function:
+    """A part of a kernel. It may not allocate, so its arrays need no reference counting."""
+    options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(**options)(function))
+
+
+def popcount(word: np.uint64) -> int:
+    """The number of set bits. In a kernel it is one instruction, which LLVM can vectorise."""
+    return int(word).bit_count()
+
+
+def _ctpop(_context: Any, word: Any) -> Any:
+    return numba.int64(word), lambda _context, builder, _signature, args: builder.ctpop(args[0])
+
+
+_native_popcount = intrinsic(_ctpop)
+overload(popcount)(lambda word: lambda word: _native_popcount(word))

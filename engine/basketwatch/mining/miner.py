@@ -1,0 +1,117 @@
+"""Finds the frequent, closed or maximal itemsets of some baskets, within limits."""
+
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from basketwatch.errors import TooCostlyError
+from basketwatch.mining import search
+from basketwatch.mining.bitmaps import maximal_among
+from basketwatch.mining.jit import Codes, Ints
+from basketwatch.mining.projection import Ranked, rank_items
+from basketwatch.mining.rows import Itemsets, Rows
+from basketwatch.mining.trail import unfold
+
+Family = Literal["itemsets", "closed", "maximal"]
+
+MAX_ROWS = 10_000_000
+_ITEMS_A_ROW = 12  # on average, in an answer of the largest size
+MAX_WORK = 20_000_000_000  # in bitmap words: some ten seconds
+_MAX_BITMAP_WORDS = 32 << 20  # 256 MB a thread
+_ANY_LENGTH = 1 << 30
+_WORTH_THREADS = 30_000  # items in all the baskets
+_FEW_BASKETS = 10_000
+_KINDS = {"itemsets": search.FREQUENT, "closed": search.CLOSED, "maximal": search.MAXIMAL}
+
+
+@dataclass(frozen=True)
+class Search:
+    """What to find. Closed and maximal itemsets are judged at any length, then filtered."""
+
+    family: Family
+    min_count: int
+    max_length: int | None = None
+    required: tuple[int, ...] = ()  # items that every itemset must hold
+    max_rows: int = MAX_ROWS
+
+    def within_length(self, found: Itemsets) -> Itemsets:
+        return found.where(found.rows.lengths <= self.max_length) if self.max_length else found
+
+
+def find_itemsets(baskets: Sequence[Rows], wanted: Search) -> Itemsets:
+    """Mine baskets that come in several parts. Rows, and the items in them, are in any order."""
+    if wanted.required:
+        return _find_holding(baskets, wanted)
+    if wanted.family == "itemsets":
+        return _search(rank_items(baskets, wanted.min_count), wanted, wanted.max_length)
+    few = sum(part.size for part in baskets) <= _FEW_BASKETS
+    if wanted.family == "maximal" and wanted.min_count == 1 and few:
+        # The baskets themselves are the only candidates; a search would visit all that they share.
+        found = maximal_among(Rows.join(baskets))
+    else:
+        found = _search(rank_items(baskets, wanted.min_count), wanted, None)
+    return wanted.within_length(found)
+
+
+def _find_holding(baskets: Sequence[Rows], wanted: Search) -> Itemsets:
+    """Mine only the baskets that hold the required items, with those items set aside."""
+    holders = [part.take(np.flatnonzero(part.holding(wanted.required))) for part in baskets]
+    others = [part.keep_items(~np.isin(part.items, wanted.required)) for part in holders]
+    room = None
+    if wanted.family == "itemsets" and wanted.max_length:
+        room = max(1, wanted.max_length - len(wanted.required))
+    found = find_itemsets(others, replace(wanted, required=(), max_length=room))
+
+    count = sum(part.size for part in holders)
+    absorbed = {"itemsets": False, "closed": count in found.counts, "maximal": found.size > 0}
+    if count >= wanted.min_count and not absorbed[wanted.family]:
+        found = Itemsets.join([found, Itemsets(Rows.of([()]), np.array([count]))])
+    return wanted.within_length(Itemsets(found.rows.with_items(wanted.required), found.counts))
+
+
+def _search(ranked: Ranked, wanted: Search, max_length: int | None) -> Itemsets:
+    length = min(max_length or _ANY_LENGTH, _ANY_LENGTH)
+    threads = min(os.cpu_count() or 1, 4) if ranked.holders.size >= _WORTH_THREADS else 1
+    limits = np.array([wanted.max_rows, wanted.max_rows * _ITEMS_A_ROW, MAX_WORK])
+    spent = np.zeros((threads, 16), np.int64)
+
+    def run(thread: int) -> Codes:
+        kind = _KINDS[wanted.family]
+        goal = search.Goal(kind, wanted.min_count, length, limits, spent, thread, threads)
+        outcome, trail = search.search(ranked, goal, _MAX_BITMAP_WORDS)
+        if outcome != search.DONE:
+            raise _too_costly(wanted, spent.sum(axis=0)[:3] > limits)
+        return trail
+
+    if threads == 1:
+        trails = [run(0)]
+    else:
+        with ThreadPoolExecutor(threads - 1) as pool:
+            others = pool.map(run, range(1, threads))
+            trails = [run(0), *others]
+
+    rows, cells = spent.sum(axis=0)[[search.ROWS, search.CELLS]]
+    found = Itemsets(
+        Rows(np.zeros(rows + 1, np.int64), np.empty(cells, np.uint32)), np.empty(rows, np.int64)
+    )
+    row = 0
+    for trail in trails:
+        row = unfold(trail, ranked.codes, length, found, row)
+    return found
+
+
+def _too_costly(wanted: Search, passed: Ints) -> TooCostlyError:
+    if passed[search.ROWS]:
+        cause = f"there are more than {wanted.max_rows:,} itemsets"
+    elif passed[search.CELLS]:
+        cause = f"the itemsets hold more than {wanted.max_rows * _ITEMS_A_ROW:,} items in all"
+    else:
+        cause = "the search needs more time or memory than one request may take"
+    other_ways = ", set max_length, or ask for kind maximal" if wanted.family == "itemsets" else ""
+    return TooCostlyError(
+        f"at a minimum count of {wanted.min_count:,} {cause}; raise the support{other_ways}"
+    )

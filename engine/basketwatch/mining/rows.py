@@ -1,0 +1,220 @@
+"""Sets of item codes in two flat arrays. Baskets and itemsets are both kept this way."""
+
+from collections.abc import Sequence
+from itertools import chain, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from basketwatch.mining.jit import Codes, Flags, Ints, kernel
+
+
+class Rows(NamedTuple):
+    """Row r holds `items[starts[r]:starts[r + 1]]`, and `starts[0]` is 0."""
+
+    starts: Ints
+    items: Codes
+
+    @classmethod
+    def of(cls, rows: Sequence[Sequence[int]]) -> "Rows":
+        items = np.fromiter(chain.from_iterable(rows), np.uint32)
+        return cls(starts_of(np.fromiter(map(len, rows), np.int64)), items)
+
+    @classmethod
+    def from_matrix(cls, matrix: Codes) -> "Rows":
+        rows, width = matrix.shape
+        return cls(np.arange(rows + 1) * width, np.ascontiguousarray(matrix).reshape(-1))
+
+    @classmethod
+    def join(cls, parts: Sequence["Rows"]) -> "Rows":
+        if len(parts) < 2:
+            return parts[0] if parts else cls.of([])
+        shifts = starts_of(np.array([part.items.size for part in parts]))
+        starts = [part.starts[:-1] + shift for part, shift in zip(parts, shifts, strict=False)]
+        items = np.concatenate([part.items for part in parts])
+        return cls(np.concatenate([*starts, shifts[-1:]]), items)
+
+    @property
+    def size(self) -> int:
+        return self.starts.size - 1
+
+    @property
+    def lengths(self) -> Ints:
+        return self.starts[1:] - self.starts[:-1]
+
+    @property
+    def nbytes(self) -> int:
+        return self.starts.nbytes + self.items.nbytes
+
+    def part(self, first: int, end: int) -> "Rows":
+        """Rows `first` up to `end`, sharing this one's items."""
+        starts = self.starts[first : end + 1]
+        return Rows(starts - starts[0], self.items[starts[0] : starts[-1]])
+
+    def take(self, chosen: Ints) -> "Rows":
+        return Rows(*_take(self, np.ascontiguousarray(chosen)))
+
+    def keep_items(self, kept: Flags) -> "Rows":
+        """The same rows with only the items flagged, one flag for each place in `items`."""
+        return Rows(starts_of(kept)[self.starts], self.items[kept])
+
+    def with_items(self, added: Sequence[int]) -> "Rows":
+        """The same rows, with some items put at the end of each."""
+        places = self.starts[1:].repeat(len(added))
+        items = np.insert(self.items, places, np.tile(np.array(added, np.uint32), self.size))
+        return Rows(self.starts + np.arange(self.starts.size) * len(added), items)
+
+    def holding(self, required: Sequence[int]) -> Flags:
+        """Which rows hold every one of some distinct items."""
+        seen = starts_of(np.isin(self.items, required))[self.starts]
+        flags: Flags = np.diff(seen) == len(required)
+        return flags
+
+    def recoded(self, codes: Codes) -> "Rows":
+        return Rows(self.starts, codes[self.items])
+
+    def distinct_items(self) -> "Rows":
+        """The same rows, with an item's repeats within a row dropped."""
+        return Rows(*_distinct_items(self, code_limit(self.items)))
+
+    def sorted_items(self) -> "Rows":
+        """The same rows, each in ascending order."""
+        return Rows(self.starts, _sorted_items(self))
+
+    def order(self) -> Ints:
+        """The row numbers in the rows' lexicographic order."""
+        return _order(self)
+
+    def to_lists(self) -> list[list[int]]:
+        items = self.items.tolist()
+        return [items[first:end] for first, end in pairwise(self.starts.tolist())]
+
+
+class Itemsets(NamedTuple):
+    """Itemsets, and how many baskets hold each."""
+
+    rows: Rows
+    counts: Ints
+
+    @classmethod
+    def join(cls, parts: Sequence["Itemsets"]) -> "Itemsets":
+        counts = np.concatenate([np.zeros(0, np.int64), *(part.counts for part in parts)])
+        return cls(Rows.join([part.rows for part in parts]), counts)
+
+    @property
+    def size(self) -> int:
+        return self.counts.size
+
+    def part(self, first: int, end: int) -> "Itemsets":
+        return Itemsets(self.rows.part(first, end), self.counts[first:end])
+
+    def take(self, chosen: Ints) -> "Itemsets":
+        return Itemsets(self.rows.take(chosen), self.counts[chosen])
+
+    def where(self, kept: Flags) -> "Itemsets":
+        return self.take(np.flatnonzero(kept))
+
+    def sorted_items(self) -> "Itemsets":
+        return Itemsets(self.rows.sorted_items(), self.counts)
+
+
+def starts_of(lengths: Ints | Flags) -> Ints:
+    """Where each of some runs starts when they are laid end to end, and where the last ends."""
+    starts = np.zeros(lengths.size + 1, np.int64)
+    lengths.cumsum(out=starts[1:])
+    return starts
+
+
+def spans(firsts: Ints, lengths: Ints) -> Ints:
+    """`range(first, first + length)` for each pair, end to end."""
+    starts = starts_of(lengths)
+    return np.arange(starts[-1]) + (firsts - starts[:-1]).repeat(lengths)
+
+
+def code_limit(items: Codes) -> int:
+    """The size of an array that these codes can index."""
+    return int(items.max()) + 1 if items.size else 0
+
+
+def compact(items: Codes) -> tuple[Codes, Codes]:
+    """The distinct codes in ascending order, and each item's place among them."""
+    limit = code_limit(items)
+    if limit > 16 * items.size:
+        distinct, inverse = np.unique(items, return_inverse=True)
+        return distinct, inverse.astype(np.uint32)
+    places = np.zeros(limit, np.uint32)
+    places[items] = 1
+    distinct = np.flatnonzero(places).astype(np.uint32)
+    places[distinct] = np.arange(distinct.size)
+    return distinct, places[items]
+
+
+@kernel
+def _take(rows: Rows, chosen: Ints) -> tuple[Ints, Codes]:
+    starts = np.zeros(chosen.size + 1, np.int64)
+    for at, row in enumerate(chosen):
+        starts[at + 1] = starts[at] + rows.starts[row + 1] - rows.starts[row]
+    items = np.empty(starts[-1], np.uint32)
+    for at, row in enumerate(chosen):
+        shift = rows.starts[row] - starts[at]
+        for place in range(starts[at], starts[at + 1]):
+            items[place] = rows.items[place + shift]
+    return starts, items
+
+
+@kernel
+def _distinct_items(rows: Rows, limit: int) -> tuple[Ints, Codes]:
+    starts = np.zeros(rows.starts.size, np.int64)
+    items = np.empty(rows.items.size, np.uint32)
+    last_row = np.zeros(limit, np.int64)
+    used = 0
+    for row in range(1, starts.size):
+        for place in range(rows.starts[row - 1], rows.starts[row]):
+            item = rows.items[place]
+            items[used] = item
+            used += last_row[item] != row
+            last_row[item] = row
+        starts[row] = used
+    return starts, items[:used]
+
+
+@kernel
+def _sorted_items(rows: Rows) -> Codes:
+    items = np.empty(rows.items.size, np.uint32)
+    for row in range(rows.starts.size - 1):
+        first = rows.starts[row]
+        for place in range(first, rows.starts[row + 1]):
+            item, hole = rows.items[place], place
+            while hole > first and items[hole - 1] > item:
+                items[hole] = items[hole - 1]
+                hole -= 1
+            items[hole] = item
+    return items
+
+
+@kernel
+def _order(rows: Rows) -> Ints:
+    """A bottom-up merge sort, since numpy cannot compare rows of unequal length."""
+    starts, items = rows
+    size = starts.size - 1
+    order, merged = np.empty(size, np.int64), np.empty(size, np.int64)
+    for row in range(size):
+        order[row] = row
+    width = 1
+    while width < size:
+        for first in range(0, size, 2 * width):
+            middle, end = min(first + width, size), min(first + 2 * width, size)
+            left, right = first, middle
+            for at in range(first, end):
+                take_left = right == end
+                if left < middle and right < end:
+                    one, one_end = starts[order[left]], starts[order[left] + 1]
+                    other, other_end = starts[order[right]], starts[order[right] + 1]
+                    while one < one_end and other < other_end and items[one] == items[other]:
+                        one, other = one + 1, other + 1
+                    take_left = one == one_end or (other < other_end and items[one] < items[other])
+                merged[at] = order[left if take_left else right]
+                left, right = left + take_left, right + (not take_left)
+        order, merged = merged, order
+        width *= 2
+    return order

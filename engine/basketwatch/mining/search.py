@@ -1,0 +1,291 @@
+"""The depth-first search of bitmaps for frequent, closed or maximal itemsets.
+
+Each level of the search is a run of entries: an item, its count together with the items chosen
+above, and the bitmap of those baskets. Entries are extended in turn, by the ones after them. The
+ones before are *passed over*: every itemset that holds one is found elsewhere, so closed and
+maximal itemsets are recognised by looking at them, with no table of earlier results.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from basketwatch.mining.jit import Codes, Ints, Words, kernel, popcount, step
+from basketwatch.mining.projection import Ranked, fill_bitmaps, find_partners
+from basketwatch.mining.trail import NOTE_HEADER, OPTIONAL, unfolded_size, write_note
+
+FREQUENT, CLOSED, MAXIMAL = range(3)
+ROWS, CELLS, WORK = range(3)  # what a search spends
+DONE, NEEDS_ROOM, OVER_LIMIT = range(3)
+
+_RANK, _COUNT, _BITMAP = range(3)  # an entry
+_FIRST, _CURSOR, _STOP, _END, _HEIGHT, _FREE = range(6)  # a level
+_DEPTH, _SHARED, _USED, _WORDS = range(4)  # where a search stands
+_STEP_WORK = 16  # what handling one bitmap costs, in words
+
+
+class Goal(NamedTuple):
+    kind: int
+    min_count: int
+    max_length: int
+    limits: Ints  # ROWS, CELLS and WORK
+    spent: Ints  # the same for each thread, a cache line apart
+    thread: int
+    threads: int
+
+
+class Stack(NamedTuple):
+    entries: Ints
+    levels: Ints
+    path: Ints  # the ranks of the itemset at hand
+    state: Ints
+    bits: Words  # the first bitmap is scratch
+    trail: Codes
+
+
+@step
+def _intersect(bits: Words, words: int, one: int, other: int, target: int) -> int:
+    left, right, out = bits[one:], bits[other:], bits[target:]
+    count = 0
+    for word in range(words):
+        both = left[word] & right[word]
+        out[word] = both
+        count += popcount(both)
+    return count
+
+
+@step
+def _keeps(bits: Words, words: int, bitmap: int, other: int, spare: int) -> bool:
+    """Whether `other` holds all of the bitmap's baskets but `spare` at most."""
+    left, right = bits[bitmap:], bits[other:]
+    for word in range(words):
+        spare -= popcount(left[word] & ~right[word])
+        if spare < 0:
+            return False
+    return True
+
+
+@step
+def _passed_over_keeps(stack: Stack, depth: int, bitmap: int, count: int, needed: int) -> bool:
+    """Whether an item that was passed over is in `needed` of the bitmap's baskets."""
+    entries, levels, words = stack.entries, stack.levels, stack.state[_WORDS]
+    for level in range(depth, -1, -1):
+        for entry in range(levels[level, _CURSOR] - 1, levels[level, _FIRST] - 1, -1):
+            if entries[entry, _COUNT] >= needed and _keeps(
+                stack.bits, words, bitmap, entries[entry, _BITMAP], count - needed
+            ):
+                return True
+    return False
+
+
+@step
+def _insert(entries: Ints, first: int, end: int, rank: int, count: int, bitmap: int) -> None:
+    """Keep a level in order of count: rare items first make the smallest tree."""
+    while end > first and entries[end - 1, _COUNT] > count:
+        for column in range(3):
+            entries[end, column] = entries[end - 1, column]
+        end -= 1
+    entries[end, _RANK], entries[end, _COUNT], entries[end, _BITMAP] = rank, count, bitmap
+
+
+@step
+def _extend(stack: Stack, goal: Goal, depth: int) -> None:
+    """Put the entry at the cursor on the path, and lay out the level below it."""
+    entries, levels, words = stack.entries, stack.levels, stack.state[_WORDS]
+    entry, first = levels[depth, _CURSOR], levels[depth, _END]
+    height, free, end = levels[depth, _HEIGHT], levels[depth, _FREE], first
+    stack.path[height] = entries[entry, _RANK]
+    height += 1
+    for other in range(entry + 1, first if depth + 1 < goal.max_length else 0):
+        count, bitmap = entries[other, _COUNT], entries[other, _BITMAP]
+        if depth:  # the root is in every basket of its part, so the first level is counted already
+            count = _intersect(stack.bits, words, entries[entry, _BITMAP], bitmap, free)
+            bitmap = free
+        if count == entries[entry, _COUNT]:
+            stack.path[height] = entries[other, _RANK] + OPTIONAL * (goal.kind == FREQUENT)
+            height += 1
+        elif count >= goal.min_count:
+            _insert(entries, first, end, entries[other, _RANK], count, bitmap)
+            end += 1
+            free += words if depth else 0
+    below = levels[depth + 1]
+    below[_FIRST], below[_CURSOR], below[_STOP], below[_END] = first, first, end, end
+    below[_HEIGHT], below[_FREE] = height, free
+
+
+@step
+def _look_ahead(stack: Stack, goal: Goal, depth: int) -> tuple[int, int]:
+    """Take as many of the last entries below as are frequent all together.
+
+    No subset of those can be maximal, so they are not searched. Returns the height and count of
+    the itemset that they make if it is maximal, and a count of 0 otherwise.
+    """
+    entries, below, words = stack.entries, stack.levels[depth + 1], stack.state[_WORDS]
+    entry = stack.levels[depth, _CURSOR]
+    count, bitmap = entries[entry, _COUNT], entries[entry, _BITMAP]
+    height, stop = below[_HEIGHT], below[_END]
+    while stop > below[_FIRST]:
+        other = entries[stop - 1, _BITMAP]
+        target = below[_FREE] if bitmap == 0 else 0
+        together = _intersect(stack.bits, words, bitmap, other, target)
+        if together < goal.min_count:
+            break
+        stack.path[height] = entries[stop - 1, _RANK]
+        count, bitmap, height, stop = together, target, height + 1, stop - 1
+    below[_STOP] = below[_CURSOR] = stop
+    grows = _passed_over_keeps(stack, depth + 1, bitmap, count, goal.min_count)
+    below[_CURSOR] = below[_FIRST]
+    return height, 0 if grows else count
+
+
+@step
+def _over_limit(goal: Goal) -> bool:
+    for what in range(3):
+        spent = 0
+        for thread in range(goal.threads):
+            spent += goal.spent[thread, what]
+        if spent > goal.limits[what]:
+            return True
+    return False
+
+
+@step
+def _descend(stack: Stack, goal: Goal) -> int:
+    """Search one root's part, or go on with it after the stack was given more room."""
+    entries, levels, state, spent = stack.entries, stack.levels, stack.state, goal.spent[goal.thread]
+    depth, words, visits = state[_DEPTH], state[_WORDS], 0
+    while depth >= 0:
+        level = levels[depth]
+        if level[_CURSOR] == level[_STOP]:
+            depth -= 1
+            levels[max(depth, 0), _CURSOR] += 1
+            continue
+        state[_DEPTH] = depth
+        others = level[_END] - level[_CURSOR]
+        if (
+            level[_END] + others > len(entries)
+            or level[_FREE] + others * words > stack.bits.size
+            or state[_USED] + NOTE_HEADER + level[_HEIGHT] + others > stack.trail.size
+        ):
+            return NEEDS_ROOM
+        visits += 1
+        if visits % 256 == 0 and _over_limit(goal):
+            return OVER_LIMIT
+
+        count, bitmap = entries[level[_CURSOR], _COUNT], entries[level[_CURSOR], _BITMAP]
+        if goal.kind != FREQUENT:
+            spent[WORK] += level[_CURSOR] * _STEP_WORK // 4
+            if _passed_over_keeps(stack, depth, bitmap, count, count):
+                level[_CURSOR] += 1
+                continue
+        _extend(stack, goal, depth)
+        spent[WORK] += others * (words + _STEP_WORK)
+        state[_SHARED] = min(state[_SHARED], level[_HEIGHT])
+        height = levels[depth + 1, _HEIGHT]
+        if goal.kind == MAXIMAL:
+            height, count = _look_ahead(stack, goal, depth)
+        if count:
+            state[_USED] = write_note(
+                stack.trail, state[_USED], count, stack.path, state[_SHARED], height
+            )
+            state[_SHARED] = height
+            fixed = depth + 1 if goal.kind == FREQUENT else height
+            rows, cells = unfolded_size(fixed, height - fixed, goal.max_length)
+            spent[ROWS] += rows
+            spent[CELLS] += cells
+        depth += 1
+    return OVER_LIMIT if _over_limit(goal) else DONE
+
+
+@step
+def _start(stack: Stack, ranked: Ranked, root: int, partners: Ints, tallies: Ints) -> int:
+    """Lay out a root's first level: the rarer partners, the root, then the commoner partners.
+
+    Returns how many entries follow the root.
+    """
+    words, rarer = stack.state[_WORDS], 0
+    for rank in partners:
+        rarer += rank > root
+    before, after = 0, rarer + 1
+    for at, rank in enumerate(partners):
+        entry = before if rank > root else after if rank < root else rarer
+        before, after = before + (rank > root), after + (rank < root)
+        count = tallies[rank] - ranked.holder_starts[root]
+        _insert(stack.entries, entry, entry, rank, count, (at + 1) * words)
+    top = stack.levels[0]
+    top[_FIRST], top[_CURSOR], top[_STOP], top[_END] = 0, rarer, rarer + 1, after
+    top[_HEIGHT], top[_FREE] = 0, (after + 1) * words
+    stack.state[_DEPTH] = 0
+    return after - rarer - 1
+
+
+@step
+def _draw(stack: Stack, ranked: Ranked, root: int, bound: int, offsets: Codes) -> None:
+    """Fill the first level's bitmaps. Other ranks have offset 0, and so fall into the scratch."""
+    entries, top = stack.entries, stack.levels[0]
+    for word in range(top[_FREE]):
+        stack.bits[word] = 0
+    for entry in range(top[_END]):
+        offsets[entries[entry, _RANK]] = entries[entry, _BITMAP]
+    fill_bitmaps(ranked, root, bound, offsets, stack.bits)
+    for entry in range(top[_END]):
+        offsets[entries[entry, _RANK]] = 0
+
+
+@kernel
+def _with_room(stack: Stack, entries: int, words: int, notes: int) -> Stack:
+    more_entries, more_bits, more_trail = stack.entries, stack.bits, stack.trail
+    if entries > len(more_entries):
+        more_entries = np.empty((2 * entries, 3), np.int64)
+        for entry in range(len(stack.entries)):
+            for column in range(3):
+                more_entries[entry, column] = stack.entries[entry, column]
+    if words > more_bits.size:
+        more_bits = np.empty(words + words // 2, np.uint64)
+        for word in range(stack.bits.size):
+            more_bits[word] = stack.bits[word]
+    if notes > more_trail.size:
+        more_trail = np.empty(2 * notes, np.uint32)
+        for at in range(stack.state[_USED]):
+            more_trail[at] = stack.trail[at]
+    return Stack(more_entries, stack.levels, stack.path, stack.state, more_bits, more_trail)
+
+
+@kernel
+def search(ranked: Ranked, goal: Goal, max_words: int) -> tuple[int, Codes]:
+    """Search one thread's share of the roots. Returns DONE and the trail, or why it gave up."""
+    ranks = ranked.codes.size
+    tallies, partners = np.zeros(ranks, np.int64), np.empty(ranks, np.int64)
+    offsets = np.zeros(ranks, np.uint32)
+    stack = Stack(
+        np.empty((1024, 3), np.int64),
+        np.empty((ranks + 2, 6), np.int64),
+        np.empty(ranks, np.int64),
+        np.zeros(4, np.int64),
+        np.empty(4096, np.uint64),
+        np.empty(4096, np.uint32),
+    )
+    for root in range(goal.thread, ranks, goal.threads):
+        bound = root + 1 if goal.kind == FREQUENT else ranks
+        found = find_partners(ranked, root, bound, goal.min_count, tallies, partners)
+        words = (ranked.holder_starts[root + 1] - ranked.holder_starts[root] + 63) >> 6
+        if (found + 1) * words > max_words:
+            return NEEDS_ROOM, stack.trail
+        stack.state[_WORDS] = words
+        stack = _with_room(stack, found, (found + 1) * words, found)
+        after = _start(stack, ranked, root, partners[:found], tallies)
+        # A root's pairs are counted already, so bitmaps serve only what is longer.
+        if goal.kind != FREQUENT or (after > 1 and goal.max_length > 2):
+            _draw(stack, ranked, root, bound, offsets)
+        outcome = _descend(stack, goal)
+        while outcome == NEEDS_ROOM:
+            level = stack.levels[stack.state[_DEPTH]]
+            others = level[_END] - level[_CURSOR]
+            if level[_FREE] + others * words > max_words:
+                return NEEDS_ROOM, stack.trail
+            notes = stack.state[_USED] + NOTE_HEADER + level[_HEIGHT] + others
+            stack = _with_room(stack, level[_END] + others, level[_FREE] + others * words, notes)
+            outcome = _descend(stack, goal)
+        if outcome == OVER_LIMIT:
+            return OVER_LIMIT, stack.trail
+    return DONE, stack.trail[: stack.state[_USED]]

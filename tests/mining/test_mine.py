@@ -1,0 +1,162 @@
+import os
+import random
+import subprocess
+import sys
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+import basketwatch as bw
+from basketwatch.mining.thresholds import small_ratio
+from tests import oracle
+from tests.samples import random_baskets, random_request
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_every_request_equals_the_oracle(seed):
+    rng = random.Random(seed)
+    for _ in range(12):
+        baskets = random_baskets(rng, rng.choice([0, 1, 5, 25, 64, 65, 200]), empty_allowed=True)
+        encoded = bw.Baskets(baskets)
+        for _ in range(8):
+            request = random_request(rng)
+            result = bw.mine(encoded, **request)
+            assert oracle.keyed(result) == oracle.answer(baskets, request), request
+            assert result.baskets == len(baskets)
+
+
+@pytest.mark.parametrize("kind", ["itemsets", "closed", "maximal"])
+def test_input_large_enough_for_threads_equals_the_oracle(kind):
+    rng = random.Random(1)
+    baskets = [rng.sample(range(rng.choice([8, 40])), 4) for _ in range(12_000)]
+    request = {"kind": kind, "min_count": 25}
+    assert oracle.keyed(bw.mine(baskets, **request)) == oracle.answer(baskets, request)
+
+
+def test_kernels_stay_in_bounds_with_the_compiler_off():
+    tests = [
+        f"{__file__}::test_every_request_equals_the_oracle[0]",
+        f"{__file__}::test_a_search_outgrows_its_first_buffers",
+        "tests/swmax/test_swmax.py::test_every_slide_equals_the_oracle[0]",
+        "tests/toarm/test_queries.py::test_every_strategy_equals_the_oracle[0]",
+    ]
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", "-q", "-W", "ignore::RuntimeWarning", *tests],
+        env={**os.environ, "NUMBA_DISABLE_JIT": "1"},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout
+
+
+def test_a_search_outgrows_its_first_buffers():
+    baskets = [[item for item in range(11) if item != lacking] for lacking in range(11)]
+    baskets += [[11, item] for item in range(12, 1100)]
+    request = {"kind": "itemsets", "min_count": 1}
+    assert oracle.keyed(bw.mine(baskets, **request)) == oracle.answer(baskets, request)
+    assert len(bw.mine(baskets, kind="closed", min_count=1)) == 2**11 - 2 + 1088 + 1
+
+
+def test_thresholds_are_exact_decimals():
+    baskets = [["a", "b"]] * 7 + [["a"]] * 18 + [["c"]] * 75
+    result = bw.mine(baskets, support=0.07, confidence=0.28)
+    assert result.min_count == 7
+    assert set(oracle.keyed(result)) == {(("a",), ("b",)), (("b",), ("a",))}
+
+
+@pytest.mark.parametrize("share", [1 / 3, 2 / 3, 0.1 + 0.2, 1e-12, 0.9999999999999999, 0.7])
+def test_a_small_ratio_decides_as_the_decimal_does(share):
+    numerator, denominator = small_ratio(share)
+    assert denominator <= 2**31
+    for total in [3, 10, 300, 2**31]:
+        for count in range(int(share * total) - 1, int(share * total) + 2):
+            passes = Fraction(count, total) >= Fraction(str(share))
+            assert (count * denominator >= total * numerator) == passes
+
+
+def test_measures_follow_their_formulas():
+    baskets = [["a", "b"]] * 3 + [["a"]] * 2 + [["c"]] * 5
+    first, second = bw.mine(baskets, support=0.3).rows()
+    assert first == {
+        "antecedent": ["a"],
+        "consequent": ["b"],
+        "count": 3,
+        "antecedent_count": 5,
+        "consequent_count": 3,
+        "support": 0.3,
+        "confidence": 0.6,
+        "lift": 2.0,
+        "leverage": 0.15,
+        "conviction": 1.75,
+    }
+    assert second["conviction"] is None
+
+
+@pytest.mark.parametrize("sort", ["count", "confidence", "lift", "leverage", "conviction"])
+def test_rows_are_sorted_by_measure_then_items_and_top_keeps_the_first(sort):
+    baskets = random_baskets(random.Random(5), 40)
+    request = {"support": 0.05, "confidence": 0.1, "max_consequent": 2, "sort": sort}
+    rows = bw.mine(baskets, **request).rows()
+    assert len(rows) > 50
+
+    def key(row):
+        return -(np.inf if row[sort] is None else row[sort]), row["antecedent"], row["consequent"]
+
+    assert rows == sorted(rows, key=key)
+    first = bw.mine(baskets, top=17, **request)
+    assert (first.rows(), len(first), first.total) == (rows[:17], 17, len(rows))
+
+
+def test_items_keep_their_type():
+    rows = bw.mine([[7, "7", (1, 2), 7]] * 2, kind="maximal", support=1).rows()
+    assert rows == [{"items": [7, "7", (1, 2)], "count": 2, "support": 1.0}]
+
+
+def test_generators_and_arrays_are_baskets_too():
+    result = bw.mine(np.array([[1, 2], [2, 3]]), kind="itemsets", support=np.float64(1))
+    assert oracle.keyed(result) == {(2,): 2}
+    assert len(bw.Baskets(iter(basket) for basket in [[1], [2, 3]])) == 2
+
+
+def test_to_pandas_has_a_column_for_each_field():
+    frame = bw.mine([["a", "b"], ["a"]], kind="itemsets", support=1).to_pandas()
+    assert frame.to_dict("list") == {"items": [["a"]], "count": [2], "support": [1.0]}
+
+
+def test_a_long_pattern_is_one_maximal_itemset():
+    rng = random.Random(0)
+    baskets = [list(range(60))] * 50 + [rng.sample(range(60), 55) for _ in range(200)]
+    assert oracle.keyed(bw.mine(baskets, kind="maximal", support=0.2)) == {tuple(range(60)): 50}
+
+
+def test_an_answer_past_the_limit_is_refused_with_the_remedy():
+    with pytest.raises(bw.TooCostlyError, match=r"more than 10,000,000 itemsets.*max_length"):
+        bw.mine([range(200)], kind="itemsets", support=1)
+    assert len(bw.mine([range(200)], kind="itemsets", support=1, max_length=2)) == 200 + 19_900
+
+
+@pytest.mark.parametrize(
+    ("request_", "message"),
+    [
+        ({"support": 5}, "for 5% write 0.05"),
+        ({"support": 0}, "above 0"),
+        ({"support": float("nan")}, "support is a share"),
+        ({"confidence": 60}, "for 60% write 0.6"),
+        ({"suport": 0.1}, "did you mean 'support'"),
+        ({"kind": "rule"}, "did you mean 'rules'"),
+        ({"kind": "itemsets", "sort": "lift"}, "use one of: count, support"),
+        ({"support": 0.1, "min_count": 2}, "not both"),
+        ({"top": 0}, "top: expected int >= 1"),
+        ({"where": {"store": "1"}}, "need stored baskets"),
+    ],
+)
+def test_a_bad_request_names_the_fix(request_, message):
+    with pytest.raises(bw.InputError, match=message):
+        bw.mine([["a"]], **request_)
+
+
+@pytest.mark.parametrize("baskets", [["milk", "bread"], [[["nested"]]], [1, 2], None])
+def test_what_is_not_baskets_is_refused(baskets):
+    with pytest.raises(bw.InputError, match="list"):
+        bw.mine(baskets)

@@ -1,0 +1,36 @@
+"""Seeded random baskets and requests."""
+
+ITEMS = "abcdefghi"
+
+
+def random_baskets(rng, size, empty_allowed=False):
+    """Baskets around a few themes, so that there are long, tied and perfectly implied itemsets."""
+    items = ITEMS[: rng.randint(2, len(ITEMS))]
+    themes = [rng.sample(items, rng.randint(1, min(6, len(items)))) for _ in range(3)]
+    kept, noise = rng.choice([0.5, 0.8, 1.0]), rng.choice([0.0, 0.1, 0.3])
+    baskets = []
+    for _ in range(size):
+        basket = {item for item in rng.choice(themes) if rng.random() < kept}
+        basket |= {item for item in items if rng.random() < noise}
+        baskets.append(sorted(basket) or ([] if empty_allowed else [rng.choice(items)]))
+    return baskets
+
+
+def random_request(rng):
+    request = {"kind": rng.choice(["rules", "itemsets", "closed", "maximal"])}
+    if rng.random() < 0.25:
+        request["min_count"] = rng.choice([1, 1, 2, 3, 20])
+    else:
+        request["support"] = rng.choice([0.01, 0.05, 0.07, 0.1, 0.2, 0.28, 0.5, 1])
+    if rng.random() < 0.3:
+        request["max_length"] = rng.randint(1, 4)
+    lists = ["contains"]
+    if request["kind"] == "rules":
+        lists += ["antecedent", "consequent"]
+        request["confidence"] = rng.choice([0, 0.3, 0.5, 0.6, 1 / 3, 2 / 3, 1])
+        request["max_consequent"] = rng.choice([1, 1, 2, 9])
+        request["prune"] = rng.random() < 0.3
+    for name in lists:
+        if rng.random() < 0.2:
+            request[name] = rng.sample(ITEMS[:5], rng.randint(1, 2))
+    return request
