@@ -1,6 +1,7 @@
 """Reads a column of times, in the one way that fits the whole column."""
 
 from datetime import datetime
+from typing import NamedTuple
 
 from basketwatch.errors import InputError, shown
 from basketwatch.files.sql import Scratch, literal, text_list
@@ -15,6 +16,14 @@ _NAMED_MONTHS = tuple(
     for weekday in ("", "%a ", "%A ")
     for day_and_month in ("%d %b", "%d %B", "%b %d", "%B %d")
 )
+_EPOCH = r"(\d{9,10}|\d{13})(\.\d+)?"
+_CLOCK_TIME = """case
+    when clock = '' then interval 0 hour
+    else to_microseconds(epoch_us(try_cast(replace(clock, ',', '.') as time))) + to_hours(case
+        when upper(half) = 'AM' and clock like '12:%' then -12
+        when upper(half) = 'PM' and try_cast(split_part(clock, ':', 1) as int) < 12 then 12
+        else 0 end) end"""
+_YEAR_FIRST = "['%Y %m %d', '%Y %b %d', '%Y%m%d', '%Y%m%dT%H%M%S', '%Y%m%d%H%M', '%Y%m%d%H%M%S']"
 
 
 def read_times(scratch: Scratch, rows: str, date_format: str | None, zone: str) -> None:
@@ -36,7 +45,7 @@ def read_times(scratch: Scratch, rows: str, date_format: str | None, zone: str) 
         with read as (
             select stamp, try_cast(stamp as timestamp) as local, '' as zone from stamps where is_iso
             union all
-            select stamp, day + clock_time, if(is_epoch, 'Z', upper(zone))
+            select stamp, day + clock_time, if(is_epoch or zone similar to '[A-Za-z]+', 'Z', zone)
             from (select stamp, zone, day, {_CLOCK_TIME} as clock_time,
                     regexp_full_match(date, '{_EPOCH}') and {date_format is None} as is_epoch
                 from parts join ({day}) using (date))
@@ -50,22 +59,15 @@ def read_times(scratch: Scratch, rows: str, date_format: str | None, zone: str) 
         from placed where moment is not null""")
 
 
-_EPOCH = r"\d{9,13}(\.\d+)?"
-_CLOCK_TIME = """case
-    when clock = '' then interval 0 hour
-    else to_microseconds(epoch_us(try_cast(replace(clock, ',', '.') as time))) + to_hours(case
-        when upper(half) = 'AM' and clock like '12:%' then -12
-        when upper(half) = 'PM' and try_cast(split_part(clock, ':', 1) as int) < 12 then 12
-        else 0 end) end"""
-
-
 def _formatted(scratch: Scratch, date_format: str) -> str:
     """A query for each `date` and its `day`, by the user's format."""
     import duckdb
 
-    parse = f"try_strptime({{}}, {literal(date_format.replace('{', '{{').replace('}', '}}'))})"
+    def parsed(text: str) -> str:
+        return f"try_strptime({text}, {literal(date_format)})"
+
     try:
-        scratch.run(f"select {parse.format(literal(''))}")
+        scratch.run(f"select {parsed(literal(''))}")
     except duckdb.Error:
         raise InputError(
             f"--date-format {shown(date_format)} is not a format such as %d/%m/%Y"
@@ -73,8 +75,8 @@ def _formatted(scratch: Scratch, date_format: str) -> str:
     # The format may cover the time of day too.
     scratch.run(f"""update parts set date = stamp, clock = '',
             zone = {literal("Z" if "%z" in date_format else "")}
-        where {parse.format("stamp")} is not null""")
-    return f"select distinct date, {parse.format('date')}::timestamp as day from parts"
+        where {parsed("stamp")} is not null""")
+    return f"select distinct date, {parsed('date')}::timestamp as day from parts"
 
 
 def _settled(scratch: Scratch) -> str:
@@ -103,50 +105,55 @@ def _settled(scratch: Scratch) -> str:
     return f"select date, coalesce(certain, {order}) as day from dates"
 
 
-_YEAR_FIRST = "['%Y %m %d', '%Y %b %d', '%Y%m%d', '%Y%m%dT%H%M%S', '%Y%m%d%H%M%S']"
-
-
 def _short(formats: str) -> str:
     numeric = r"regexp_full_match(words, '\d\d? \d\d? (\d\d|\d{4})')"
     return f"if({numeric}, try_strptime(words, [{formats}]), null)"
 
 
+class _Readings(NamedTuple):
+    date: str
+    line: int
+    day_first: datetime | None
+    month_first: datetime | None
+    year_first: datetime | None
+
+    def __str__(self) -> str:
+        return f"{shown(self.date)} on line {self.line}"
+
+
 def _order(scratch: Scratch) -> str:
     """Which of day and month comes first in dates such as 01/02/2024."""
-    dates: list[tuple[str, int, datetime | None, datetime | None, datetime | None]]
-    dates = scratch.run("""select date, line, day_first, month_first, year_first from dates
-        where day_first is not null or month_first is not null order by line""")
-    only_day_first = next((each for each in dates if each[3] is None), None)
-    only_month_first = next((each for each in dates if each[2] is None), None)
-    if only_day_first and only_month_first:
+    query = f"""select {", ".join(_Readings._fields)} from dates
+        where day_first is not null or month_first is not null order by line"""
+    dates = [_Readings(*row) for row in scratch.run(query)]
+    by_day = next((each for each in dates if not each.month_first), None)
+    by_month = next((each for each in dates if not each.day_first), None)
+    if by_day and by_month:
         raise InputError(
-            f"{shown(only_day_first[0])} on line {only_day_first[1]} has the day first, but "
-            f"{shown(only_month_first[0])} on line {only_month_first[1]} the month; mend them, or "
-            "choose with --date-format, which rejects the others"
+            f"{by_day} has the day first, but {by_month} the month; mend them, or choose with "
+            "--date-format, which rejects the others"
         )
-    unsure = next((each for each in dates if each[2] != each[3]), None)
-    if unsure and not (only_day_first or only_month_first):
-        raise _ambiguous(unsure[0], unsure[1], "the day or the month", "dm", "md")
-    chosen = [day for each in dates if (day := each[3 if only_month_first else 2])]
-    year_first = [each[4] for each in dates if each[4]]
+    unsure = next((each for each in dates if each.day_first != each.month_first), None)
+    if unsure and not (by_day or by_month):
+        raise _ambiguous(unsure, "the day or the month", "dmy", "mdy")
+    order = "month_first" if by_month else "day_first"
+    year_first = [each.year_first for each in dates if each.year_first]
     # A year of two digits is last by custom, unless the dates lie closer with it first.
-    if dates and len(year_first) == len(dates) and _span(year_first) < _span(chosen):
-        raise _ambiguous(dates[0][0], dates[0][1], "the day or the year", "dm", "ym")
-    return "month_first" if only_month_first else "day_first"
+    year_last = [getattr(each, order) for each in dates]
+    if dates and len(year_first) == len(dates) and _span(year_first) < _span(year_last):
+        raise _ambiguous(dates[0], "the day or the year", "dmy", "ymd")
+    return order
 
 
 def _span(days: list[datetime]) -> int:
     return (max(days) - min(days)).days
 
 
-def _ambiguous(date: str, line: int, choice: str, *orders: str) -> InputError:
-    mark = next(character for character in date if not character.isdigit())
-    year = "Y" if date[-4:].isdigit() else "y"
-    formats = [
-        mark.join(f"%{part}" for part in order + ("d" if "y" in order else year))
-        for order in orders
-    ]
+def _ambiguous(example: _Readings, choice: str, *orders: str) -> InputError:
+    mark = next(character for character in example.date if not character.isdigit())
+    year = "Y" if example.date[-4:].isdigit() else "y"
+    one, other = (mark.join(f"%{part}" for part in order).replace("y", year) for order in orders)
     return InputError(
-        f"{shown(date)} on line {line} may start with {choice}, and no other date settles it; "
-        f"say --date-format '{formats[0]}' or '{formats[1]}'"
+        f"{example} may start with {choice}, and no other date settles it; "
+        f"say --date-format '{one}' or '{other}'"
     )

@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import unicodedata
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -14,18 +13,17 @@ from basketwatch.files.content import open_bytes, open_text, suffix
 from basketwatch.files.options import FileOptions
 from basketwatch.files.vocabulary import Vocabulary
 
-# Every text table is rewritten as one row a line, with these two in place of all quoting.
-CELL_BREAK = "\x1f"
-LINE_BREAK = "\x1e"
+# Every text table is rewritten as one row a line, with ASCII's separators in place of quoting.
+RUN_START, ROW_BREAK, LINE_BREAK, CELL_BREAK = _BREAKS = ("\x1c", "\x1d", "\x1e", "\x1f")
 
 HEAD_ROWS = 200
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _SAMPLE_BYTES = 1 << 24
-_CHUNK_CHARACTERS = 1 << 14
+_CHUNK_CHARACTERS = 1 << 16
 
 
 def row_line(cells: list[str]) -> str:
-    return CELL_BREAK.join(cells).replace("\n", LINE_BREAK) + "\n"
+    return CELL_BREAK.join(cells).replace("\r", "").replace("\n", LINE_BREAK) + "\n"
 
 
 def delimited_lines(path: Path, options: FileOptions, vocabulary: Vocabulary) -> Iterator[str]:
@@ -41,15 +39,13 @@ def delimited_lines(path: Path, options: FileOptions, vocabulary: Vocabulary) ->
         separator = separator or _separator(head, suffix(path), vocabulary)
         chunk, lines_before = "".join(head), 0
         while chunk:
-            if CELL_BREAK in chunk or LINE_BREAK in chunk:
-                raise InputError("it holds the control characters 0x1E or 0x1F; remove them")
+            if any(mark in chunk for mark in _BREAKS):
+                raise InputError("it holds control characters (0x1C to 0x1F); remove them")
             if '"' in chunk:
                 rows = "".join(_unquoted(chunk, text, separator, lines_before))
             else:
-                rows = (chunk.replace("\t", " ") if separator == " " else chunk).replace(
-                    separator, CELL_BREAK
-                )
-            yield unicodedata.normalize("NFC", rows)
+                rows = _split(chunk, separator)
+            yield rows
             lines_before += rows.count("\n")
             chunk = text.read(_CHUNK_CHARACTERS) + text.readline()
 
@@ -91,16 +87,28 @@ def _lenient_cells(line: str, separator: str) -> list[str]:
 def _unquoted(chunk: str, rest: TextIO, separator: str, lines_before: int) -> Iterator[str]:
     """The rows that start in `chunk`. The last may run on into `rest`."""
     lines = io.StringIO(chunk).readlines()
-    reader = csv.reader(chain(lines, rest), delimiter=separator, skipinitialspace=True, strict=True)
-    while (start := reader.line_num) < len(lines):
+    source = chain(lines, rest)
+    reader = csv.reader(source, delimiter=separator, skipinitialspace=True, strict=True)
+    at = 0
+    while at < len(lines):
+        if '"' not in lines[at]:
+            yield _split(next(source), separator)
+            at += 1
+            continue
+        start = reader.line_num
         try:
             cells = next(reader)
         except csv.Error as error:
             # Text after a closing quote is harmless. An open quote would swallow other rows.
             if reader.line_num > start + 1 or "expected after" not in str(error):
                 raise InputError(
-                    f"the quote that opens on line {lines_before + start + 1} is not closed; "
+                    f"the quote that opens on line {lines_before + at + 1} is not closed; "
                     "close or remove it"
                 ) from None
-            cells = _lenient_cells(lines[start], separator)
+            cells = _lenient_cells(lines[at], separator)
         yield row_line(cells) + "\n" * (reader.line_num - start - 1)
+        at += reader.line_num - start
+
+
+def _split(text: str, separator: str) -> str:
+    return (text.replace("\t", " ") if separator == " " else text).replace(separator, CELL_BREAK)

@@ -18,7 +18,8 @@ def json_batches(path: Path, encoding: str | None) -> Iterator[Batch]:
     origin = origin_of(path)
     # A stray byte passes through unchanged, so that it costs one message and not the file.
     with open_text(path, encoding or "utf-8-sig", "surrogateescape") as text:
-        if "\0" in text.read(32):
+        head = text.read(4096)
+        if "\0" in head and not head.startswith('{"'):
             raise InputError("it is not UTF-8 text; if it is UTF-16, say --encoding utf-16")
         text.seek(0)
         filled = ((number, line) for number, line in enumerate(text, 1) if not line.isspace())

@@ -21,12 +21,14 @@ def message_batches(
     sound = _message(plan, settings, "iso", "T", "list_sort(items)")
     for query in (
         f"select {faulty}, line, reason from faults order by line",
-        f"select {sound}, line from baskets order by moment, line",
+        f"select {sound}, line, null from baskets order by moment, line",
     ):
         result = scratch.database.execute(query)
         while rows := result.fetchmany(BATCH_MESSAGES):
-            values, positions, *reasons = zip(*rows, strict=True)
-            yield Batch(origin, values, positions, dict(enumerate(*reasons or [()])))
+            values, positions, reasons = zip(*rows, strict=True)
+            yield Batch(
+                origin, values, positions, {at: why for at, why in enumerate(reasons) if why}
+            )
 
 
 def _message(plan: Plan, settings: Settings, time: str, before_clock: str, items: str) -> str:
@@ -52,11 +54,12 @@ def coded_items(
 
     scratch.run(f"""
         create table members as select line, unnest(items) as item from baskets;
-        create table labels as select item from (select distinct item from members)
-        where not list_contains({text_list(map(str, exclude))}, item) order by item""")
-    labels = [item for (item,) in scratch.run("select item from labels order by rowid")]
+        create table labels as select item, row_number() over (order by item) - 1 as code
+        from (select distinct item from members)
+        where not list_contains({text_list(map(str, exclude))}, item)""")
+    labels = [item for (item,) in scratch.run("select item from labels order by code")]
     columns = scratch.database.execute(
-        "select (line << 32) + labels.rowid as pair from members join labels using (item)"
+        "select (line << 32) + code as pair from members join labels using (item)"
     ).fetchnumpy()
     pairs = np.sort(np.asarray(columns["pair"], np.int64))
     firsts = np.flatnonzero(np.diff(pairs >> 32, prepend=0))

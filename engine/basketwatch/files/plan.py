@@ -10,7 +10,7 @@ from basketwatch.files.sql import literal
 from basketwatch.files.tables import Table
 from basketwatch.files.vocabulary import Vocabulary, plain
 
-_CLOCK = r"\d\d?:\d\d|0?[.,]\d+$"
+_CLOCK = r"\d\d?:\d\d"
 _DATE = r"\d{1,4}([-/.])\d\d?\1\d{2,4}\b"
 _OR_BASKETS = ", or say --layout baskets if each row is a basket"
 
@@ -51,15 +51,11 @@ def plan_reading(table: Table, vocabulary: Vocabulary, options: FileOptions) -> 
     named = {id_column, quantity, *time, *fields.values()} - {None}
 
     first = item_columns[0]
-    one_a_row = _one_basket_a_row(header[first], id_column, rows, options)
-    runs_on = one_a_row and first > max(column for column, name in enumerate(header) if name) - 1
-    runs_on = runs_on and any(any(row[first + 1 :]) for row in rows)
     if len(item_columns) > 1:
-        items = f"[{', '.join(f'c{column}' for column in item_columns)}]"
-    elif runs_on:
-        items = _split(f"cells[{first + 1}:]", options.item_separator)
+        items, runs_on = f"[{', '.join(f'c{column}' for column in item_columns)}]", False
     else:
-        items = _cell_items(first, [row[first] for row in rows if row[first]], one_a_row, options)
+        ids = [] if id_column is None else [row[id_column] for row in rows]
+        items, runs_on = _item_cells(header, rows, first, ids, options)
     listed = items != f"c{first}"
     unread = [name for column, name in enumerate(header) if name and column not in {*named, first}]
     if id_column is None and not listed and unread and options.layout != "baskets":
@@ -105,39 +101,42 @@ def _time_columns(
     if not vocabulary.time[0].required and (time := found[-1]) is not None:
         # A column called "time" holds either the whole time or only the time of day.
         cells = [row[time] for row in rows if row[time]]
-        if sum(bool(re.match(_CLOCK, cell)) for cell in cells) < len(cells) / 2:
+        if sum(bool(re.match(_CLOCK, cell)) for cell in cells) <= len(cells) / 2:
             return (time,)
         if found[0] is None:
             return ()
     return tuple(column for column in found if column is not None)
 
 
-def _one_basket_a_row(
-    name: str, id_column: int | None, rows: list[list[str]], options: FileOptions
-) -> bool:
-    if options.layout:
-        return options.layout == "baskets"
-    ids = [] if id_column is None else [row[id_column] for row in rows]
-    return plain(name).endswith("s") and len(set(ids)) == len(ids)
-
-
-def _cell_items(column: int, cells: list[str], one_a_row: bool, options: FileOptions) -> str:
-    """SQL for what the item column holds: one item, or a list."""
+def _item_cells(
+    header: list[str], rows: list[list[str]], column: int, ids: list[str], options: FileOptions
+) -> tuple[str, bool]:
+    """SQL for the item column's one item or its list, and whether items run on to the right."""
     cell = f"c{column}"
+    if options.layout == "lines":
+        return cell, False
+    signs = [plain(header[column]).endswith("s"), len(set(ids)) == len(ids)]
+    runs_on = not any(header[column + 1 :]) and any(any(row[column + 1 :]) for row in rows)
+    if runs_on and (options.layout or all(signs)):
+        return _split(f"cells[{column + 1}:]", options.item_separator), True
     if options.item_separator:
-        return _split(f"[{cell}]", options.item_separator)
-    if options.layout != "lines" and cells and all(each[0] + each[-1] == "[]" for each in cells):
-        return f"try_cast({cell} as varchar[])"
-    holding = {mark: [each for each in cells if mark in each] for mark in "|;,"}
-    mark = max(holding, key=lambda mark: len(holding[mark]))
-    if not one_a_row or not holding[mark]:
-        return cell
-    if options.layout is None and len(holding[mark]) < len(cells) / 2:
+        return _split(f"[{cell}]", options.item_separator), False
+    texts = [row[column] for row in rows if row[column]]
+    if texts and all(text[0] + text[-1] == "[]" for text in texts):
+        return f"try_cast({cell} as varchar[])", False
+    marks = " " if "".join(texts).replace(" ", "").isdigit() else "|;,"
+    holding = {mark: [text for text in texts if mark in text] for mark in marks}
+    mark = max(marks, key=lambda mark: len(holding[mark]))
+    # A plural name, ids that never repeat and a mark in most cells all speak for lists.
+    signs.append(len(holding[mark]) >= len(texts) / 2)
+    if not holding[mark] or (sum(signs) < 2 and not options.layout):
+        return cell, False
+    if not (all(signs) or options.layout):
         raise InputError(
             f"{shown(holding[mark][0])} may be one item or several; "
             f"say --layout lines or --item-separator '{mark}'"
         )
-    return _split(f"[{cell}]", mark)
+    return _split(f"[{cell}]", mark), False
 
 
 def _split(cells: str, separator: str | None) -> str:

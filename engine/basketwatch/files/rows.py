@@ -6,9 +6,16 @@ from basketwatch.files.plan import Plan
 from basketwatch.files.sql import Scratch, first_line, literal, trimmed
 from basketwatch.files.tables import Table
 
+_REMARK = r"^(```|#( |$)|@(CONVERTED|ITEM))"
 _TOTALS = r"(?i)(grand |sub-?)?totals?:?"
 # Only the sign matters, so it makes no difference whether "1.234" is one or a thousand.
 _AMOUNT = r"[-+−(]? ?[\d.,'\pZ]*\d[\d.,]* ?[-−)]? ?\pL*\.?"
+_BOUGHT = f"""case
+    when quantity = '' then true
+    when isfinite(try_cast(quantity as double)) then try_cast(quantity as double) > 0
+    when regexp_full_match(quantity, {literal(_AMOUNT)})
+        then regexp_matches(quantity, '[1-9]') and not regexp_matches(quantity, '[-−(]')
+    end"""
 
 
 def load_rows(
@@ -20,10 +27,11 @@ def load_rows(
     neither are blank, above the data, or have a quantity of zero or less.
     """
     _load_cells(scratch, table, plan)
-    data = f"(select rowid + 1 as line, * from rows where line > {plan.header_line} and wanted)"
+    data = "(from rows where not is_return)"
     if plan.time:
         read_times(scratch, f"{data} where fault is null", date_format, zone)
-        unread = "'the time ' || to_json(stamp[:60]) || ' cannot be read; see --date-format'"
+        unread = """'the time ' || to_json(stamp[:60])
+            || ' cannot be read; see --date-format and --time-column'"""
         scratch.run(f"""
             create view sales as from {data} join times using (stamp) where fault is null;
             create view faults as
@@ -37,7 +45,7 @@ def load_rows(
     if not scratch.run("select 1 from sales limit 1"):
         for line, reason in scratch.run("select line, reason from faults order by line limit 1"):
             raise InputError(f"no row can be used; on line {line}, {reason}")
-        if not scratch.run(f"select 1 from rows where rowid >= {plan.header_line} and is_return"):
+        if not scratch.run("select 1 from rows limit 1"):
             raise InputError(f"it has no rows below the header {shown(', '.join(plan.header))}")
 
 
@@ -54,28 +62,21 @@ def _load_cells(scratch: Scratch, table: Table, plan: Plan) -> None:
     empty = " and ".join(f"coalesce(len({name}), 0) = 0" for name in cells)
     if not table.names_apart:
         empty = f"if({empty}, coalesce({_blank('cells')}, true), false)"
+    picks = ", ".join(f"{sql} as {name}" for name, sql in cells.items())
     try:
         scratch.run(f"""
             create table rows as
             with picked as (
-                select width, cells, {", ".join(f"{sql} as {name}" for name, sql in cells.items())}
-                from ({table.query})
+                select line, width, cells, {picks}
+                from ({table.query}) where line > {plan.header_line}
             ), counted as (select *, {_BOUGHT} as bought from picked)
-            select {", ".join(cells)}, {_fault(plan, table)} as fault,
-                fault is null and not bought as is_return, not (is_return or {empty}) as wanted
-            from counted""")
+            select line, {", ".join(cells)}, {_fault(plan, table)} as fault,
+                fault is null and not bought as is_return
+            from counted where not ({empty})""")
     except (duckdb.IOException, duckdb.OutOfMemoryException):
         raise
     except duckdb.Error as error:
-        raise InputError(f"it is damaged, or a row is over 2 MB ({first_line(error)})") from None
-
-
-_BOUGHT = f"""case
-    when quantity = '' then true
-    when isfinite(try_cast(quantity as double)) then try_cast(quantity as double) > 0
-    when regexp_full_match(quantity, {literal(_AMOUNT)})
-        then regexp_matches(quantity, '[1-9]') and not regexp_matches(quantity, '[-−(]')
-    end"""
+        raise InputError(f"it is damaged, or a row is over 4 MB ({first_line(error)})") from None
 
 
 def _cell(column: int | None) -> str:
@@ -92,13 +93,15 @@ def _stamp(columns: tuple[int, ...]) -> str:
     date, clock = map(_cell, columns)
     # Spreadsheets and data frames give a date the time 00:00:00.
     date = f"replace(replace({date}, ' 00:00:00', ''), 'T00:00:00', '')"
-    return f"trim({date} || ' ' || {clock})"
+    return f"if({clock} = '', '', {date} || ' ' || {clock})"
 
 
 def _fault(plan: Plan, table: Table) -> str:
     """SQL for the reason that a row cannot be used, or null."""
     counted = f"'the row has ' || width || ' cells, and the header {len(plan.header)}'"
     reasons = {}
+    if not plan.header:
+        reasons[f"regexp_matches(cells[1], '{_REMARK}')"] = "'the row is a comment'"
     if plan.id is not None:
         # An id's length is quick to test, and rules out the pattern for most rows.
         totals = f"ascii(id) > 57 and regexp_full_match(id, '{_TOTALS}')"

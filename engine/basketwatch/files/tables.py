@@ -1,29 +1,36 @@
 """Opens any kind of table as the same thing: numbered rows of text cells."""
 
 import glob
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 from basketwatch.errors import InputError
 from basketwatch.files.content import open_bytes
-from basketwatch.files.delimited import CELL_BREAK, HEAD_ROWS, LINE_BREAK, delimited_lines
+from basketwatch.files.delimited import (
+    CELL_BREAK,
+    HEAD_ROWS,
+    LINE_BREAK,
+    ROW_BREAK,
+    RUN_START,
+    delimited_lines,
+)
 from basketwatch.files.options import FileOptions
 from basketwatch.files.sql import Scratch, first_line, literal
 from basketwatch.files.vocabulary import Vocabulary
 from basketwatch.files.workbooks import sheet_lines
 
 _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_LONGEST_ROW_BYTES = 1 << 21
+_LONGEST_RUN_BYTES = 1 << 22
 
 
 @dataclass(frozen=True)
 class Table:
     """A table's first rows, and a query for them all.
 
-    The query gives one row for each line, with `cells`, the same again as `c0`, `c1` and so
-    on, and `width`, their number.
+    The query gives each row's `line`, its `cells`, the same again as `c0`, `c1` and so on,
+    and `width`, their number.
     """
 
     head: list[list[str]]
@@ -41,28 +48,39 @@ def open_table(scratch: Scratch, path: Path, options: FileOptions, vocabulary: V
     return _text_table(scratch, delimited_lines(path, options, vocabulary))
 
 
-def _text_table(scratch: Scratch, lines: Iterable[str]) -> Table:
-    # duckdb's own CSV reader gives no line numbers and wants rows of one width, so it is
-    # handed whole lines, with the quoting already undone.
+def _text_table(scratch: Scratch, chunks: Iterable[str]) -> Table:
+    # duckdb's CSV reader gives no line numbers, keeps no order and wants rows of one width.
+    # So it is handed runs of rows, each run after the number of the line above it.
     copy = scratch.folder / "rows.txt"
+    head: list[list[str]] = []
+    lines_before = 0
     try:
         with copy.open("w", encoding="utf-8", newline="\n") as file:
-            file.writelines(lines)
+            for chunk in chunks:
+                text = unicodedata.normalize("NFC", chunk).replace("\xa0", " ")
+                rows = text.removesuffix("\n").split("\n")
+                file.write(f"{lines_before}{RUN_START}{ROW_BREAK.join(rows)}\n")
+                lines_before += len(rows)
+                for row in rows[: HEAD_ROWS - len(head)]:
+                    head.append([cell.strip() for cell in row.split(CELL_BREAK)])
     except OSError as error:
         raise InputError(f"cannot copy it to {scratch.folder}: {error.strerror}") from None
-    with copy.open(encoding="utf-8", newline="\n") as file:
-        head = [
-            [cell.strip() for cell in line.split(CELL_BREAK)] for line in islice(file, HEAD_ROWS)
-        ]
     if not any(map(any, head)):
         raise InputError("it is empty")
     columns = ", ".join(f"cells[{at + 1}] as c{at}" for at in range(max(map(len, head))))
-    whole_lines = f"""read_csv({_pattern(copy)}, columns = {{text: 'varchar'}}, auto_detect = false,
-        header = false, delim = '', quote = '', escape = '', new_line = '\\n',
-        max_line_size = {_LONGEST_ROW_BYTES})"""
-    text = f"if(contains(text, '{LINE_BREAK}'), replace(text, '{LINE_BREAK}', chr(10)), text)"
-    cells = f"select string_split({text}, '{CELL_BREAK}') as cells from {whole_lines}"
-    return Table(head, f"select cells, len(cells) as width, {columns} from ({cells})")
+    query = f"""
+        with runs as (
+            select above, string_split(run, '{ROW_BREAK}') as texts
+            from read_csv({_pattern(copy)}, columns = {{above: 'bigint', run: 'varchar'}},
+                auto_detect = false, header = false, delim = '{RUN_START}', quote = '',
+                escape = '', max_line_size = {_LONGEST_RUN_BYTES})
+        ), lines as (
+            select above + generate_subscripts(texts, 1) as line, unnest(texts) as text from runs
+        )
+        select line, string_split(if(contains(text, '{LINE_BREAK}'),
+                replace(text, '{LINE_BREAK}', chr(10)), text), '{CELL_BREAK}') as cells
+        from lines"""
+    return Table(head, f"select line, cells, len(cells) as width, {columns} from ({query})")
 
 
 def _parquet_table(scratch: Scratch, path: Path) -> Table:
@@ -77,7 +95,8 @@ def _parquet_table(scratch: Scratch, path: Path) -> Table:
     except duckdb.Error as error:
         raise InputError(f"the Parquet data is damaged ({first_line(error)})") from None
     head = [[column[0] for column in schema], *([cell or "" for cell in row] for row in rows)]
-    query = f"select [{', '.join(cells)}] as cells, {len(cells)} as width, {columns} from {source}"
+    query = f"""select ordinality as line, [{", ".join(cells)}] as cells, {len(cells)} as width,
+        {columns} from {source} with ordinality"""
     return Table(head, query, names_apart=True)
 
 

@@ -78,7 +78,7 @@ class Vocabulary:
         given, default = settings.input, InputSettings()
         times = options.time_column or (() if given.time == default.time else given.time)
         quantity = given.quantity if isinstance(given.quantity, str) else None
-        fields = {}
+        fields: dict[str, Wanted] = {}
         for field in (*settings.blocks.context, *given.scope):
             key = given.context.get(field, field)
             names = (key,) if field in given.context else (key, *(key + end for end in _NUMBERED))

@@ -1,6 +1,5 @@
 """Reads a spreadsheet's rows as text."""
 
-import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -37,7 +36,7 @@ def sheet_lines(path: Path, name: str | None, vocabulary: Vocabulary) -> Iterato
     if len(titles) > 1:
         raise InputError(f"choose one of the sheets {', '.join(map(shown, titles))} with --sheet")
     for row in sheets[titles[0]] if titles else ():
-        yield unicodedata.normalize("NFC", row_line([_text(cell) for cell in row]))
+        yield row_line([_text(cell) for cell in row])
 
 
 def _text(cell: object) -> str:

@@ -1,0 +1,114 @@
+"""How rows become baskets."""
+
+import random
+from collections import defaultdict
+from datetime import datetime, timedelta
+
+import numpy as np
+import pytest
+
+from basketwatch.files import grouping
+
+
+def test_lines_within_an_hour_of_the_first_are_one_basket_at_its_time(files):
+    clocks = {"c": "11:00:00", "a": "10:00:00", "d": "11:00:01", "b": "10:40:00", "e": "12:00:01"}
+    text = "id,time,item\n" + "".join(f"1,2024-03-04 {clocks[item]},{item}\n" for item in clocks)
+    assert [(line, *message.values()) for line, message, _ in files.entries(text)] == [
+        (2, "1", "2024-03-04T10:00:00", ["a", "b", "c"]),
+        (4, "1", "2024-03-04T11:00:01", ["d", "e"]),
+    ]
+
+
+def test_the_hour_is_real_time_when_clocks_go_forward(files):
+    text = "id,time,item\n1,2024-03-31 01:50,a\n1,2024-03-31 03:10,b\n"
+    assert files.baskets(text, {"blocks": {"timezone": "Europe/Berlin"}}) == [["a", "b"]]
+    assert files.baskets(text) == [["a"], ["b"]]
+
+
+@pytest.mark.parametrize("rows_at_once", [100, 10_000])
+def test_shuffled_lines_group_as_a_plain_loop_does(files, monkeypatch, rows_at_once):
+    monkeypatch.setattr(grouping, "ROWS_AT_ONCE", rows_at_once)
+    pick = random.Random(1).randrange
+    start = datetime(2024, 3, 4)
+    rows = [
+        (start + timedelta(minutes=10 * pick(40)), str(pick(40)), str(pick(3)), f"i{pick(30)}")
+        for _ in range(600)
+    ]
+    opened, expected = {}, defaultdict(list)
+    for time, receipt, store, item in sorted(rows):
+        if time - opened.setdefault((receipt, store), time) > timedelta(hours=1):
+            opened[receipt, store] = time
+        expected[receipt, opened[receipt, store].isoformat(), store].append(item)
+    expected = {key: sorted(items) for key, items in expected.items()}
+
+    text = "time,id,store,item\n" + "".join(",".join(map(str, row)) + "\n" for row in rows)
+    messages = files.messages(text)
+    assert {(m["id"], m["time"], m["store"]): m["items"] for m in messages} == expected
+    assert [m["time"] for m in messages] == sorted(time for _, time, _ in expected)
+    assert sorted(files.baskets(text)) == sorted(expected.values())
+
+
+def test_messages_have_the_shape_of_the_settings_and_flags_only_choose_columns(files):
+    names = {"id": "order.id", "time": ["Day", "At"], "items": "sku", "context": {"region": "Land"}}
+    config = {"blocks": {"context": ["region"]}, "input": names}
+    text = "Bon,Wann,Artikel,Land,Till No,Card\n1,2024-03-04 10:00,tea,,3,4111\n"
+    flags = {"id_column": "bon", "time_column": ("Wann",), "item_column": "Artikel"}
+    assert files.messages(text, config, **flags) == [
+        {"order.id": "1", "Day": "2024-03-04", "At": "10:00:00"}
+        | {"Land": "", "till": "3", "sku": ["tea"]}
+    ]
+
+
+def test_only_quantities_of_zero_or_less_are_left_out(files):
+    bought = ["1", "0.5", "0,5", "1.234,5", "1 000", "2 kg", "1e2", ""]
+    others = ["0", "-1", "0,00", "-0,5", "−2", "(3)", "4-"]
+    text = "id;item;Qty\n" + "".join(f"1;x{each};{each}\n" for each in bought + others)
+    assert files.baskets(text) == [sorted(f"x{each}" for each in bought)]
+    assert files.coded(text).skipped == []
+    assert len(files.baskets(text, {"input": {"quantity": False}})[0]) == len(bought + others)
+
+
+def test_a_file_of_returns_has_no_baskets(files):
+    assert files.baskets("id,item,qty\n1,tea,-1\n") == []
+
+
+def test_excluded_items_go_when_mining_and_stay_in_messages(files):
+    text = "id,time,item\n1,2024-03-04,BAG\n2,2024-03-04,7\n2,2024-03-04,tea\n"
+    config = {"input": {"exclude": ["BAG", 7]}}
+    assert files.baskets(text, config) == [["tea"]]
+    assert files.coded(text, config).labels == ["tea"]
+    assert [message["items"] for message in files.messages(text, config)] == [["BAG"], ["7", "tea"]]
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("1,2,3\n2\n\n3 ,1,,\n", {}),
+        ("1 2 3\n2\n3 1\n", {}),
+        ("1/2/3\n2\n3/1\n", {"item_separator": "/", "layout": "baskets"}),
+        ("id,items\na,1|2|3\nb,2\nc,3|1\n", {}),
+        ("tid,items\na,1 2 3\nb,2\nc,3 1\n", {}),
+        ('id,items\na,"1, 2, 3"\nb,2\nc,"3,1"\n', {}),
+        ("id,items\na,1,2,3\nb,2\nc,3,1\n", {}),
+        ("id;items\na;['1', '2', '3']\nb;[2]\nc;[\"3\", \"1\"]\n", {}),
+        ("id,item\na,1+2+3\nb,2\nc,3+1\n", {"item_separator": "+"}),
+        ("Item(s),Item 1,Item 2,Item 3\n3,1,2,3\n1,2,,\n2,3,1\n", {}),
+    ],
+)
+def test_one_basket_a_row_is_read_in_each_spelling(files, text, options):
+    assert files.baskets(text, **options) == [["1", "2", "3"], ["2"], ["1", "3"]]
+
+
+def test_a_fimi_file_gives_arrays_that_a_kernel_can_take(files):
+    read = files.coded(files.save("# two baskets\n07 7 \n7\t9 \r\n", "even.dat"))
+    assert (read.labels, read.skipped) == (["07", "7", "9"], [(1, "the row is a comment")])
+    assert (read.starts.tolist(), read.items.tolist()) == ([0, 2, 4], [0, 1, 1, 2])
+    assert (read.starts.dtype, read.items.dtype) == (np.int64, np.uint32)
+    assert read.items.flags.c_contiguous
+    assert read.items.flags.writeable
+
+
+def test_without_an_id_column_each_row_is_a_message_without_an_id(files):
+    assert files.entries("time,items\n2024-03-04,a|b\n2024-03-04,a|b\n") == [
+        (line, {"time": "2024-03-04T00:00:00", "items": ["a", "b"]}, None) for line in (2, 3)
+    ]

@@ -1,0 +1,52 @@
+import gzip
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from basketwatch.files import FileOptions, is_json_lines, read_messages
+from basketwatch.settings import Settings
+
+
+def batches(path, **options):
+    return list(read_messages(path, Settings(), FileOptions(**options)))
+
+
+def test_lines_pass_unparsed_with_their_numbers(files):
+    path = files.save(b'\xef\xbb\xbf{"id": 1}\r\n\r\n  \nnot json \xff\n{"id": 2}', "a.jsonl")
+    [batch] = batches(path)
+    assert batch.values == [b'{"id": 1}', b"not json \xff", b'{"id": 2}']
+    assert batch.positions == [1, 4, 5]
+    assert batch.origin.source == {"file": str(path)}
+
+
+def test_a_long_file_comes_in_batches(files):
+    read = batches(files.save("{}\n" * 45_000, "a.ndjson"))
+    assert [len(batch.values) for batch in read] == [20_000, 20_000, 5_000]
+    assert read[-1].positions[-1] == 45_000
+
+
+def test_the_origin_follows_the_content_and_not_the_name_or_the_packing(files):
+    saved = {"a.jsonl": b"{}\n", "b.jsonl.gz": gzip.compress(b"{}\n"), "c.jsonl": b"[]\n"}
+    plain, packed, other = (batches(files.save(saved[name], name))[0] for name in saved)
+    assert plain.origin.name == packed.origin.name != other.origin.name
+    assert packed.values == [b"{}"]
+
+
+def test_another_encoding_is_turned_into_utf_8(files):
+    path = files.save('{"items": ["crème"]}\n'.encode("utf-16"), "a.jsonl")
+    assert batches(path, encoding="utf-16")[0].values == ['{"items": ["crème"]}'.encode()]
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"), [("a.JSONL", True), ("a.ndjson.gz", True), ("jsonl.csv.gz", False)]
+)
+def test_json_lines_are_known_by_name(name, expected):
+    assert is_json_lines(Path(name)) is expected
+
+
+def test_importing_the_readers_loads_no_heavy_library():
+    heavy = "{'duckdb', 'numpy', 'chardet', 'python_calamine'}"
+    script = f"import sys, basketwatch.files; print({heavy} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
