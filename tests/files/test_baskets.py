@@ -112,3 +112,11 @@ def test_without_an_id_column_each_row_is_a_message_without_an_id(files):
     assert files.entries("time,items\n2024-03-04,a|b\n2024-03-04,a|b\n") == [
         (line, {"time": "2024-03-04T00:00:00", "items": ["a", "b"]}, None) for line in (2, 3)
     ]
+
+
+def test_items_go_out_as_lines_when_the_settings_expect_lines(files):
+    config = {"input": {"items": "order.lines[].sku"}}
+    [message] = files.messages(
+        "id,time,sku\n1,2024-03-04,b\n1,2024-03-04,a\n", config, item_column="sku"
+    )
+    assert message["order.lines"] == [{"sku": "a"}, {"sku": "b"}]

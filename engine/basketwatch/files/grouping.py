@@ -26,8 +26,13 @@ def group_rows(scratch: Scratch, plan: Plan) -> None:
     scratch.run(f"create table baskets as select {gathered} from sales group by {keys} limit 0")
     [(rows,)] = scratch.run("select count(*) from rows")
     shares = -(-rows // ROWS_AT_ONCE)
+    if shares > 1:
+        # In this order each share is read back without a pass over the others.
+        scratch.run(f"""create table dealt as
+            select hash({keys}) % {shares} as share, {keys}, line, moment, iso, items
+            from sales order by share""")
     for share in range(shares):
-        sales = f"(from sales where {shares} = 1 or hash({keys}) % {shares} = {share})"
+        sales = f"(from dealt where share = {share})" if shares > 1 else "sales"
         scratch.run(f"insert into baskets select {gathered} from {sales} group by {keys}")
         too_long = f"last > moment + {_SPAN}"
         if scratch.run(f"select 1 from baskets where {too_long} limit 1"):

@@ -41,7 +41,10 @@ def _message(plan: Plan, settings: Settings, time: str, before_clock: str, items
         date = f"split_part({time}, '{before_clock}', 1)"
         values |= {names.time[0]: date, names.time[1]: f"{time}[len({date}) + 2:]"}
     values |= {key: f"k{at}" for at, key in enumerate(plan.fields)}
-    values[names.items] = items
+    lines_key, _, item_key = names.items.partition("[]")
+    if item_key:
+        items = f"[json_object({literal(item_key[1:])}, item) for item in {items}]"
+    values[lines_key] = items
     pairs = ", ".join(f"{literal(key)}, {value}" for key, value in values.items())
     return f"encode(json_object({pairs})::varchar)"
 

@@ -20,7 +20,9 @@ def sheet_lines(path: Path, name: str | None, vocabulary: Vocabulary) -> Iterato
             if name is not None and name not in book.sheet_names:
                 raise unknown("sheet", name, book.sheet_names)
             sheets = {
-                title: book.get_sheet_by_name(title).to_python(skip_empty_area=False)
+                title: book.get_sheet_by_name(title, load_merged_cells=False).to_python(
+                    skip_empty_area=False
+                )
                 for title in ([name] if name else book.sheet_names)
             }
     except CalamineError as error:
