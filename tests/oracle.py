@@ -81,3 +81,19 @@ def keyed(rows):
         assert key not in found, f"{key} is there twice"
         found[key] = value
     return found
+
+
+def purchases(feed):
+    """The baskets that messages leave, as (store, time, items). Times must be spelled alike."""
+    identities = {}
+    for message in feed:
+        key = message["store"], message["time"], str(message["id"])
+        identities.setdefault(key, []).append(message)
+    left = []
+    for (store, time, _), sent in identities.items():
+        version = max(message.get("version", 0) for message in sent)
+        winners = [message for message in sent if message.get("version", 0) == version]
+        if not any(message.get("void") for message in winners):
+            items = {item for message in winners for item in message["items"]}
+            left += [(store, time, items)] if items else []
+    return left

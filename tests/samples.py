@@ -1,5 +1,7 @@
 """Seeded random baskets and requests."""
 
+from datetime import UTC, datetime, timedelta
+
 ITEMS = "abcdefghi"
 
 
@@ -34,3 +36,27 @@ def random_request(rng):
         if rng.random() < 0.2:
             request[name] = rng.sample(ITEMS[:5], rng.randint(1, 2))
     return request
+
+
+def messages(baskets, time, first_id=0, **context):
+    return [
+        {"id": first_id + number, "time": time, "items": list(basket), **context}
+        for number, basket in enumerate(baskets)
+    ]
+
+
+def random_feed(rng, days=70, sizes=(0, 0, 3, 10, 120)):
+    """Sales of three stores from 2024-01-20 on, with retries, split baskets, edits and voids."""
+    feed = []
+    pool = random_baskets(rng, 300)
+    for day in rng.sample(range(days), min(days, 9)):
+        for store in "123":
+            for _ in range(rng.choice(sizes)):
+                time = datetime(2024, 1, 20, tzinfo=UTC) + timedelta(day, rng.randrange(86_400))
+                sale = {"id": rng.randrange(10**6), "time": time.isoformat(), "store": store}
+                feed.append({**sale, "items": rng.choice(pool)})
+    for sale in rng.sample(feed, len(feed) // 10):
+        change = rng.choice([{}, {"items": rng.choice(pool)}, {"items": []}, {"void": True}])
+        feed.append({**sale, **change, "version": rng.choice([0, 0, 1, 2])})
+    rng.shuffle(feed)
+    return feed

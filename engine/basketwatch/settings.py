@@ -15,6 +15,8 @@ from basketwatch.durations import DAY_US, SECOND_US, WEEK_US, duration_us, inter
 from basketwatch.errors import InputError, shown
 from basketwatch.validation import check_share, convert, unknown
 
+MAX_PANES = 100_000
+
 Positive = Annotated[int, Meta(ge=1, le=1_000_000_000)]
 Name = Annotated[str, Meta(min_length=1)]
 # Not tuple[Name, Name]: in a union with Name, msgspec 0.23 crashes the garbage collector.
@@ -140,7 +142,8 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
 
     def _check_monitor(self, monitor: MonitorSettings) -> None:
         for length in (monitor.window, monitor.slide or self.blocks.interval):
-            intervals_in(length, self.blocks.interval)
+            if intervals_in(length, self.blocks.interval) > MAX_PANES:
+                raise InputError(f"{shown(length)} is more than {MAX_PANES:,} intervals")
         for field in {*monitor.by, *(set(monitor.where) - set(CALENDAR_FILTERS))}:
             if field not in self.blocks.context:
                 raise unknown("context field", field, self.blocks.context)

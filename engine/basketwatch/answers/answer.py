@@ -52,7 +52,6 @@ def answer(request: Request, source: Source, default_support: float) -> Result:
     else:
         table = ItemsetTable(source.labels, source.baskets, found)
     result = Result(table, source.baskets, min_count, request.sort, request.top)
-    result.id = request.id
     result.plan = plan if request.explain else None
     if missing:
         result.hint = f"no basket holds the item {shown(missing[0])}"

@@ -50,4 +50,6 @@ def answer_in_memory(request: Request, baskets: Baskets, default_support: float 
         raise InputError(
             "where, from, to and kind blocks need stored baskets; load them first, then query"
         )
-    return answer(request, _InMemory(baskets.rows, baskets.labels), default_support)
+    result = answer(request, _InMemory(baskets.rows, baskets.labels), default_support)
+    result.id = request.id
+    return result

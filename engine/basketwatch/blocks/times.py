@@ -1,7 +1,9 @@
 """Instants as users write them, and as basketwatch keeps them: microseconds since 1970."""
 
 from datetime import UTC, datetime, timedelta, tzinfo
+from typing import Any
 
+from basketwatch.blocks.fields import ABSENT
 from basketwatch.durations import SECOND_US
 from basketwatch.errors import InputError, shown
 
@@ -11,21 +13,24 @@ _EARLIEST_US = -2_208_988_800 * SECOND_US  # 1900
 _LATEST_US = 221_845_392_000 * SECOND_US  # 9000
 
 
-def instant_us(value: object, zone: tzinfo) -> int:
+def instant_us(zone: tzinfo, value: Any) -> int:
     """Read ISO 8601 or an epoch number. A time without a zone is in `zone`."""
+    kind = type(value)
     try:
         # Long digit strings are epoch numbers, some of which would also pass as ISO dates.
-        if type(value) is str and (value[4:5] == "-" or len(value) == 8 or "T" in value):
+        if kind is str and ("-" in value or len(value) <= 8 or "T" in value):
             moment = datetime.fromisoformat(value)
             if moment.tzinfo is None:
-                moment = moment.replace(tzinfo=zone)
+                moment = datetime.combine(moment, moment.time(), zone)
             time_us = round(moment.timestamp() * 1e6)
-        elif type(value) in (int, float) or (type(value) is str and len(value) > 8):
-            number = float(value)  # type: ignore[arg-type]
+        elif kind in (int, float, str):
+            number = float(value)
             time_us = round(number * (1e3 if number >= _MILLISECONDS_FROM else 1e6))
         else:
-            raise ValueError(value)
+            raise ValueError
     except (ValueError, OverflowError):
+        if value is ABSENT or value is None:
+            raise InputError("is missing") from None
         raise InputError(
             f"{shown(value)} is neither ISO 8601 (2024-03-04T10:00:00Z) nor an epoch number"
         ) from None

@@ -36,10 +36,6 @@ class Bitmaps:
             np.zeros(0, np.uint32), np.zeros((0, (baskets.size + 63) // 64), np.uint64)
         )
 
-    @property
-    def nbytes(self) -> int:
-        return self._drawn.bits.nbytes
-
     def count(self, probe: Probe) -> Ints:
         """How many of the baskets hold each itemset."""
         everywhere = np.ones((1, probe.rows.size), np.bool_)
@@ -69,9 +65,19 @@ def maximal_among(rows: Rows) -> Itemsets:
     """The distinct rows that no other row contains, each with how often it is there."""
     rows = rows.sorted_items()
     distinct, places = index_rows(rows).groups()
-    found = Itemsets(rows.take(distinct), np.bincount(places))
-    containers = Bitmaps(found.rows).count(Probe.of(found.rows))
-    return found.where((containers == 1) & (found.rows.lengths > 0))
+    return uncontained(Itemsets(rows.take(distinct), np.bincount(places)))
+
+
+def uncontained(distinct: Itemsets) -> Itemsets:
+    """Those of some distinct itemsets that are neither empty nor a subset of another."""
+    containers = Bitmaps(distinct.rows).count(Probe.of(distinct.rows))
+    return distinct.where((containers == 1) & (distinct.rows.lengths > 0))
+
+
+def count_in_bitmaps(bits: Words, baskets: int, probe: Probe) -> Ints:
+    """Each itemset's count, given one bitmap for each of the probe's codes."""
+    everywhere = np.ones((1, probe.rows.size), np.bool_)
+    return _count(bits, np.arange(probe.codes.size), probe.rows, np.array([[0, baskets]]), everywhere)
 
 
 @kernel

@@ -1,0 +1,90 @@
+"""A batch of messages, read one field at a time so that the loops run in C."""
+
+from collections.abc import Callable, Sequence
+from itertools import repeat
+from typing import Any, TypeVar
+
+import orjson
+
+from basketwatch.blocks.batch import Batch
+from basketwatch.blocks.fields import ABSENT, value_at
+from basketwatch.errors import InputError
+
+MAX_MESSAGE_BYTES = 1 << 20
+
+Value = TypeVar("Value")
+
+
+class Remembered(dict[Any, Value]):
+    """A function's results by argument. Looking one up costs less than calling the function."""
+
+    def __init__(self, function: Callable[[Any], Value]) -> None:
+        self._function = function
+
+    def __missing__(self, argument: Any) -> Value:
+        result = self._function(argument)
+        if argument not in (0, 1):  # or false and true, which equal them, would pass as numbers
+            self[argument] = result
+        return result
+
+    def convert(self, argument: Any) -> Value:
+        """As a look-up, but also for what cannot be a key."""
+        return self._function(argument) if type(argument) in (list, dict) else self[argument]
+
+
+class Columns:
+    """A message with a fault keeps its place, with stand-in values, until the batch is read."""
+
+    def __init__(self, batch: Batch) -> None:
+        self.faults = dict(batch.faults)  # by index; the first that is found
+        values: Sequence[Any] = batch.values
+        try:
+            self.messages = list(map(orjson.loads, values))
+            regular = set(map(type, self.messages)) <= {dict}
+            regular &= max(map(len, values), default=0) <= MAX_MESSAGE_BYTES
+        except orjson.JSONDecodeError:
+            regular = False
+        if not regular:
+            self.messages = self.convert("the message", _parse, values, {})
+
+    def values(self, path: str) -> list[Any]:
+        """One field of every message, or ABSENT."""
+        if "." in path:
+            return list(map(value_at, self.messages, repeat(path)))
+        return list(map(dict.get, self.messages, repeat(path), repeat(ABSENT)))
+
+    def read(self, path: str, function: Callable[[Any], Value], stand_in: Value) -> list[Value]:
+        """A field that takes few distinct values."""
+        values, remembered = self.values(path), Remembered(function)
+        try:
+            return list(map(remembered.__getitem__, values))
+        except (InputError, TypeError):
+            return self.convert(path, remembered.convert, values, stand_in)
+
+    def convert(
+        self, name: str, function: Callable[[Any], Value], values: Sequence[Any], stand_in: Value
+    ) -> list[Value]:
+        """Apply a function to one value for each message, noting those that it refuses."""
+        converted: list[Value] = []
+        remaining = map(function, values)
+        while len(converted) < len(values):
+            try:
+                converted.extend(remaining)
+            except InputError as error:
+                self.faults.setdefault(len(converted), f"{name} {error}")
+                converted.append(stand_in)
+        return converted
+
+
+def _parse(value: bytes | None) -> dict[str, Any]:
+    if value is None:
+        return {}
+    if len(value) > MAX_MESSAGE_BYTES:
+        raise InputError(f"is larger than the limit of {MAX_MESSAGE_BYTES:,} bytes")
+    try:
+        message = orjson.loads(value)
+    except orjson.JSONDecodeError as error:
+        raise InputError(f"is not JSON: {error}") from None
+    if type(message) is not dict:
+        raise InputError("is not a JSON object")
+    return message

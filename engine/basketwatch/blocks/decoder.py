@@ -1,0 +1,172 @@
+"""Turns a batch of JSON messages into records, and rejects those that cannot be counted."""
+
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import orjson
+from xxhash import xxh3_64_intdigest
+
+from basketwatch.blocks import fields
+from basketwatch.blocks.batch import Batch
+from basketwatch.blocks.calendar import Calendar
+from basketwatch.blocks.columns import Columns, Remembered
+from basketwatch.blocks.fields import ABSENT
+from basketwatch.blocks.records import (
+    CONTEXT,
+    FACTS,
+    FLAGS,
+    INTERVAL,
+    KEY,
+    OFFSET,
+    SOLD,
+    TIME,
+    VERSION,
+    VOID,
+    Records,
+)
+from basketwatch.blocks.rejection import paths_read, reject
+from basketwatch.blocks.segment import Labels, Void
+from basketwatch.blocks.times import instant_us, iso
+from basketwatch.durations import DAY_US
+from basketwatch.errors import InputError
+from basketwatch.messages import Rejected
+from basketwatch.mining.jit import Ints
+from basketwatch.mining.rows import Rows, starts_of
+from basketwatch.settings import Settings
+
+MAX_BASKET_ITEMS = 10_000
+_UNMATCHED = "a void that matched no sale when its block closed; it still applies if the sale comes"
+
+
+@dataclass(frozen=True)
+class Decoded:
+    records: Records
+    voids: list[Void]
+    rejected: list[Rejected]
+    tombstones: int
+
+
+class Decoder:
+    """Codes are this decoder's own, and stay the same from batch to batch."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.labels = Labels()
+        self.calendar = Calendar(settings.blocks)
+        self._settings = settings
+        self._paths = paths_read(settings)
+        self._item_codes = Remembered(self._item_code)
+        self._excluded = self.labels.items.encode(map(str, settings.input.exclude))
+
+    def decode(self, batch: Batch, now_us: int, kept_from: int | None = None) -> Decoded:
+        """`kept_from` is the first interval that `blocks.keep` still allows."""
+        given, columns = self._settings.input, Columns(batch)
+        facts = np.empty((len(batch.values), FACTS), np.int64)
+        facts[:, OFFSET] = batch.positions
+        facts[:, TIME] = self._times_us(columns, now_us, kept_from)
+        facts[:, CONTEXT], facts[:, KEY] = self._identities(columns, batch)
+        facts[:, VERSION] = columns.read(given.version, fields.version_number, 0)
+        voids = np.array(columns.read(given.void, fields.is_void, False), np.bool_)
+        facts[:, FLAGS] = np.where(voids, VOID, SOLD)
+        records = Records(facts, self._items(columns, np.flatnonzero(voids)))
+
+        voids[list(columns.faults)] = False
+        reports = [reject(batch, at, _UNMATCHED, self._paths) for at in np.flatnonzero(voids)]
+        if columns.faults:
+            records = records.take(np.delete(np.arange(records.size), list(columns.faults)))
+        records.facts[:, INTERVAL] = self.calendar.intervals_at(records.facts[:, TIME].copy())
+        identities = records.facts[records.facts[:, FLAGS] == VOID][:, [INTERVAL, TIME, KEY]]
+        rejected = [
+            reject(batch, index, reason, self._paths)
+            for index, reason in sorted(columns.faults.items())
+            if batch.values[index] is not None
+        ]
+        return Decoded(
+            records,
+            [Void(*each, report) for each, report in zip(identities.tolist(), reports, strict=True)],
+            rejected,
+            tombstones=len(columns.faults) - len(rejected),
+        )
+
+    def _times_us(self, columns: Columns, now_us: int, kept_from: int | None) -> Ints:
+        path, zone = self._settings.input.time, self.calendar.zone
+        if isinstance(path, str):
+            values = columns.values(path)
+        else:
+            pairs = zip(*map(columns.values, path), strict=True)
+            values = [ABSENT if ABSENT in pair else " ".join(map(str, pair)) for pair in pairs]
+            path = " and ".join(path)
+        times_us = np.array(columns.convert(path, partial(instant_us, zone), values, 0), np.int64)
+
+        limits = [(times_us > now_us + DAY_US, "more than a day ahead of the clock")]
+        if kept_from is not None:
+            too_old = times_us < self.calendar.start_us(kept_from)
+            limits.append((too_old, f"older than blocks.keep ({self._settings.blocks.keep})"))
+        for beyond, reason in limits:
+            for index in np.flatnonzero(beyond).tolist():
+                when = iso(int(times_us[index]), zone)
+                columns.faults.setdefault(index, f"{path} {when} is {reason}")
+        return times_us
+
+    def _identities(self, columns: Columns, batch: Batch) -> tuple[list[int], Ints]:
+        """Each message's context code, and the hash of its id, context and scope."""
+        given, context = self._settings.input, self._settings.blocks.context
+        places = [
+            columns.read(
+                given.context.get(name, name),
+                fields.context_text if name in context else fields.optional_text,
+                "",
+            )
+            for name in dict.fromkeys((*context, *given.scope))
+        ]
+        rows = list(zip(*places, strict=True)) or [()] * len(batch.values)
+        codes = Remembered(lambda place: self.labels.contexts[place[: len(context)]])
+        seeds = Remembered(lambda place: xxh3_64_intdigest(orjson.dumps(place)))
+
+        ids = columns.values(given.id)
+        if set(map(type, ids)) != {str} or max(map(len, ids)) > fields.MAX_LABEL_LENGTH:
+            ids = columns.convert(given.id, fields.optional_text, ids, "")
+        if "" in ids:
+            ids = [id_ or batch.origin.place(at) for id_, at in zip(ids, batch.positions, strict=True)]
+        hashes = map(xxh3_64_intdigest, map(str.encode, ids), map(seeds.__getitem__, rows))
+        return list(map(codes.__getitem__, rows)), np.fromiter(hashes, np.uint64).view(np.int64)
+
+    def _items(self, columns: Columns, voids: Ints) -> Rows:
+        path, quantity = self._settings.input.items, self._settings.input.quantity
+        if "[]" in path:
+            read = partial(fields.items_at, path=path, quantity=quantity)
+            baskets = columns.convert(path, read, columns.messages, [])
+        else:
+            baskets = columns.values(path)
+        for index in chain(voids.tolist(), columns.faults):
+            baskets[index] = []
+        try:
+            if set(map(type, baskets)) != {list} or max(map(len, baskets)) > MAX_BASKET_ITEMS:
+                raise TypeError
+            codes = map(self._item_codes.__getitem__, chain.from_iterable(baskets))
+            rows = Rows(starts_of(np.fromiter(map(len, baskets), np.int64)), np.fromiter(codes, "u4"))
+        except (InputError, TypeError):
+            rows = Rows.of(columns.convert(path, self._basket_codes, baskets, []))
+        if self._excluded.size:
+            rows = rows.keep_items(~np.isin(rows.items, self._excluded))
+        return rows.distinct_items()
+
+    def _basket_codes(self, basket: Any) -> list[int]:
+        if basket is ABSENT:
+            raise InputError("is missing")
+        if type(basket) is not list:
+            raise InputError('must be a list, such as ["milk", "bread"]')
+        if len(basket) > MAX_BASKET_ITEMS:
+            raise InputError(f"has more than the limit of {MAX_BASKET_ITEMS:,} items")
+        try:
+            return list(map(self._item_codes.convert, basket))
+        except InputError as error:
+            raise InputError(f"has a bad entry: an item {error}") from None
+
+    def _item_code(self, item: object) -> int:
+        label = fields.text(item)
+        if not label:
+            raise InputError("must not be empty")
+        return self.labels.items[label]

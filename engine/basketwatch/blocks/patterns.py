@@ -1,0 +1,73 @@
+"""Mines blocks into the pattern sets of the relation's tuples."""
+
+from collections.abc import Container, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from basketwatch.blocks.packing import rows_from_arrays, rows_to_arrays
+from basketwatch.blocks.records import CONTEXT, INTERVAL, Records
+from basketwatch.errors import TooCostlyError
+from basketwatch.mining.miner import MAX_ROWS, Search, find_itemsets
+from basketwatch.mining.rows import Itemsets, Rows, starts_of
+from basketwatch.mining.thresholds import min_count_for
+
+THIN_BLOCK = 100  # fewer baskets than this are searched faster than their patterns are read
+_PATTERNS_A_BASKET = 2
+
+Block = tuple[int, int]  # an interval and a context
+
+
+class PatternSet(NamedTuple):
+    """Every itemset that a block holds at least `min_count` times, with its items ascending."""
+
+    min_count: int
+    patterns: Itemsets
+
+
+Mined = Mapping[Block, PatternSet]
+
+
+def mine_block(baskets: Rows, min_count: int) -> PatternSet:
+    """Raise the minimum count until the patterns fit a budget, up to no patterns at all."""
+    budget = min(_PATTERNS_A_BASKET * baskets.size, MAX_ROWS // 10)
+    while min_count <= baskets.size:
+        try:
+            found = find_itemsets([baskets], Search("itemsets", min_count, max_rows=budget))
+        except TooCostlyError:
+            min_count *= 2
+        else:
+            return PatternSet(min_count, found.sorted_items())
+    return PatternSet(baskets.size + 1, Itemsets.join([]))
+
+
+def mine_blocks(
+    merged: Records, support: float, intervals: Container[int], known: Mined
+) -> dict[Block, PatternSet]:
+    """The pattern sets of those blocks, in `intervals`, that are not thin. Reuses `known` ones."""
+    starts, mined = merged.blocks(), {}
+    for at in np.flatnonzero(np.diff(starts) >= THIN_BLOCK):
+        block = int(merged.facts[starts[at], INTERVAL]), int(merged.facts[starts[at], CONTEXT])
+        if block in known:
+            mined[block] = known[block]
+        elif block[0] in intervals:
+            baskets = merged.items.part(starts[at], starts[at + 1])
+            mined[block] = mine_block(baskets, min_count_for(support, baskets.size))
+    return mined
+
+
+def mined_to_arrays(mined: Mined) -> list[NDArray[Any]]:
+    table = [(*block, each.min_count, each.patterns.size) for block, each in mined.items()]
+    patterns = Itemsets.join([each.patterns for each in mined.values()])
+    return [np.array(table, np.int64).reshape(-1), *rows_to_arrays(patterns.rows), patterns.counts]
+
+
+def mined_from_arrays(arrays: Sequence[NDArray[Any]]) -> dict[Block, PatternSet]:
+    table, lengths, items, counts = arrays
+    table = table.reshape(-1, 4)
+    patterns, starts = Itemsets(rows_from_arrays(lengths, items), counts), starts_of(table[:, 3])
+    return {
+        (interval, context): PatternSet(min_count, patterns.part(starts[at], starts[at + 1]))
+        for at, (interval, context, min_count, _) in enumerate(table.tolist())
+    }

@@ -1,0 +1,52 @@
+"""Builds the message that reports a basket which was not counted."""
+
+import base64
+from contextlib import suppress
+
+import orjson
+
+from basketwatch.blocks.batch import Batch
+from basketwatch.blocks.fields import keep_paths
+from basketwatch.messages import Rejected
+from basketwatch.settings import Settings
+
+MAX_VALUE_BYTES = 64 * 1024
+
+
+def paths_read(settings: Settings) -> frozenset[str]:
+    """The fields that basketwatch reads. No other is copied out of a message."""
+    given = settings.input
+    times = [given.time] if isinstance(given.time, str) else given.time
+    places = [given.context.get(name, name) for name in (*settings.blocks.context, *given.scope)]
+    paths = [given.id, *times, given.items, given.version, given.void, *places]
+    lines, nested, _ = given.items.partition("[].")
+    if nested and given.quantity:
+        usual = ["quantity", "Quantity", "QUANTITY"]
+        names = usual if given.quantity is True else [given.quantity.rpartition("[].")[2]]
+        paths += [f"{lines}.{name}" for name in names]
+    return frozenset(path.replace("[]", "") for path in paths)
+
+
+def reject(batch: Batch, index: int, reason: str, paths: frozenset[str]) -> Rejected:
+    value = batch.values[index] or b""
+    with suppress(orjson.JSONDecodeError):
+        parsed = orjson.loads(value)
+        try:
+            value = orjson.dumps(keep_paths(parsed, paths))
+        except (orjson.JSONEncodeError, RecursionError):  # nested too deeply to be cut down
+            value = b""
+    position = int(batch.positions[index])
+    rejected: Rejected = {
+        "id": batch.origin.place(position),
+        "reason": reason,
+        "source": batch.origin.source_at(position),
+        "value": value[:MAX_VALUE_BYTES].decode(errors="ignore"),
+        "encoding": "utf-8",
+        "truncated": len(value) > MAX_VALUE_BYTES,
+    }
+    try:
+        value.decode()
+    except UnicodeDecodeError:
+        rejected["value"] = base64.b64encode(value[:MAX_VALUE_BYTES]).decode()
+        rejected["encoding"] = "base64"
+    return rejected

@@ -1,0 +1,107 @@
+"""A segment: what one partition hands in at one time, in a form that any store can take."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from basketwatch.blocks import packing
+from basketwatch.blocks.patterns import Mined, PatternSet, mined_from_arrays, mined_to_arrays
+from basketwatch.blocks.records import CONTEXT, FACTS, INTERVAL, Records, run_starts
+from basketwatch.messages import Rejected
+from basketwatch.mining.jit import Codes
+from basketwatch.mining.rows import Itemsets, compact
+from basketwatch.mining.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True)
+class Labels:
+    """What item and context codes stand for. Codes never leave a store or a decoder."""
+
+    items: Vocabulary[str] = field(default_factory=Vocabulary)
+    contexts: Vocabulary[tuple[str, ...]] = field(default_factory=Vocabulary)
+
+
+class Void(NamedTuple):
+    """A void's identity, and the report to send if it matches nothing."""
+
+    interval: int
+    time_us: int
+    key: int
+    report: Rejected
+
+
+@dataclass(frozen=True)
+class Segment:
+    """Merged records, and the pattern sets of the blocks among them that were mined."""
+
+    records: Records
+    mined: Mined = field(default_factory=dict)
+    voids: Sequence[Void] = ()
+
+    def by_interval(self) -> Iterator[tuple[int, "Segment"]]:
+        records = self.records
+        intervals = records.facts[:, INTERVAL]
+        if (intervals[1:] < intervals[:-1]).any():
+            records = records.take(np.argsort(intervals, kind="stable"))
+        mined: dict[int, dict[tuple[int, int], PatternSet]] = {}
+        for block, pattern_set in self.mined.items():
+            mined.setdefault(block[0], {})[block] = pattern_set
+        voids: dict[int, list[Void]] = {}
+        for void in self.voids:
+            voids.setdefault(void.interval, []).append(void)
+        for first, end in pairwise(run_starts(records.facts[:, INTERVAL, None]).tolist()):
+            interval = int(records.facts[first, INTERVAL])
+            part = records.part(first, end)
+            yield interval, Segment(part, mined.get(interval, {}), voids.get(interval, ()))
+
+    def recoded(self, items: Codes, contexts: Codes) -> "Segment":
+        facts = self.records.facts.copy()
+        facts[:, CONTEXT] = contexts[facts[:, CONTEXT]]
+        mined = {
+            (interval, int(contexts[context])): PatternSet(
+                min_count, Itemsets(rows.recoded(items).sorted_items(), counts)
+            )
+            for (interval, context), (min_count, (rows, counts)) in self.mined.items()
+        }
+        return Segment(Records(facts, self.records.items.recoded(items)), mined, self.voids)
+
+
+def encode_segment(segment: Segment, labels: Labels, header: dict[str, Any]) -> bytes:
+    """The segment with the labels that it uses. `header` says where and how it was made."""
+    used_items = compact(segment.records.items.items)[0]
+    used_contexts = np.unique(segment.records.facts[:, CONTEXT]).astype(np.uint32)
+    local = segment.recoded(_places(used_items), _places(used_contexts))
+    header = {
+        **header,
+        "items": list(map(labels.items.labels.__getitem__, used_items.tolist())),
+        "contexts": list(map(labels.contexts.labels.__getitem__, used_contexts.tolist())),
+        "voids": list(map(list, segment.voids)),
+    }
+    arrays = [
+        packing.facts_to_array(local.records.facts),
+        *packing.rows_to_arrays(local.records.items),
+        *mined_to_arrays(local.mined),
+    ]
+    return packing.pack(header, arrays)
+
+
+def decode_segment(packed: bytes, labels: Labels) -> tuple[Segment, dict[str, Any]]:
+    """The segment in the codes of `labels`, which grow as needed, and its header."""
+    header, (facts, lengths, items, *mined) = packing.unpack(packed)
+    records = Records(
+        packing.facts_from_array(facts, FACTS), packing.rows_from_arrays(lengths, items)
+    )
+    local = Segment(records, mined_from_arrays(mined), [Void(*v) for v in header.pop("voids")])
+    item_codes = labels.items.encode(header.pop("items"))
+    context_codes = labels.contexts.encode(map(tuple, header.pop("contexts")))
+    return local.recoded(item_codes, context_codes), header
+
+
+def _places(codes: Codes) -> Codes:
+    """For each of some ascending codes, its place among them."""
+    places = np.zeros(int(codes.max(initial=0)) + 1, np.uint32)
+    places[codes] = np.arange(codes.size)
+    return places

@@ -1,0 +1,98 @@
+"""Tuples of the relation as queries read them: many in one set of arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from basketwatch.blocks.patterns import Mined, PatternSet
+from basketwatch.mining.bitmaps import Bitmaps
+from basketwatch.mining.jit import Ints
+from basketwatch.mining.rows import Itemsets, Rows, spans, starts_of
+
+
+class Tuples(NamedTuple):
+    """Each tuple's basket count and minimum count, and all their pattern sets end to end."""
+
+    baskets: Ints
+    min_counts: Ints
+    pattern_counts: Ints
+    patterns: Itemsets
+
+    @classmethod
+    def join(cls, parts: Sequence["Tuples"]) -> "Tuples":
+        *columns, patterns = zip(*parts, strict=True)
+        baskets, min_counts, pattern_counts = map(np.concatenate, columns)
+        return cls(baskets, min_counts, pattern_counts, Itemsets.join(patterns))
+
+    def take(self, chosen: Ints) -> "Tuples":
+        counts = self.pattern_counts[chosen]
+        patterns = self.patterns.take(spans(starts_of(self.pattern_counts)[chosen], counts))
+        return Tuples(self.baskets[chosen], self.min_counts[chosen], counts, patterns)
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """The blocks of one interval, or one block that rolls several up. It never changes."""
+
+    contexts: Ints
+    tuples: Tuples
+    ranges: Ints  # each block's first basket, and the one after its last
+    bitmaps: Bitmaps
+
+    @classmethod
+    def of(cls, contexts: Ints, sizes: Ints, baskets: Rows, mined: Mined) -> "Blocks":
+        """`contexts` ascend. A block that is not in `mined` holds no patterns."""
+        min_counts, pattern_counts = sizes + 1, np.zeros_like(sizes)
+        blocks = sorted(mined)
+        places = contexts.searchsorted([context for _, context in blocks])
+        min_counts[places] = [mined[block].min_count for block in blocks]
+        pattern_counts[places] = [mined[block].patterns.size for block in blocks]
+        patterns = Itemsets.join([mined[block].patterns for block in blocks])
+        starts = starts_of(sizes)
+        ranges = np.column_stack([starts[:-1], starts[1:]])
+        tuples = Tuples(sizes, min_counts, pattern_counts, patterns)
+        return cls(contexts, tuples, ranges, Bitmaps(baskets))
+
+    @classmethod
+    def single(cls, baskets: Rows, pattern_set: PatternSet) -> "Blocks":
+        size = np.array([baskets.size])
+        return cls.of(np.zeros(1, np.int64), size, baskets, {(0, 0): pattern_set})
+
+    @property
+    def baskets(self) -> Rows:
+        return self.bitmaps.baskets
+
+    @property
+    def nbytes(self) -> int:
+        """With room for the bitmaps that queries will draw."""
+        return 2 * (self.baskets.nbytes + self.tuples.patterns.rows.nbytes) + 2000
+
+
+class Piece(NamedTuple):
+    """Some of the blocks in one `Blocks`. None chooses all."""
+
+    blocks: Blocks
+    chosen: Ints | None = None
+
+    def pick(self, by_block: Ints) -> Ints:
+        return by_block if self.chosen is None else by_block[self.chosen]
+
+    @property
+    def size(self) -> int:
+        if self.chosen is None:
+            return self.blocks.baskets.size
+        return int(self.blocks.tuples.baskets[self.chosen].sum())
+
+    def tuples(self) -> Tuples:
+        return self.blocks.tuples if self.chosen is None else self.blocks.tuples.take(self.chosen)
+
+    def baskets(self) -> Rows:
+        if self.chosen is None:
+            return self.blocks.baskets
+        firsts, ends = self.blocks.ranges[self.chosen].T
+        return self.blocks.baskets.take(spans(firsts, ends - firsts))
+
+    def bitmaps(self) -> Bitmaps:
+        return self.blocks.bitmaps if self.chosen is None else Bitmaps(self.baskets())

@@ -1,0 +1,31 @@
+"""What an embedded store has emitted, kept in the table in place of Kafka's topics."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal
+
+import orjson
+
+from basketwatch.relation.table import Changes, Table, numbered
+
+Topic = Literal["windows", "alerts", "rejected"]
+
+
+def emit_changes(table: Table, topic: Topic, messages: Sequence[Mapping[str, Any]]) -> Changes:
+    """The changes that append messages. One whose id and revision were emitted is left out."""
+    changes: dict[str, bytes | None] = {}
+    count = emitted_count(table, topic)
+    for message in messages:
+        seen = f"emitted-id/{topic}/{message['id']}/{message.get('revision', 0)}"
+        if seen not in changes and table.get(seen) is None:
+            changes |= {seen: b"", f"emitted/{topic}/{numbered(count)}": orjson.dumps(message)}
+            count += 1
+    return {**changes, f"emitted-count/{topic}": orjson.dumps(count)} if changes else {}
+
+
+def emitted_count(table: Table, topic: Topic) -> int:
+    return table.get_json(f"emitted-count/{topic}") or 0
+
+
+def read_emitted(table: Table, topic: Topic, skip: int = 0) -> Iterator[dict[str, Any]]:
+    for number in range(skip, emitted_count(table, topic)):
+        yield orjson.loads(table.need(f"emitted/{topic}/{numbered(number)}"))

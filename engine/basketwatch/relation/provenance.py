@@ -1,0 +1,32 @@
+"""What a store remembers about itself: its format, its settings and who may write to it."""
+
+import msgspec
+
+from basketwatch.blocks.packing import FORMAT, check_format
+from basketwatch.errors import StoreError
+from basketwatch.relation.table import Changes, Table
+from basketwatch.settings import Settings, resolve_settings
+
+EMBEDDED = "files and Python"
+
+
+def stored_settings(table: Table, writer: str | None) -> Settings | None:
+    """The settings last used. Refuses a newer format, and a writer other than the first."""
+    about = table.get_json("about")
+    if about is None:
+        return None
+    check_format(about["format"], f"the store in {table.folder}")
+    if writer not in (None, about["writer"]):
+        raise StoreError(
+            f"the store in {table.folder} is written from {about['writer']}, and cannot also be "
+            f"written from {writer}; give another data folder"
+        )
+    return resolve_settings(about["settings"])
+
+
+def holds_data(table: Table) -> bool:
+    return any(True for _ in table.scan("labels/"))
+
+
+def about_changes(settings: Settings, writer: str) -> Changes:
+    return {"about": msgspec.json.encode({"format": FORMAT, "writer": writer, "settings": settings})}

@@ -1,0 +1,197 @@
+"""The pattern relation: takes segments in any order, any number of times, and serves blocks."""
+
+import threading
+from collections.abc import Hashable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import repeat
+from typing import Any
+
+import orjson
+from cachetools import LRUCache
+
+from basketwatch.blocks.calendar import Calendar
+from basketwatch.blocks.merging import merge_segments
+from basketwatch.blocks.segment import Labels, Segment, Void, decode_segment
+from basketwatch.durations import duration_us
+from basketwatch.relation import stored
+from basketwatch.relation.blocks import Blocks, Piece
+from basketwatch.relation.pending import Pending
+from basketwatch.relation.selection import Selection
+from basketwatch.relation.table import Changes, Table, number_in, numbered
+from basketwatch.settings import Settings, check_layout
+
+_CACHE_BYTES = 256 << 20
+
+
+class Relation:
+    """A segment is stored as it came, and merged when its interval closes or is needed.
+
+    Any thread may call any method. Hold `lock` across several reads that must agree.
+    """
+
+    def __init__(self, table: Table, settings: Settings) -> None:
+        self.table, self.settings = table, settings
+        self.calendar = Calendar(settings.blocks)
+        self.lock = threading.RLock()
+        self.labels = Labels()
+        self.watermark_us: int | None = table.get_json("watermark")
+        self.revision = 0  # counts changes since the relation was opened
+        self._changed_at: dict[int, int] = {}
+        self._sizes = stored.read_sizes(table)
+        self._pending = Pending()
+        self._unwritten: dict[int, Blocks] = {}  # what a reader has merged for itself
+        self._cache: LRUCache[Hashable, Blocks] = LRUCache(_CACHE_BYTES, lambda each: each.nbytes)
+        for _, value in table.scan("labels/"):
+            items, contexts = orjson.loads(value)
+            self.labels.items.encode(items)
+            self.labels.contexts.encode(map(tuple, contexts))
+        self._labels_written = self._label_counts()
+        for key, packed in table.scan("pending/"):
+            self._pending.add(self._decode(packed), number_in(key))
+
+    @property
+    def open_interval(self) -> int | None:
+        """Every interval before this one has closed."""
+        return None if self.watermark_us is None else self.calendar.interval_at(self.watermark_us)
+
+    @property
+    def through(self) -> str | None:
+        return None if self.open_interval is None else self.calendar.label(self.open_interval)
+
+    @property
+    def kept_from(self) -> int | None:
+        """The first interval that `blocks.keep` allows."""
+        if self.watermark_us is None or self.settings.blocks.keep == "forever":
+            return None
+        oldest_us = self.watermark_us - duration_us(self.settings.blocks.keep)
+        return self.calendar.interval_at(max(oldest_us, -(10**16)))
+
+    def apply(
+        self,
+        segments: Sequence[bytes],
+        also: Changes,
+        watermark_us: int | None = None,
+        sync: bool = False,
+    ) -> None:
+        """Store segments and other changes in one write. The watermark never retreats."""
+        with self.lock:
+            decoded = [self._decode(packed) for packed in segments]
+            numbers = self._pending.next_numbers(len(segments))
+            changes = {**also, **self._new_labels()}
+            changes |= {f"pending/{numbered(n)}": s for n, s in zip(numbers, segments, strict=True)}
+            marks = [mark for mark in (self.watermark_us, watermark_us) if mark is not None]
+            changes["watermark"] = orjson.dumps(max(marks, default=None))
+            self.table.write(changes, sync)
+
+            self.watermark_us = max(marks, default=None)
+            self._labels_written = self._label_counts()
+            for number, segment in zip(numbers, decoded, strict=True):
+                self._note_change(self._pending.add(segment, number))
+            self.settle(self._pending.overdue())
+
+    def intervals(self, selection: Selection | None = None) -> list[int]:
+        """The intervals that have been handed anything, ascending."""
+        with self.lock:
+            every = sorted(self._sizes.keys() | self._pending.intervals())
+        return list(filter(selection.covers, every)) if selection else every
+
+    def changed_at(self, intervals: Iterable[int]) -> int:
+        """The latest `revision` that touched any of some intervals."""
+        return max(map(self._changed_at.get, intervals, repeat(0)), default=0)
+
+    def size(self, interval: int) -> tuple[int, int]:
+        """An interval's numbers of blocks and baskets."""
+        with self.lock:
+            self.settle([interval])
+            return self._sizes.get(interval, (0, 0, 0))[:2]
+
+    def piece(self, interval: int, selection: Selection) -> Piece | None:
+        """The selected blocks of an interval, or None if there are none."""
+        with self.lock:
+            if not (selection.covers(interval) and self.size(interval)[1]):
+                return None
+            blocks = self._unwritten.get(interval) or self.cached(interval)
+            if blocks is None:
+                self.cache(interval, blocks := stored.read_blocks(self.table, interval))
+            piece = selection.piece(blocks, self.labels.contexts.labels)
+        return piece if piece.chosen is None or piece.chosen.size else None
+
+    def cached(self, key: Hashable) -> Blocks | None:
+        with self.lock:
+            return self._cache.get(key)
+
+    def cache(self, key: Hashable, blocks: Blocks) -> None:
+        with self.lock, suppress(ValueError):  # larger than the whole cache
+            self._cache.pop(key, None)
+            self._cache[key] = blocks
+
+    def settle(self, intervals: Iterable[int]) -> None:
+        """Merge what is pending for these intervals, and mine the blocks that changed."""
+        for interval in intervals:
+            with self.lock:
+                if segments := self._pending.of(interval):
+                    merged = merge_segments(
+                        interval, self._stored(interval) + segments, self.settings.blocks.support
+                    )
+                    self._store(interval, merged)
+
+    def settle_closed(self) -> None:
+        with self.lock:
+            closed = [each for each in self._pending.intervals() if self._is_closed(each)]
+        self.settle(sorted(closed))
+
+    def unmatched_voids(self) -> list[Void]:
+        """The voids of closed blocks that have matched no sale and have not been reported."""
+        with self.lock:
+            self.settle(list(filter(self._is_closed, self._pending.with_voids())))
+            due = [each for each, size in self._sizes.items() if size[2] and self._is_closed(each)]
+            return [void for each in due for void in self._stored(each)[0].voids]
+
+    def mark_reported(self, voids: Sequence[Void]) -> None:
+        reported = {(void.time_us, void.key) for void in voids}
+        for interval in {void.interval for void in voids}:
+            with self.lock:
+                self.settle([interval])
+                for segment in self._stored(interval):
+                    left = [v for v in segment.voids if (v.time_us, v.key) not in reported]
+                    self._store(interval, replace(segment, voids=left))
+
+    def _decode(self, packed: bytes) -> Segment:
+        segment, header = decode_segment(packed, self.labels)
+        check_layout(self.settings.layout(), header["layout"])
+        return segment
+
+    def _stored(self, interval: int) -> list[Segment]:
+        return [stored.read_segment(self.table, interval)] if interval in self._sizes else []
+
+    def _store(self, interval: int, merged: Segment) -> None:
+        """Replace an interval by a merge that takes in all that is pending for it."""
+        blocks = stored.blocks_of(merged)
+        if not self.table.read_only:
+            done = [f"pending/{numbered(number)}" for number in self._pending.finished_by(interval)]
+            changes = stored.interval_changes(interval, merged, blocks)
+            self.table.write({**changes, **dict.fromkeys(done)})
+        self._pending.remove(interval)
+        self._sizes[interval] = blocks.contexts.size, blocks.baskets.size, len(merged.voids)
+        if not merged.records.size:
+            del self._sizes[interval]
+        if self.table.read_only:
+            self._unwritten[interval] = blocks
+        self.cache(interval, blocks)
+
+    def _is_closed(self, interval: int) -> bool:
+        watermark_us = self.watermark_us
+        return watermark_us is not None and self.calendar.start_us(interval + 1) <= watermark_us
+
+    def _note_change(self, intervals: Iterable[int]) -> None:
+        self.revision += 1
+        self._changed_at.update(dict.fromkeys(intervals, self.revision))
+
+    def _label_counts(self) -> tuple[int, int]:
+        return len(self.labels.items), len(self.labels.contexts)
+
+    def _new_labels(self) -> dict[str, Any]:
+        items, contexts = self._labels_written
+        new = [self.labels.items.labels[items:], self.labels.contexts.labels[contexts:]]
+        return {f"labels/{numbered(items + contexts)}": orjson.dumps(new)} if any(new) else {}

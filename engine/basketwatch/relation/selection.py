@@ -1,0 +1,118 @@
+"""Which blocks a `where`, `from` and `to` mean."""
+
+import re
+from collections.abc import Sequence
+from datetime import date
+
+import numpy as np
+
+from basketwatch.answers.request import CALENDAR_FILTERS, Where
+from basketwatch.blocks.calendar import Calendar
+from basketwatch.blocks.fields import optional_text
+from basketwatch.blocks.times import instant_us
+from basketwatch.errors import InputError, shown
+from basketwatch.mining.jit import Flags
+from basketwatch.relation.blocks import Blocks, Piece
+from basketwatch.validation import unknown
+
+_CALENDAR_VALUES = {
+    "month": tuple(map(str, range(1, 13))),
+    "quarter": ("1", "2", "3", "4"),
+    "weekday": ("mon", "tue", "wed", "thu", "fri", "sat", "sun"),
+}
+_ENDLESS = 2**46
+
+
+class Selection:
+    def __init__(
+        self,
+        calendar: Calendar,
+        context_fields: Sequence[str],
+        where: Where,
+        from_: str | int | None = None,
+        to: str | int | None = None,
+    ) -> None:
+        self._calendar = calendar
+        self.first = -_ENDLESS if from_ is None else _boundary(calendar, "from", from_)
+        self.end = _ENDLESS if to is None else _boundary(calendar, "to", to)
+        if self.first > self.end:
+            raise InputError(f"from {shown(from_)} is after to {shown(to)}")
+        self._contexts: dict[int, set[str]] = {}
+        self._days: dict[str, set[int]] = {}
+        for name, given in where.items():
+            try:
+                values = set(map(optional_text, given if isinstance(given, list) else [given]))
+            except InputError as error:
+                raise InputError(f"where {shown(name)} {error}") from None
+            if name in context_fields:
+                self._contexts[context_fields.index(name)] = values
+            elif name in CALENDAR_FILTERS:
+                self._days[name] = _calendar_places(calendar, name, values)
+            else:
+                raise unknown("field in where:", name, [*context_fields, *CALENDAR_FILTERS])
+        self._matches: Flags = np.zeros(0, np.bool_)  # by context code
+
+    @property
+    def all_contexts(self) -> bool:
+        return not self._contexts
+
+    def covers(self, interval: int) -> bool:
+        if not (self.first <= interval < self.end and self._days):
+            return self.first <= interval < self.end
+        day = self._calendar.day_of(interval)
+        places = {"month": day.month - 1, "quarter": (day.month - 1) // 3, "weekday": day.weekday()}
+        return all(places[name] in allowed for name, allowed in self._days.items())
+
+    def matches(self, contexts: Sequence[tuple[str, ...]]) -> Flags:
+        """Which of a store's contexts are selected, by code."""
+        if self._matches.size < len(contexts):
+            new = [
+                all(context[field] in values for field, values in self._contexts.items())
+                for context in contexts[self._matches.size :]
+            ]
+            self._matches = np.concatenate([self._matches, new])
+        return self._matches
+
+    def piece(self, blocks: Blocks, contexts: Sequence[tuple[str, ...]]) -> Piece:
+        if self.all_contexts:
+            return Piece(blocks)
+        chosen = self.matches(contexts)[blocks.contexts].nonzero()[0]
+        return Piece(blocks, None if chosen.size == blocks.contexts.size else chosen)
+
+
+def _calendar_places(calendar: Calendar, name: str, values: set[str]) -> set[int]:
+    if not calendar.within("day" if name == "weekday" else "month"):
+        raise InputError(f"where {name} would split blocks; it needs a shorter blocks.interval")
+    known = _CALENDAR_VALUES[name]
+    spelled = {value.lower().removeprefix("0"): value for value in values}
+    for value in spelled.keys() - set(known):
+        raise InputError(f"{name} {shown(spelled[value])} is not one of: {', '.join(known)}")
+    return set(map(known.index, spelled))
+
+
+def _boundary(calendar: Calendar, name: str, value: str | int) -> int:
+    """The interval that starts at a year, month, date or time."""
+    try:
+        time_us = _period_start_us(calendar, str(value))
+        if time_us is None:
+            time_us = instant_us(calendar.zone, value)
+    except ValueError:
+        raise InputError(
+            f"{name} {shown(value)} is not a year, month, date or time such as 2024, 2024-03, "
+            "2024-03-04 or 2024-03-04T10:00:00Z"
+        ) from None
+    interval = calendar.interval_at(time_us)
+    if calendar.start_us(interval) != time_us:
+        raise InputError(
+            f"{name} {shown(value)} is inside a block; the nearest boundaries are "
+            f"{calendar.label(interval)} and {calendar.label(interval + 1)}"
+        )
+    return interval
+
+
+def _period_start_us(calendar: Calendar, text: str) -> int | None:
+    found = re.fullmatch(r"([1-8][0-9]{3})(?:-([0-9]{2})(?:-([0-9]{2}))?)?", text)
+    if not found:
+        return None
+    year, month, day = (int(part or 1) for part in found.groups())
+    return calendar.day_start_us(date(year, month, day))

@@ -1,0 +1,111 @@
+"""The RocksDB table: text keys, binary values, atomic writes."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import orjson
+from rocksdict import AccessType, DBCompressionType, Options, Rdict, WriteBatch, WriteOptions
+
+from basketwatch.errors import StoreError
+
+Changes = Mapping[str, bytes | None]  # None deletes
+
+
+class Table:
+    def __init__(self, folder: Path, read_only: bool = False) -> None:
+        self.folder, self.read_only = folder, read_only
+        path = folder / "relation"
+        if read_only and not (path / "CURRENT").exists():
+            raise StoreError(f"there is no store in {folder}; load files first, or give --data")
+        options = Options(raw_mode=True)
+        options.create_if_missing(not read_only)
+        options.set_compression_type(DBCompressionType.lz4())
+        options.set_write_buffer_size(32 << 20)
+        options.set_keep_log_file_num(2)
+        access = AccessType.read_only(False) if read_only else AccessType.read_write()
+        with self._explained():
+            path.mkdir(parents=True, exist_ok=True)
+            self._open: Rdict | None = Rdict(str(path), options, access_type=access)
+
+    def get(self, key: str) -> bytes | None:
+        with self._explained():
+            value: bytes | None = self._db.get(key.encode())
+        return value
+
+    def need(self, key: str) -> bytes:
+        value = self.get(key)
+        if value is None:
+            raise StoreError(f"the store in {self.folder} is damaged: it lacks {key}")
+        return value
+
+    def get_json(self, key: str) -> Any:
+        return orjson.loads(self.get(key) or b"null")
+
+    def scan(self, prefix: str, after: str = "") -> Iterator[tuple[str, bytes]]:
+        """The values under a prefix, in order, each with the rest of its key."""
+        with self._explained():
+            cursor = self._db.iter()
+            cursor.seek((prefix + after).encode())
+            while cursor.valid() and (key := cursor.key().decode()).startswith(prefix):
+                if key != prefix + after:
+                    yield key[len(prefix) :], cursor.value()
+                cursor.next()
+            cursor.status()
+
+    def write(self, changes: Changes, sync: bool = False) -> None:
+        """All or nothing. It survives the process; with `sync`, also the machine."""
+        if self.read_only:
+            raise StoreError(f"the store in {self.folder} was opened for reading only")
+        batch, options = WriteBatch(raw_mode=True), WriteOptions()
+        options.sync = sync
+        for key, value in changes.items():
+            if value is None:
+                batch.delete(key.encode())
+            else:
+                batch.put(key.encode(), value)
+        with self._explained():
+            self._db.write(batch, options)
+
+    def compact(self) -> None:
+        """Give the room of deleted values back to the disk."""
+        with self._explained():
+            self._db.compact_range(None, None)
+
+    def close(self) -> None:
+        db, self._open = self._open, None
+        # A reader is only dropped: rocksdict's close flushes, which a reader may not.
+        if db is not None and not self.read_only:
+            with self._explained():
+                db.close()
+
+    @property
+    def _db(self) -> Rdict:
+        if self._open is None:
+            raise StoreError(f"the store in {self.folder} is closed")
+        return self._open
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            # rocksdict raises plain exceptions.
+            if type(error) is not Exception and not isinstance(error, OSError):
+                raise
+            if "LOCK" in str(error):
+                raise StoreError(
+                    f"the store in {self.folder} is open for writing elsewhere; it takes one "
+                    "writer at a time"
+                ) from None
+            raise StoreError(f"cannot use the store in {self.folder}: {error}") from None
+
+
+def numbered(number: int) -> str:
+    """A number as a part of a key, such that keys sort as the numbers do."""
+    return f"{number + 2**47:012x}"
+
+
+def number_in(key: str) -> int:
+    return int(key, 16) - 2**47

@@ -1,0 +1,198 @@
+"""The embedded store: the Kafka worker's pipeline, driven by calls."""
+
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+from types import TracebackType
+from typing import Any, get_args
+
+import msgspec
+import orjson
+
+from basketwatch.answers.request import parse_request
+from basketwatch.answers.result import Result
+from basketwatch.blocks.batch import Batch, Origin
+from basketwatch.blocks.decoder import Decoder
+from basketwatch.blocks.watermark import Progress
+from basketwatch.blocks.windowing import Windowing
+from basketwatch.errors import InputError
+from basketwatch.messages import Rejected
+from basketwatch.monitor.monitor import Checkpoint, Monitor, check_monitors, checkpoint_key
+from basketwatch.relation import outbox, provenance
+from basketwatch.relation.relation import Relation
+from basketwatch.relation.table import Table
+from basketwatch.settings import Settings, read_config, resolve_settings
+from basketwatch.toarm.queries import Queries
+from basketwatch.validation import unknown
+
+Config = str | Path | Mapping[str, Any] | None
+OnSlide = Callable[[str], None]
+_BATCH_SIZE = 20_000
+
+
+@dataclass
+class Intake:
+    """What became of the messages given to `add` or `load`."""
+
+    accepted: int = 0
+    rejected: int = 0
+    first_rejected: Rejected | None = None
+
+
+def wall_clock_us() -> int:
+    return time.time_ns() // 1000
+
+
+class Store:
+    """Baskets and their pattern relation in a folder. It takes one writer and any readers."""
+
+    def __init__(
+        self,
+        folder: str | Path,
+        config: Config = None,
+        read_only: bool = False,
+        clock_us: Callable[[], int] = wall_clock_us,
+    ) -> None:
+        given = read_config(config) if isinstance(config, str | Path) else config
+        table, self._clock_us = Table(Path(folder), read_only), clock_us
+        with ExitStack() as on_failure:
+            on_failure.callback(table.close)
+            stored = provenance.stored_settings(table, None if read_only else provenance.EMBEDDED)
+            fixed = given is None or provenance.holds_data(table)
+            self.settings: Settings = resolve_settings(given, stored if fixed else None)
+            check_monitors(self.settings)
+            if not read_only:
+                table.write(provenance.about_changes(self.settings, provenance.EMBEDDED))
+            self.relation = Relation(table, self.settings)
+            on_failure.pop_all()
+        self._table, self._queries = table, Queries(self.relation)
+        self._writing = threading.Lock()
+        self._decoder = Decoder(self.settings)
+        self._monitors = [
+            Monitor(each, self.relation, self._checkpoint(checkpoint_key(each)))
+            for each in self.settings.monitor
+        ]
+
+    def __enter__(self) -> "Store":
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self.close()
+
+    def add(self, messages: Iterable[Any]) -> Intake:
+        """Add messages: dicts as on the topic, or their JSON. On return they are safe on disk."""
+        if isinstance(messages, Mapping | str | bytes):
+            raise InputError("add takes a list of messages; put a single one in a list")
+        return self._ingest(_batches(iter(messages)), close_all=False, on_slide=None)
+
+    def load(self, batches: Iterable[Batch], on_slide: OnSlide | None = None) -> Intake:
+        """Add batches in any order, then close every block and run the monitors."""
+        return self._ingest(batches, close_all=True, on_slide=on_slide)
+
+    def query(self, request: Mapping[str, Any] | None = None, **fields: Any) -> Result:
+        """Answer a request, given as a dict or as keywords."""
+        if request is not None and fields:
+            fields = {**request, **fields}
+        return self._queries.ask(parse_request(fields or request or {}))
+
+    def emitted(self, topic: outbox.Topic, skip: int = 0) -> Iterator[dict[str, Any]]:
+        """The messages that a worker would have sent to the windows or rejected topic."""
+        if topic not in get_args(outbox.Topic):
+            raise unknown("topic", topic, get_args(outbox.Topic))
+        return outbox.read_emitted(self._table, topic, skip)
+
+    def close(self) -> None:
+        with self._writing:
+            self._table.close()
+
+    def _ingest(self, batches: Iterable[Batch], close_all: bool, on_slide: OnSlide | None) -> Intake:
+        relation, intake = self.relation, Intake()
+        with self._writing:
+            windowing = Windowing(self.settings, self._decoder, Progress(), mines=False)
+            watermark_us = None
+            for batch in batches:
+                now_us = self._clock_us()
+                decoded = self._decoder.decode(batch, now_us, relation.kept_from)
+                windowing.add(decoded, 0, now_us)
+                hand_in = windowing.due(now_us, caught_up=False, everything=True)
+                segments = [hand_in.segment] if hand_in and hand_in.segment else []
+                relation.apply(segments, outbox.emit_changes(self._table, "rejected", decoded.rejected))
+                watermark_us = hand_in.progress.watermark_us if hand_in else watermark_us
+                intake.accepted += decoded.records.size
+                intake.rejected += len(decoded.rejected)
+                intake.first_rejected = intake.first_rejected or next(iter(decoded.rejected), None)
+            if close_all and (intervals := relation.intervals()):
+                watermark_us = relation.calendar.start_us(intervals[-1] + 1)
+
+            was_open = relation.open_interval
+            relation.apply([], {}, watermark_us, sync=True)
+            if close_all or relation.open_interval != was_open:
+                relation.settle_closed()
+            self._report_voids(intake)
+            self._run_monitors(on_slide)
+        return intake
+
+    def _report_voids(self, intake: Intake) -> None:
+        if voids := self.relation.unmatched_voids():
+            reports = [void.report for void in voids]
+            self._table.write(outbox.emit_changes(self._table, "rejected", reports))
+            self.relation.mark_reported(voids)
+            intake.rejected += len(reports)
+            intake.first_rejected = intake.first_rejected or reports[0]
+
+    def _run_monitors(self, on_slide: OnSlide | None) -> None:
+        for monitor in self._monitors:
+            for windows in monitor.catch_up():
+                checkpoint = {checkpoint_key(monitor.settings): msgspec.json.encode(monitor.checkpoint())}
+                self._table.write({**outbox.emit_changes(self._table, "windows", windows), **checkpoint})
+                if on_slide and windows:
+                    on_slide(windows[0]["to"])
+
+    def _checkpoint(self, key: str) -> Checkpoint:
+        return msgspec.json.decode(self._table.get(key) or b"{}", type=Checkpoint)
+
+
+def open(folder: str | Path, config: Config = None, read_only: bool = False) -> Store:
+    """Open or create a store. `config` is a settings file, or its contents as a dict."""
+    return Store(folder, config, read_only)
+
+
+def _batches(messages: Iterator[Any]) -> Iterator[Batch]:
+    origin, first = Origin(uuid.uuid4().hex, {"file": "<add>"}), 1
+    while chunk := list(islice(messages, _BATCH_SIZE)):
+        values, faults = [], {}
+        for index, message in enumerate(chunk):
+            try:
+                values.append(_as_json(message))
+            except TypeError as error:
+                values.append(b"")
+                faults[index] = f"the message cannot be written as JSON: {error}"
+        yield Batch(origin, values, range(first, first + len(chunk)), faults)
+        first += len(chunk)
+
+
+def _as_json(message: Any) -> bytes | None:
+    if message is None or isinstance(message, bytes):
+        return message
+    if isinstance(message, str):
+        return message.encode(errors="surrogatepass")
+    return orjson.dumps(message, _plain, orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS)
+
+
+def _plain(value: Any) -> Any:
+    """What orjson does not know: sets, pandas' times and the like."""
+    if isinstance(value, set | frozenset):
+        return list(value)
+    if isinstance(value, datetime):
+        return value.isoformat()
+    if isinstance(value, Mapping):
+        return dict(value)
+    return value.tolist() if hasattr(value, "tolist") else str(value)

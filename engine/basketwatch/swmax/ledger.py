@@ -1,0 +1,150 @@
+"""The itemsets that a window tracks, with their count in each pane.
+
+It holds the candidates of the first pass (C1, C2 and C3), which have a StartPID, and whatever the
+second pass has counted, so that no pane is counted twice for one itemset.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from basketwatch.mining.bitmaps import Probe
+from basketwatch.mining.index import MISSING, index_rows
+from basketwatch.mining.jit import Ints, kernel
+from basketwatch.mining.rows import Rows
+from basketwatch.mining.thresholds import small_ratio
+from basketwatch.swmax.pane import Pane
+
+NO_CANDIDATE = 0
+
+
+class OverBudgetError(Exception):
+    """Tracking costs more than searching the window's baskets would."""
+
+
+class Ledger:
+    """Counts are running totals in a ring, so any run of panes up to the last is one subtraction.
+
+    Totals may wrap around; their differences are still right.
+    """
+
+    def __init__(self, panes: int, support: float, last_pid: int, max_rows: int) -> None:
+        self.last_pid = last_pid
+        self.rows = Rows.of([])
+        self.start_pid = np.zeros(0, np.int64)
+        self._panes, self._max_rows = panes, max_rows
+        self._ratio = small_ratio(support)
+        self._index = index_rows(self.rows)
+        self._known_from = np.zeros(0, np.int64)  # the first pane that an itemset is counted in
+        self._used_at = np.zeros(0, np.int64)
+        self._totals = np.zeros((panes + 1, 0), np.int32)  # with spare columns
+        self._basket_totals = np.zeros(panes + 1, np.int64)
+
+    @property
+    def first_pid(self) -> int:
+        return max(1, self.last_pid - self._panes + 1)
+
+    def slide(self, pane: Pane, frequent_in_pane: Rows) -> None:
+        """The first pass: expire a pane, insert one, and check every candidate once after both."""
+        self._evict()
+        entering = self._places(frequent_in_pane)
+        before, now = self._slot(self.last_pid), self._slot(self.last_pid + 1)
+        self.last_pid += 1
+        self._basket_totals[now] = self._basket_totals[before] + pane.baskets.size
+        counts = pane.count(Probe.of(self.rows)).astype(np.int32)
+        self._totals[now, : counts.size] = self._totals[before, : counts.size] + counts
+
+        self.start_pid[entering[self.start_pid[entering] == NO_CANDIDATE]] = self.last_pid
+        pids = self.first_pid, self.last_pid
+        _advance_start_pids(self.start_pid, self._totals, self._basket_totals, pids, self._ratio)
+
+    def counts_since_start(self, places: Ints) -> Ints:
+        return self._counts_from(self.start_pid[places], places)
+
+    def window_counts(self, itemsets: Rows, panes: Mapping[int, Pane]) -> Ints:
+        """Counts in the whole window. A late starter is first counted in the panes before."""
+        places = self._places(itemsets)
+        self._used_at[places] = self.last_pid
+        late = places[self._known_from[places] > self.first_pid]
+        if late.size:
+            self._count_earlier(late, panes)
+        return self._counts_from(self.first_pid, places)
+
+    def _count_earlier(self, late: Ints, panes: Mapping[int, Pane]) -> None:
+        probe = Probe.of(self.rows.take(late))
+        totals = self._totals[self._slot(self._known_from[late].max() - 1), late]
+        for pid in range(int(self._known_from[late].max()) - 1, self.first_pid - 1, -1):
+            if pid in panes:
+                totals -= panes[pid].count(probe).astype(np.int32)
+            self._totals[self._slot(pid - 1), late] = totals
+        self._known_from[late] = self.first_pid
+
+    def _counts_from(self, pids: Ints | int, places: Ints) -> Ints:
+        latest = self._totals[self._slot(self.last_pid), places]
+        counts: Ints = (latest - self._totals[(pids - 1) % len(self._totals), places]).astype(np.int64)
+        return counts
+
+    def _slot(self, pid: int) -> int:
+        return pid % len(self._totals)
+
+    def _places(self, itemsets: Rows) -> Ints:
+        """Where some distinct itemsets are. New ones are added, with no pane counted."""
+        places = self._index.find(itemsets)
+        new = np.flatnonzero(places == MISSING)
+        if not new.size:
+            return places
+        old, size = self.rows.size, self.rows.size + new.size
+        if size > self._max_rows:
+            raise OverBudgetError
+        if size > self._totals.shape[1]:
+            totals = np.zeros((len(self._totals), size + size // 2), np.int32)
+            totals[:, :old] = self._totals[:, :old]
+            self._totals = totals
+        places[new] = np.arange(old, size)
+        self.rows = Rows.join([self.rows, itemsets.take(new)])
+        self._index = index_rows(self.rows)
+        self.start_pid = np.append(self.start_pid, np.full(new.size, NO_CANDIDATE))
+        self._known_from = np.append(self._known_from, np.full(new.size, self.last_pid + 1))
+        self._used_at = np.append(self._used_at, np.full(new.size, -self._panes))
+        return places
+
+    def _evict(self) -> None:
+        """A near miss stays for a window: by then it has cost what counting it anew would."""
+        memory = self._panes if 2 * self.rows.size < self._max_rows else 1
+        wanted = (self.start_pid != NO_CANDIDATE) | (self._used_at > self.last_pid - memory)
+        kept = np.flatnonzero(wanted)
+        if 4 * kept.size < 3 * self.rows.size:
+            self.rows = self.rows.take(kept)
+            self._index = index_rows(self.rows)
+            self.start_pid = self.start_pid[kept]
+            self._known_from, self._used_at = self._known_from[kept], self._used_at[kept]
+            self._totals[:, : kept.size] = self._totals[:, kept]
+
+
+@kernel
+def _advance_start_pids(
+    start_pid: Ints,
+    totals: NDArray[np.int32],
+    basket_totals: Ints,
+    pids: tuple[int, int],
+    ratio: tuple[int, int],
+) -> None:
+    """Move each candidate on to the first pane from which it is still frequent, or drop it.
+
+    The paper drops it at once, and so loses itemsets that an expiry later makes frequent.
+    """
+    (first_pid, last_pid), (numerator, denominator) = pids, ratio
+    now = last_pid % len(totals)
+    for row in range(start_pid.size):
+        if start_pid[row] == NO_CANDIDATE:
+            continue
+        pid = max(start_pid[row], first_pid)
+        while pid <= last_pid:
+            before = (pid - 1) % len(totals)
+            count = (np.int64(totals[now, row]) - np.int64(totals[before, row])) & 0xFFFFFFFF
+            baskets = basket_totals[now] - basket_totals[before]
+            if count and count * denominator >= baskets * numerator:
+                break
+            pid += 1
+        start_pid[row] = pid if pid <= last_pid else NO_CANDIDATE
