@@ -4,6 +4,8 @@
 class BasketwatchError(Exception):
     """The base of every error that is no fault of basketwatch's."""
 
+    worth_retrying = False
+
 
 class InputError(BasketwatchError, ValueError):
     """A bad request, setting, file or basket."""

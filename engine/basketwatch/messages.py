@@ -51,6 +51,14 @@ BlockRow = TypedDict(
     },
 )
 
+ROW_TYPES: dict[str, type] = {
+    "rules": RuleRow,
+    "itemsets": ItemsetRow,
+    "closed": ItemsetRow,
+    "maximal": ItemsetRow,
+    "blocks": BlockRow,
+}
+
 
 class Plan(TypedDict, total=False):
     """What really ran."""
@@ -89,6 +97,7 @@ class Refusal(TypedDict):
     error: str
 
 
+WINDOW_LISTS = ("maximal", "rules", "entered", "left")
 Window = TypedDict(
     "Window",
     {

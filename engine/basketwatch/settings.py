@@ -167,7 +167,7 @@ def read_config(path: str | Path) -> dict[str, Any]:
 
 
 def resolve_settings(config: Mapping[str, Any] | None, stored: Settings | None = None) -> Settings:
-    """The settings to run with, given a file's contents and those that data was stored under."""
+    """A file's settings, or with no file the stored ones. Fixed ones that it omits are kept too."""
     if stored is None:
         return convert(config or {}, Settings, "setting")
     if config is None:
@@ -176,9 +176,7 @@ def resolve_settings(config: Mapping[str, Any] | None, stored: Settings | None =
     for part, key in _FIXED:
         if isinstance(given := completed.get(part, {}), Mapping):
             completed[part] = {key: getattr(getattr(stored, part), key), **given}
-    settings = convert(completed, Settings, "setting")
-    check_layout(settings.layout(), stored.layout())
-    return settings
+    return convert(completed, Settings, "setting")
 
 
 def check_layout(layout: Mapping[str, Any], stored: Mapping[str, Any]) -> None:

@@ -23,11 +23,11 @@ from basketwatch.blocks.watermark import Progress
 from basketwatch.blocks.windowing import Windowing
 from basketwatch.errors import InputError
 from basketwatch.messages import Rejected
-from basketwatch.monitor.monitor import Checkpoint, Monitor, check_monitors, checkpoint_key
+from basketwatch.monitor.monitor import Monitor, check_monitors
 from basketwatch.relation import outbox, provenance
 from basketwatch.relation.relation import Relation
 from basketwatch.relation.table import Table
-from basketwatch.settings import Settings, read_config, resolve_settings
+from basketwatch.settings import read_config
 from basketwatch.toarm.queries import Queries
 from basketwatch.validation import unknown
 
@@ -63,21 +63,17 @@ class Store:
         table, self._clock_us = Table(Path(folder), read_only), clock_us
         with ExitStack() as on_failure:
             on_failure.callback(table.close)
-            stored = provenance.stored_settings(table, None if read_only else provenance.EMBEDDED)
-            fixed = given is None or provenance.holds_data(table)
-            self.settings: Settings = resolve_settings(given, stored if fixed else None)
+            writer = None if read_only else provenance.EMBEDDED
+            self.settings = provenance.settings_for(table, given, writer)
             check_monitors(self.settings)
-            if not read_only:
-                table.write(provenance.about_changes(self.settings, provenance.EMBEDDED))
+            if writer:
+                table.write(provenance.about_changes(self.settings, writer))
             self.relation = Relation(table, self.settings)
             on_failure.pop_all()
         self._table, self._queries = table, Queries(self.relation)
         self._writing = threading.Lock()
         self._decoder = Decoder(self.settings)
-        self._monitors = [
-            Monitor(each, self.relation, self._checkpoint(checkpoint_key(each)))
-            for each in self.settings.monitor
-        ]
+        self._monitors = [Monitor(each, self.relation) for each in self.settings.monitor]
 
     def __enter__(self) -> "Store":
         return self
@@ -113,7 +109,9 @@ class Store:
         with self._writing:
             self._table.close()
 
-    def _ingest(self, batches: Iterable[Batch], close_all: bool, on_slide: OnSlide | None) -> Intake:
+    def _ingest(
+        self, batches: Iterable[Batch], close_all: bool, on_slide: OnSlide | None
+    ) -> Intake:
         relation, intake = self.relation, Intake()
         with self._writing:
             windowing = Windowing(self.settings, self._decoder, Progress(), mines=False)
@@ -124,7 +122,9 @@ class Store:
                 windowing.add(decoded, 0, now_us)
                 hand_in = windowing.due(now_us, caught_up=False, everything=True)
                 segments = [hand_in.segment] if hand_in and hand_in.segment else []
-                relation.apply(segments, outbox.emit_changes(self._table, "rejected", decoded.rejected))
+                relation.apply(
+                    segments, outbox.emit_changes(self._table, "rejected", decoded.rejected)
+                )
                 watermark_us = hand_in.progress.watermark_us if hand_in else watermark_us
                 intake.accepted += decoded.records.size
                 intake.rejected += len(decoded.rejected)
@@ -151,13 +151,12 @@ class Store:
     def _run_monitors(self, on_slide: OnSlide | None) -> None:
         for monitor in self._monitors:
             for windows in monitor.catch_up():
-                checkpoint = {checkpoint_key(monitor.settings): msgspec.json.encode(monitor.checkpoint())}
-                self._table.write({**outbox.emit_changes(self._table, "windows", windows), **checkpoint})
+                checkpoint = {monitor.key: msgspec.json.encode(monitor.checkpoint())}
+                self._table.write(
+                    {**outbox.emit_changes(self._table, "windows", windows), **checkpoint}
+                )
                 if on_slide and windows:
                     on_slide(windows[0]["to"])
-
-    def _checkpoint(self, key: str) -> Checkpoint:
-        return msgspec.json.decode(self._table.get(key) or b"{}", type=Checkpoint)
 
 
 def open(folder: str | Path, config: Config = None, read_only: bool = False) -> Store:

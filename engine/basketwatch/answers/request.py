@@ -9,6 +9,7 @@ from basketwatch.errors import InputError
 from basketwatch.validation import check_share, convert, unknown
 
 CALENDAR_FILTERS = ("month", "quarter", "weekday")
+MAX_ID_LENGTH = 1000
 MAX_NAMED_ITEMS = 32
 ITEMSET_MEASURES = ("count", "support")
 RULE_MEASURES = (
@@ -30,7 +31,7 @@ Count = Annotated[int, Meta(ge=1, le=2**62)]
 class Request(Struct, frozen=True, forbid_unknown_fields=True):
     """A question about the stored baskets. Every field is optional."""
 
-    id: str | int | None = None
+    id: Annotated[str, Meta(max_length=MAX_ID_LENGTH)] | int | None = None
     kind: Kind = "rules"
     where: Where = {}
     from_: str | int | None = field(default=None, name="from")

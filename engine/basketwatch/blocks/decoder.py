@@ -52,10 +52,10 @@ class Decoded:
 class Decoder:
     """Codes are this decoder's own, and stay the same from batch to batch."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, needs_times: bool = True) -> None:
         self.labels = Labels()
         self.calendar = Calendar(settings.blocks)
-        self._settings = settings
+        self._settings, self._needs_times = settings, needs_times
         self._paths = paths_read(settings)
         self._item_codes = Remembered(self._item_code)
         self._excluded = self.labels.items.encode(map(str, settings.input.exclude))
@@ -85,7 +85,10 @@ class Decoder:
         ]
         return Decoded(
             records,
-            [Void(*each, report) for each, report in zip(identities.tolist(), reports, strict=True)],
+            [
+                Void(*each, report)
+                for each, report in zip(identities.tolist(), reports, strict=True)
+            ],
             rejected,
             tombstones=len(columns.faults) - len(rejected),
         )
@@ -98,6 +101,8 @@ class Decoder:
             pairs = zip(*map(columns.values, path), strict=True)
             values = [ABSENT if ABSENT in pair else " ".join(map(str, pair)) for pair in pairs]
             path = " and ".join(path)
+        if not self._needs_times:
+            values = [0 if value is ABSENT else value for value in values]
         times_us = np.array(columns.convert(path, partial(instant_us, zone), values, 0), np.int64)
 
         limits = [(times_us > now_us + DAY_US, "more than a day ahead of the clock")]
@@ -129,7 +134,9 @@ class Decoder:
         if set(map(type, ids)) != {str} or max(map(len, ids)) > fields.MAX_LABEL_LENGTH:
             ids = columns.convert(given.id, fields.optional_text, ids, "")
         if "" in ids:
-            ids = [id_ or batch.origin.place(at) for id_, at in zip(ids, batch.positions, strict=True)]
+            ids = [
+                id_ or batch.origin.place(at) for id_, at in zip(ids, batch.positions, strict=True)
+            ]
         hashes = map(xxh3_64_intdigest, map(str.encode, ids), map(seeds.__getitem__, rows))
         return list(map(codes.__getitem__, rows)), np.fromiter(hashes, np.uint64).view(np.int64)
 
@@ -146,7 +153,9 @@ class Decoder:
             if set(map(type, baskets)) != {list} or max(map(len, baskets)) > MAX_BASKET_ITEMS:
                 raise TypeError
             codes = map(self._item_codes.__getitem__, chain.from_iterable(baskets))
-            rows = Rows(starts_of(np.fromiter(map(len, baskets), np.int64)), np.fromiter(codes, "u4"))
+            rows = Rows(
+                starts_of(np.fromiter(map(len, baskets), np.int64)), np.fromiter(codes, "u4")
+            )
         except (InputError, TypeError):
             rows = Rows.of(columns.convert(path, self._basket_codes, baskets, []))
         if self._excluded.size:

@@ -77,7 +77,9 @@ def uncontained(distinct: Itemsets) -> Itemsets:
 def count_in_bitmaps(bits: Words, baskets: int, probe: Probe) -> Ints:
     """Each itemset's count, given one bitmap for each of the probe's codes."""
     everywhere = np.ones((1, probe.rows.size), np.bool_)
-    return _count(bits, np.arange(probe.codes.size), probe.rows, np.array([[0, baskets]]), everywhere)
+    return _count(
+        bits, np.arange(probe.codes.size), probe.rows, np.array([[0, baskets]]), everywhere
+    )
 
 
 @kernel

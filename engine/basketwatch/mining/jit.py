@@ -5,6 +5,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
 from numba.extending import intrinsic, overload
 from numpy.typing import NDArray
 
@@ -25,6 +26,21 @@ def step(function: Function) -> Function:
     """A part of a kernel. It may not allocate, so its arrays need no reference counting."""
     options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(Function, numba.njit(**options)(function))
+
+
+def on_first_compile(notify: Callable[[], None]) -> None:
+    """Call `notify` once, if a kernel has to be compiled and cannot be loaded from disk."""
+    waiting = [notify]
+
+    class Listener(event.Listener):  # type: ignore[misc]
+        def on_start(self, started: Any) -> None:
+            if waiting and started.data["dispatcher"].py_func.__module__.startswith("basketwatch"):
+                waiting.pop()()
+
+        def on_end(self, ended: Any) -> None:
+            return
+
+    event.register("numba:compile", Listener())
 
 
 def popcount(word: np.uint64) -> int:

@@ -152,7 +152,12 @@ def _over_limit(goal: Goal) -> bool:
 @step
 def _descend(stack: Stack, goal: Goal) -> int:
     """Search one root's part, or go on with it after the stack was given more room."""
-    entries, levels, state, spent = stack.entries, stack.levels, stack.state, goal.spent[goal.thread]
+    entries, levels, state, spent = (
+        stack.entries,
+        stack.levels,
+        stack.state,
+        goal.spent[goal.thread],
+    )
     depth, words, visits = state[_DEPTH], state[_WORDS], 0
     while depth >= 0:
         level = levels[depth]

@@ -14,7 +14,6 @@ from basketwatch.mining.rules import RuleSearch, derive_rules
 from basketwatch.settings import MonitorSettings
 from basketwatch.swmax.swmax import SWMax
 
-LISTS = ("maximal", "rules", "entered", "left")
 NO_BASKETS = Rows.of([])
 
 

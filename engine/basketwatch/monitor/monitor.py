@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import cast
 
+import msgspec
 import numpy as np
 import orjson
 from msgspec import Struct
@@ -41,10 +42,6 @@ class Checkpoint(Struct, frozen=True):
     sent: tuple[Sent, ...] = ()
 
 
-def checkpoint_key(monitor: MonitorSettings) -> str:
-    return f"monitor/{monitor.name}"
-
-
 def check_monitors(settings: Settings) -> None:
     """Refuse a monitor whose `where` cannot be applied to these blocks."""
     for monitor in settings.monitor:
@@ -55,8 +52,10 @@ def check_monitors(settings: Settings) -> None:
 
 
 class Monitor:
-    def __init__(self, settings: MonitorSettings, relation: Relation, start: Checkpoint) -> None:
+    def __init__(self, settings: MonitorSettings, relation: Relation) -> None:
         self.settings, self._relation = settings, relation
+        self.key = f"monitor/{settings.name}"  # of its checkpoint in the table
+        start = msgspec.json.decode(relation.table.get(self.key) or b"{}", type=Checkpoint)
         blocks = relation.settings.blocks
         self._selection = Selection(relation.calendar, blocks.context, settings.where)
         self._length = intervals_in(settings.window, blocks.interval)
@@ -156,7 +155,9 @@ class Monitor:
         }
         return cast(Window, {**about, "revision": revision, "part": 1, "parts": 1, **contents})
 
-    def _panes(self, intervals: Iterable[int], only: Key | None = None) -> dict[Key, dict[int, Rows]]:
+    def _panes(
+        self, intervals: Iterable[int], only: Key | None = None
+    ) -> dict[Key, dict[int, Rows]]:
         """Each group's baskets in each of the intervals where it has any."""
         panes: dict[Key, dict[int, Rows]] = defaultdict(dict)
         for interval in intervals:

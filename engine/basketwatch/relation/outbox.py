@@ -1,13 +1,17 @@
 """What an embedded store has emitted, kept in the table in place of Kafka's topics."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
 from typing import Any, Literal
 
 import orjson
 
+from basketwatch.errors import StoreError
+from basketwatch.relation.provenance import EMBEDDED, stored_settings
 from basketwatch.relation.table import Changes, Table, numbered
 
-Topic = Literal["windows", "alerts", "rejected"]
+Topic = Literal["windows", "rejected"]
 
 
 def emit_changes(table: Table, topic: Topic, messages: Sequence[Mapping[str, Any]]) -> Changes:
@@ -29,3 +33,14 @@ def emitted_count(table: Table, topic: Topic) -> int:
 def read_emitted(table: Table, topic: Topic, skip: int = 0) -> Iterator[dict[str, Any]]:
     for number in range(skip, emitted_count(table, topic)):
         yield orjson.loads(table.need(f"emitted/{topic}/{numbered(number)}"))
+
+
+def read_outbox(folder: Path, topic: Topic, skip: int = 0) -> Iterator[dict[str, Any]]:
+    """As `read_emitted`, from a store that another process may be writing to."""
+    with closing(Table(folder, read_only=True)) as table:
+        stored_settings(table, writer=None)
+        if (table.get_json("about") or {}).get("writer", EMBEDDED) != EMBEDDED:
+            raise StoreError(
+                f"{folder} is a worker's store, whose output is on Kafka; give --broker"
+            )
+        yield from read_emitted(table, topic, skip)

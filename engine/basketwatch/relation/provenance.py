@@ -1,11 +1,14 @@
 """What a store remembers about itself: its format, its settings and who may write to it."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import msgspec
 
 from basketwatch.blocks.packing import FORMAT, check_format
 from basketwatch.errors import StoreError
 from basketwatch.relation.table import Changes, Table
-from basketwatch.settings import Settings, resolve_settings
+from basketwatch.settings import Settings, check_layout, resolve_settings
 
 EMBEDDED = "files and Python"
 
@@ -24,9 +27,18 @@ def stored_settings(table: Table, writer: str | None) -> Settings | None:
     return resolve_settings(about["settings"])
 
 
-def holds_data(table: Table) -> bool:
-    return any(True for _ in table.scan("labels/"))
+def settings_for(table: Table, config: Mapping[str, Any] | None, writer: str | None) -> Settings:
+    """The settings to open a store with. Refuses those that conflict with its data."""
+    stored = stored_settings(table, writer)
+    holds_data = any(True for _ in table.scan("labels/"))
+    if stored is None or not (holds_data or config is None):
+        return resolve_settings(config)
+    settings = resolve_settings(config, stored)
+    check_layout(settings.layout(), stored.layout())
+    return settings
 
 
 def about_changes(settings: Settings, writer: str) -> Changes:
-    return {"about": msgspec.json.encode({"format": FORMAT, "writer": writer, "settings": settings})}
+    return {
+        "about": msgspec.json.encode({"format": FORMAT, "writer": writer, "settings": settings})
+    }

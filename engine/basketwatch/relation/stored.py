@@ -25,7 +25,9 @@ def interval_changes(interval: int, segment: Segment, blocks: Blocks) -> Changes
     facts[:, OFFSET] = 0  # they mean nothing once partitions are merged
     values = [
         orjson.dumps([blocks.contexts.size, blocks.baskets.size, len(segment.voids)]),
-        packing.pack(None, [blocks.contexts, blocks.tuples.baskets, *mined_to_arrays(segment.mined)]),
+        packing.pack(
+            None, [blocks.contexts, blocks.tuples.baskets, *mined_to_arrays(segment.mined)]
+        ),
         packing.pack(None, packing.rows_to_arrays(blocks.baskets)),
         packing.pack(list(map(list, segment.voids)), [packing.facts_to_array(facts)]),
     ]

@@ -82,7 +82,9 @@ class Ledger:
 
     def _counts_from(self, pids: Ints | int, places: Ints) -> Ints:
         latest = self._totals[self._slot(self.last_pid), places]
-        counts: Ints = (latest - self._totals[(pids - 1) % len(self._totals), places]).astype(np.int64)
+        counts: Ints = (latest - self._totals[(pids - 1) % len(self._totals), places]).astype(
+            np.int64
+        )
         return counts
 
     def _slot(self, pid: int) -> int:

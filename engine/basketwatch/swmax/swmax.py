@@ -60,7 +60,9 @@ class SWMax:
 
     def maximal(self) -> Itemsets:
         found = self._second_pass()
-        return self._search(Search("maximal", self.min_count)) if found is None else uncontained(found)
+        return (
+            self._search(Search("maximal", self.min_count)) if found is None else uncontained(found)
+        )
 
     def frequent(self) -> Itemsets:
         """Every frequent itemset of up to `full_length` items."""
@@ -74,7 +76,9 @@ class SWMax:
             ledger = Ledger(self._length, self._support, self._ledger.first_pid - 1, MAX_ROWS)
             for pid in range(ledger.last_pid + 1, self.last_pid + 1):
                 self._first_pass(ledger, self.panes.get(pid, Pane(Rows.of([]))), MAX_ROWS)
-        places = np.flatnonzero((ledger.start_pid != NO_CANDIDATE) & (ledger.rows.lengths == length))
+        places = np.flatnonzero(
+            (ledger.start_pid != NO_CANDIDATE) & (ledger.rows.lengths == length)
+        )
         counted = Itemsets(ledger.rows.take(places), ledger.counts_since_start(places))
         return counted, ledger.start_pid[places]
 

@@ -73,7 +73,9 @@ class Matched:
         if self.strategy == "scan" or not self.pieces:
             raise _ScanInstead("as requested" if self.pieces else "no block matches")
         pieces = self._with_thin_blocks_mined(min_count) if self.strategy == "auto" else self.pieces
-        patterns = sum(int(piece.pick(piece.blocks.tuples.pattern_counts).sum()) for piece in pieces)
+        patterns = sum(
+            int(piece.pick(piece.blocks.tuples.pattern_counts).sum()) for piece in pieces
+        )
         self._check_cost(patterns * _GATHER_A_PATTERN, patterns > _MAX_GATHERED)
         tuples = Tuples.join([piece.tuples() for piece in pieces])
         if phases.hidden_count(tuples) >= min_count:

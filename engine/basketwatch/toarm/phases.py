@@ -73,7 +73,11 @@ def missing_from(tuples: Tuples, candidates: Candidates, remaining: Flags) -> Fl
 
 
 def rescan_candidates(
-    pieces: Sequence[Piece], candidates: Candidates, reduced: Reduced, missing: Flags, min_count: int
+    pieces: Sequence[Piece],
+    candidates: Candidates,
+    reduced: Reduced,
+    missing: Flags,
+    min_count: int,
 ) -> Itemsets:
     """Phase 3: count each remaining candidate in just the blocks where it is missing."""
     remaining = np.flatnonzero(reduced.remaining)

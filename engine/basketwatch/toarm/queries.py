@@ -41,13 +41,23 @@ class Queries:
         columns: Columns = {name: [] for name in names}
         with relation.lock:
             through = relation.through
-            pieces = {each: relation.piece(each, selection) for each in relation.intervals(selection)}
+            pieces = {
+                each: relation.piece(each, selection) for each in relation.intervals(selection)
+            }
         for interval, piece in pieces.items():
             if piece is None:
                 continue
-            tuples, period = piece.blocks.tuples, map(relation.calendar.label, (interval, interval + 1))
+            tuples, period = (
+                piece.blocks.tuples,
+                map(relation.calendar.label, (interval, interval + 1)),
+            )
             start, end = period
-            numbers = (piece.blocks.contexts, tuples.baskets, tuples.pattern_counts, tuples.min_counts)
+            numbers = (
+                piece.blocks.contexts,
+                tuples.baskets,
+                tuples.pattern_counts,
+                tuples.min_counts,
+            )
             codes, *counts = (piece.pick(column).tolist() for column in numbers)
             contexts = map(relation.labels.contexts.labels.__getitem__, codes)
             for context, *sizes in sorted(zip(contexts, *counts, strict=True)):

@@ -1,0 +1,17 @@
+"""Compiles or loads every kernel, so that no basket or request has to wait for that."""
+
+from tempfile import TemporaryDirectory
+
+from basketwatch.store import Store
+
+
+def warm_up() -> None:
+    sales = [
+        {"time": f"2024-01-0{day}", "items": ["a", "b", "c", "d", "e"][: 1 + number % 5]}
+        for day in (1, 2, 3)
+        for number in range(200)
+    ]
+    config = {"monitor": [{"name": "warm-up", "window": "2d"}]}
+    with TemporaryDirectory() as folder, Store(folder, config) as store:
+        store.add(sales)
+        store.query(contains=["a"], strategy="toarm").rows()

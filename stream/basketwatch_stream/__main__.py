@@ -1,0 +1,3 @@
+from basketwatch_stream.cli import main
+
+main()

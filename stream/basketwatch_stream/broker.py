@@ -1,0 +1,143 @@
+"""A single-node Apache Kafka on 127.0.0.1, run from Apache's Maven artifacts."""
+
+import base64
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from basketwatch.errors import BasketwatchError
+
+KAFKA_VERSION = "4.2.1"
+HOST = "127.0.0.1"
+_START_SECONDS = 120
+_STOP_SECONDS = 60
+
+_POM = f"""<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>basketwatch</groupId><artifactId>broker</artifactId><version>1</version>
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId>
+      <version>{KAFKA_VERSION}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId><artifactId>slf4j-simple</artifactId><version>1.7.36</version>
+    </dependency>
+  </dependencies>
+</project>
+"""
+
+
+@contextmanager
+def running_broker(
+    folder: Path, port: int, say: Callable[[str], None]
+) -> Iterator["subprocess.Popen[bytes]"]:
+    """Start Kafka with its data in `folder`, wait until it serves, and stop it at the end."""
+    java = [_program("java"), "-Xmx1g", "-XX:+UseSerialGC", "-cp", str(_jars(say) / "*")]
+    properties, log = folder / "server.properties", folder / "server.log"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        properties.write_text(_properties(port), encoding="ascii")
+    except OSError as error:
+        raise BasketwatchError(f"cannot write to {folder}: {error.strerror}") from None
+    if not (folder / "logs" / "meta.properties").exists():
+        cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+        tool = ["kafka.tools.StorageTool", "format", f"--cluster-id={cluster_id}"]
+        _run([*java, *tool, "-c", properties.name], folder, "Kafka could not format its storage")
+
+    with log.open("wb") as output:
+        command = [*java, "kafka.Kafka", properties.name]
+        process = subprocess.Popen(command, cwd=folder, stdout=output, stderr=output)
+    try:
+        _wait_until_started(process, log)
+        yield process
+    finally:
+        process.terminate()
+        try:
+            process.wait(_STOP_SECONDS)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.wait()
+
+
+def free_port(port: int = 0) -> int:
+    """`port` if nothing listens on it, or any free one for 0."""
+    try:
+        with socket.create_server((HOST, port)) as probe:
+            return int(probe.getsockname()[1])
+    except (OSError, OverflowError) as error:
+        raise BasketwatchError(f"cannot listen on {HOST}:{port} ({error}); give --port") from None
+
+
+def _properties(port: int) -> str:
+    controller = f"{HOST}:{free_port()}"
+    settings = {
+        "process.roles": "broker,controller",
+        "node.id": 1,
+        "controller.quorum.voters": f"1@{controller}",
+        "controller.listener.names": "CONTROLLER",
+        "listeners": f"PLAINTEXT://{HOST}:{port},CONTROLLER://{controller}",
+        "advertised.listeners": f"PLAINTEXT://{HOST}:{port},CONTROLLER://{controller}",
+        "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT",
+        "log.dirs": "logs",
+        "offsets.topic.num.partitions": 1,
+        "offsets.topic.replication.factor": 1,
+        "transaction.state.log.num.partitions": 1,
+        "transaction.state.log.replication.factor": 1,
+        "transaction.state.log.min.isr": 1,
+        "group.initial.rebalance.delay.ms": 0,
+    }
+    return "".join(f"{name}={value}\n" for name, value in settings.items())
+
+
+def _jars(say: Callable[[str], None]) -> Path:
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "basketwatch"
+    jars = cache.absolute() / f"kafka-{KAFKA_VERSION}"
+    if not jars.is_dir():
+        maven = _program("mvn")
+        say(f"Fetching Apache Kafka {KAFKA_VERSION} with Maven, once, into {jars}")
+        cache.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=cache) as scratch:
+            Path(scratch, "pom.xml").write_text(_POM, encoding="ascii")
+            goal = ["dependency:copy-dependencies", "-DincludeScope=runtime"]
+            command = [maven, "--batch-mode", "--quiet", *goal, "-DoutputDirectory=jars"]
+            _run(command, Path(scratch), "Maven could not fetch Apache Kafka")
+            if not jars.is_dir():  # another broker may have fetched them meanwhile
+                Path(scratch, "jars").rename(jars)
+    return jars
+
+
+def _program(name: str) -> str:
+    path = shutil.which(name)
+    if path is None:
+        raise BasketwatchError(
+            f"{name} is not on PATH; the broker needs Java 17 or later, and Maven"
+        )
+    return path
+
+
+def _run(command: list[str], folder: Path, failure: str) -> None:
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        raise BasketwatchError(f"{failure}: {_cause(done.stdout + done.stderr)}")
+
+
+def _wait_until_started(process: "subprocess.Popen[bytes]", log: Path) -> None:
+    deadline = time.monotonic() + _START_SECONDS
+    while "Kafka Server started" not in (output := log.read_text(errors="replace")):
+        if process.poll() is not None or time.monotonic() > deadline:
+            raise BasketwatchError(f"Kafka did not start: {_cause(output)} (more in {log})")
+        time.sleep(0.1)
+
+
+def _cause(output: str) -> str:
+    lines = output.strip().splitlines() or ["it printed nothing"]
+    marked = (line for line in lines if any(w in line for w in ("Exception", "Error", "[ERROR]")))
+    return next(marked, lines[-1]).strip()

@@ -1,0 +1,47 @@
+"""The command line. Commands import what is heavy only when they run, so that help is quick."""
+
+import gc
+import os
+import sys
+
+from cyclopts import App, CycloptsError
+
+from basketwatch.errors import BasketwatchError
+from basketwatch_stream.cli import asking, feeding, services
+from basketwatch_stream.cli.terminal import printable
+
+BAD_INPUT, FAILED, INTERRUPTED = 2, 1, 130
+
+
+def main() -> None:
+    app = App(
+        name="basketwatch",
+        help="An exact, streaming market-basket miner.",
+        help_format="plaintext",
+        result_action="return_value",
+    )
+    commands = (
+        feeding.demo,
+        feeding.load,
+        asking.mine,
+        asking.query,
+        asking.watch,
+        services.worker,
+        feeding.send,
+        services.broker,
+    )
+    for place, command in enumerate(commands):
+        app.command(command, sort_key=place)
+    gc.set_threshold(100_000, 20, 100)  # decoding makes many objects, and no cycles
+    try:
+        app(print_error=False, exit_on_error=False)
+        sys.stdout.flush()
+    except (BasketwatchError, CycloptsError) as error:
+        print(f"error: {printable(' '.join(str(error).splitlines()))}", file=sys.stderr)
+        sys.exit(
+            FAILED if isinstance(error, BasketwatchError) and error.worth_retrying else BAD_INPUT
+        )
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    except BrokenPipeError:  # as with `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

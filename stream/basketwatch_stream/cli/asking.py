@@ -1,0 +1,122 @@
+"""The commands that read: mine, query and watch."""
+
+import sys
+import time
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+from basketwatch.files import FileOptions
+from basketwatch_stream.cli.options import (
+    DEFAULT_DATA,
+    Asking,
+    Broker,
+    ConfigFile,
+    Data,
+    Format,
+    Reading,
+    RequestOptions,
+    read_settings_file,
+)
+from basketwatch_stream.cli.terminal import announce_compiling, note
+
+_FOLLOW_SECONDS = 0.5
+_SKIPPED_SHOWN = 10
+
+
+def mine(
+    file: Path,
+    /,
+    *,
+    config: ConfigFile = None,
+    format: Format = "table",
+    asking: Asking = None,
+    reading: Reading = None,
+) -> None:
+    """Mine one file, with no store. It needs no times."""
+    from basketwatch.answers.memory import answer_in_memory
+    from basketwatch.answers.request import parse_request
+    from basketwatch.files.whole import read_whole
+    from basketwatch.settings import resolve_settings
+    from basketwatch_stream.cli.printing import print_answer
+
+    announce_compiling()
+    request = (asking or RequestOptions()).to_request()
+    parsed, settings = parse_request(request), resolve_settings(read_settings_file(config))
+    baskets, skipped = read_whole(file, settings, reading or FileOptions(), time.time_ns() // 1000)
+    for line, reason in skipped[:_SKIPPED_SHOWN]:
+        note(f"{file}, line {line} was skipped: {reason}")
+    if len(skipped) > _SKIPPED_SHOWN:
+        note(f"{len(skipped):,} lines were skipped in all")
+    result = answer_in_memory(parsed, baskets, settings.blocks.support)
+    print_answer(request, result.header(), result, format)
+
+
+def query(
+    *,
+    data: Data = DEFAULT_DATA,
+    broker: Broker = None,
+    config: ConfigFile = None,
+    format: Format = "table",
+    timeout: Annotated[float, Parameter(help="Seconds to wait for a worker.")] = 60,
+    asking: Asking = None,
+) -> None:
+    """Ask for the rules or itemsets of any stores and period."""
+    from basketwatch.answers.request import parse_request
+    from basketwatch_stream.cli.printing import print_answer
+
+    request, given = (asking or RequestOptions()).to_request(), read_settings_file(config)
+    parse_request(request)
+    if broker:
+        from basketwatch_stream.kafka import remote
+
+        answer = remote.run(broker, given, lambda cluster: remote.ask(cluster, request, timeout))
+        print_answer(request, answer, answer["rows"], format)
+        return
+
+    from basketwatch.store import Store
+
+    announce_compiling()
+    with Store(data, given, read_only=True) as store:
+        result = store.query(request)
+    print_answer(request, result.header(), result, format)
+
+
+def watch(
+    topic: Literal["windows", "rejected"],
+    /,
+    *,
+    follow: Annotated[bool, Parameter(help="Go on as more is emitted.", negative=())] = False,
+    data: Data = DEFAULT_DATA,
+    broker: Broker = None,
+    config: ConfigFile = None,
+    format: Annotated[
+        Literal["table", "json"], Parameter(help="How to print; json is one message a line.")
+    ] = "table",
+) -> None:
+    """Print the windows that monitors have sent, or the messages that were rejected."""
+    from basketwatch_stream.cli.printing import print_emitted
+
+    def show(message: dict[str, Any]) -> None:
+        print_emitted(topic, message, format)
+        if follow:
+            sys.stdout.flush()
+
+    if broker:
+        from basketwatch_stream.kafka import remote
+
+        given = read_settings_file(config)
+        remote.run(broker, given, lambda cluster: remote.watch(cluster, topic, follow, show))
+        return
+
+    from basketwatch.relation.outbox import read_outbox
+
+    seen = 0
+    while True:
+        for message in read_outbox(data, topic, seen):
+            show(message)
+            seen += 1
+        if not follow:
+            return
+        time.sleep(_FOLLOW_SECONDS)

@@ -1,0 +1,122 @@
+"""The commands that bring baskets in: load, send and demo."""
+
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from basketwatch.blocks.batch import Batch
+from basketwatch.errors import InputError
+from basketwatch.files import FileOptions, read_messages
+from basketwatch.settings import Settings, resolve_settings
+from basketwatch_stream.cli.options import (
+    DEFAULT_DATA,
+    ConfigFile,
+    Data,
+    Reading,
+    read_settings_file,
+)
+from basketwatch_stream.cli.terminal import announce_compiling, note, printable, progress_bars
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+    from basketwatch_stream.kafka.cluster import Cluster
+
+Files = Annotated[
+    list[Path], Parameter(help="JSON Lines, CSV, TSV, Parquet or xlsx files.", negative=())
+]
+
+
+def load(
+    files: Files,
+    /,
+    *,
+    data: Data = DEFAULT_DATA,
+    config: ConfigFile = None,
+    reading: Reading = None,
+) -> None:
+    """Run files through the pipeline, with no broker. Loading one twice changes nothing."""
+    from basketwatch.store import Store
+    from basketwatch_stream.cli.printing import describe_rejected
+
+    announce_compiling()
+    _check_exist(files)
+    with Store(data, read_settings_file(config)) as store, progress_bars() as bars:
+        batches, task = (
+            _read(files, store.settings, reading, bars),
+            bars.add_task("", visible=False),
+        )
+        intake = store.load(
+            batches, lambda to: bars.update(task, description=f"Monitors at {to}", visible=True)
+        )
+    print(f"{intake.accepted:,} messages loaded, {intake.rejected:,} rejected")
+    if intake.first_rejected:
+        cause = describe_rejected(intake.first_rejected)
+        if not intake.accepted:
+            raise InputError(f"every message was rejected, the first at {cause}")
+        note(f"The first at {cause}. `basketwatch watch rejected` lists them all.")
+
+
+def send(
+    files: Files,
+    /,
+    *,
+    broker: Annotated[str, Parameter(help="Kafka's HOST:PORT.")],
+    config: ConfigFile = None,
+    speed: Annotated[
+        float | None, Parameter(help="Replay in scaled time: 3600 is an hour of sales a second.")
+    ] = None,
+    reading: Reading = None,
+) -> None:
+    """Produce files to the baskets topic, in time order."""
+    from basketwatch_stream.kafka import remote, replay
+    from basketwatch_stream.kafka.shared_settings import read_settings
+
+    if speed is not None and not speed > 0:
+        raise InputError("--speed must be above 0")
+    announce_compiling()
+    _check_exist(files)
+    given = read_settings_file(config)
+
+    async def run(cluster: "Cluster") -> replay.Feed:
+        settings = resolve_settings(given, await read_settings(cluster))
+        cluster.settings = settings.kafka
+        with progress_bars() as bars:
+            feed = replay.prepare(
+                _read(files, settings, reading, bars), settings, time.time_ns() // 1000
+            )
+            task = bars.add_task("Sending", total=len(feed.values))
+            await replay.produce(cluster, feed, speed, lambda sent: bars.advance(task, sent))
+        print(f"{len(feed.values):,} messages sent to {cluster.topic('baskets')}")
+        return feed
+
+    for reason in remote.run(broker, given, run).unsent:
+        note(f"Not sent: {reason}")
+
+
+def demo(*, data: Data = Path("basketwatch-demo")) -> None:
+    """Replay a real year of grocery sales, with no broker, and show what is in it."""
+    from basketwatch_stream.demo.tour import run_demo
+
+    announce_compiling()
+    run_demo(data)
+
+
+def _check_exist(files: Sequence[Path]) -> None:
+    for file in files:
+        if not file.exists():
+            raise InputError(f"{file}: there is no such file")
+
+
+def _read(
+    files: Sequence[Path], settings: Settings, reading: FileOptions | None, bars: "Progress"
+) -> Iterator[Batch]:
+    for file in files:
+        task = bars.add_task(f"Reading {printable(file.name)}", total=None)
+        for batch in read_messages(file, settings, reading or FileOptions()):
+            yield batch
+            bars.advance(task, len(batch.values))
+        bars.remove_task(task)

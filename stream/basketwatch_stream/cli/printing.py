@@ -1,0 +1,122 @@
+"""Standard output: answers and emitted messages, for people and for programs."""
+
+import csv
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
+from operator import itemgetter
+from typing import Any
+
+import orjson
+from rich.cells import cell_len
+
+from basketwatch.messages import ROW_TYPES, Row
+from basketwatch_stream.cli.terminal import note, printable
+
+_ROWS_AT_ONCE = 5000
+_PERCENTAGES = ("support", "confidence")
+_NOT_IN_TABLES = ("antecedent_count", "consequent_count", "leverage", "conviction")
+_WIDEST_PADDING = 70
+
+
+def print_answer(
+    request: Mapping[str, Any], header: Mapping[str, Any], rows: Iterable[Row], format_: str
+) -> None:
+    if format_ == "json":
+        _print_json(header, iter(rows))
+        return
+    if format_ == "csv":
+        _print_csv(iter(rows), list(ROW_TYPES[request.get("kind", "rules")].__annotations__))
+    else:
+        shown = print_table(iter(rows), [request.get("sort", "")])
+        of_all = f" of {header['total']:,}" if shown < header["total"] else ""
+        through = f"; blocks closed through {header['through']}" if header["through"] else ""
+        print(
+            f"{shown:,}{of_all} rows from {header['baskets']:,} baskets, "
+            f"minimum count {header['min_count']:,}{through}"
+        )
+    if "plan" in header:
+        note("plan: " + ", ".join(f"{name} {value}" for name, value in header["plan"].items()))
+    if "hint" in header:
+        note(header["hint"])
+
+
+def print_table(rows: Iterator[Row], wanted: Sequence[str] = ()) -> int:
+    """Print aligned columns, as wide as the first few thousand rows need. Returns the row count."""
+    first = list(islice(rows, _ROWS_AT_ONCE))
+    if not first:
+        return 0
+    names = [name for name in first[0] if name in wanted or name not in _NOT_IN_TABLES]
+    numeric = [not isinstance(first[0][name], list | dict | str) for name in names]
+    lines = [names, *([_cell(name, row[name]) for name in names] for row in first)]
+    widths = [
+        min(max(map(cell_len, column)), _WIDEST_PADDING) for column in zip(*lines, strict=True)
+    ]
+    count = -1
+    for cells in chain(lines, ([_cell(name, row[name]) for name in names] for row in rows)):
+        padding = [
+            " " * (width - cell_len(cell)) for cell, width in zip(cells, widths, strict=True)
+        ]
+        padded = zip(cells, padding, numeric, strict=True)
+        print(
+            "  ".join(pad + cell if right else cell + pad for cell, pad, right in padded).rstrip()
+        )
+        count += 1
+    return count
+
+
+def print_emitted(topic: str, message: Mapping[str, Any], format_: str) -> None:
+    if format_ == "json":
+        sys.stdout.buffer.write(orjson.dumps(message, option=orjson.OPT_APPEND_NEWLINE))
+    else:
+        print(printable(describe_rejected(message) if topic == "rejected" else _window(message)))
+
+
+def describe_rejected(message: Mapping[str, Any]) -> str:
+    source = message["source"]
+    if "file" in source:
+        return f"{source['file']}, line {source['line']}: {message['reason']}"
+    place = f"{source['topic']}, partition {source['partition']}, offset {source['offset']}"
+    return f"{place}: {message['reason']}"
+
+
+def _window(window: Mapping[str, Any]) -> str:
+    name = " ".join(filter(None, [window["monitor"], _cell("group", window["group"])]))
+    revision = f" (revision {window['revision']})" if window["revision"] else ""
+    line = f"{window['to']}  {name}{revision}: {window['baskets']:,} baskets"
+    if "error" in window:
+        return f"{line}; {window['error']}"
+    return (
+        f"{line}, {window['maximal_total']:,} maximal itemsets, {window['rules_total']:,} rules "
+        f"({window['entered_total']:,} entered, {window['left_total']:,} left)"
+    )
+
+
+def _cell(name: str, value: Any) -> str:
+    if isinstance(value, list):
+        return printable(" + ".join(value))
+    if isinstance(value, dict):
+        return printable(" ".join(f"{field}={each}" for field, each in value.items()))
+    if isinstance(value, float):
+        return f"{value:.2%}" if name in _PERCENTAGES else f"{value:#.3g}".rstrip(".")
+    return "inf" if value is None else f"{value:,}" if isinstance(value, int) else printable(value)
+
+
+def _print_json(header: Mapping[str, Any], rows: Iterator[Row]) -> None:
+    write, comma = sys.stdout.buffer.write, b""
+    write(orjson.dumps({name: header[name] for name in header if name != "rows"})[:-1])
+    write(b',"rows":[')
+    while some := list(islice(rows, _ROWS_AT_ONCE)):
+        write(comma + orjson.dumps(some)[1:-1])
+        comma = b","
+    write(b"]}\n")
+
+
+def _print_csv(rows: Iterator[Row], names: Sequence[str]) -> None:
+    """Items and contexts are JSON, so any name can be read back and none starts a formula."""
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(names)
+    writer.writerows(
+        [printable(orjson.dumps(v).decode()) if type(v) in (list, dict) else v for v in values]
+        for values in map(itemgetter(*names), rows)
+    )

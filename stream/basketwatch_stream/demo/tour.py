@@ -1,0 +1,76 @@
+"""Loads the year, asks a few questions, and shows how to ask more."""
+
+import shlex
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from basketwatch.blocks.batch import Batch
+from basketwatch.store import Store
+from basketwatch_stream.cli.printing import print_table
+from basketwatch_stream.cli.terminal import note, progress_bars
+from basketwatch_stream.demo.journey import SETTINGS, in_batches, journey_messages
+
+_DAYS = 365
+_BEST_PAIRS = {"max_length": 2, "confidence": 0.3, "sort": "lift", "top": 6}
+_QUESTIONS: list[tuple[str, dict[str, Any]]] = [
+    ("What sells together, in all stores and all year", _BEST_PAIRS),
+    (
+        "The week before Thanksgiving",
+        {**_BEST_PAIRS, "from": "2017-11-16", "to": "2017-11-23"},
+    ),
+    (
+        "Store 367 at weekends",
+        {**_BEST_PAIRS, "where": {"store": "367", "weekday": ["sat", "sun"]}, "support": 0.02},
+    ),
+]
+
+
+def run_demo(folder: Path) -> None:
+    note("Reading the Complete Journey (84.51°): a year of grocery sales, by product category.")
+    messages = journey_messages()
+    with Store(folder, SETTINGS) as store:
+        _load(store, messages)
+        blocks = store.query(kind="blocks")
+        print(f"\n{blocks.baskets:,} baskets in {blocks.total:,} blocks, one a store and day.")
+        for title, request in _QUESTIONS:
+            started = time.perf_counter()
+            result = store.query(request)
+            taken_ms = 1000 * (time.perf_counter() - started)
+            print(f"\n{title} ({result.baskets:,} baskets, answered in {taken_ms:.0f} ms)")
+            print_table(iter(result))
+        _show_last_window(store)
+    data = f"--data {shlex.quote(str(folder))}"
+    print(
+        "\nA rule reads: of the baskets with the antecedent, `confidence` also had the consequent,"
+        "\nwhich is `lift` times as often as baskets in general. Ask your own questions:\n"
+        f"\n  basketwatch query {data} --from 2017-07 --to 2017-08 --top 10"
+        f"\n  basketwatch query {data} --consequent 'PASTA SAUCE' --prune --top 10"
+        f"\n  basketwatch watch windows {data}"
+    )
+
+
+def _load(store: Store, messages: list[bytes]) -> None:
+    with progress_bars(transient=False) as bars:
+        loading = bars.add_task("Loading baskets", total=len(messages))
+        sliding = bars.add_task("Sliding a 28-day window", total=_DAYS)
+
+        def batches() -> Iterator[Batch]:
+            for batch in in_batches(messages):
+                yield batch
+                bars.advance(loading, len(batch.values))
+
+        store.load(batches(), lambda _: bars.advance(sliding))
+        bars.update(sliding, completed=_DAYS)  # on a second run, the windows are there already
+
+
+def _show_last_window(store: Store) -> None:
+    windows = list(store.emitted("windows"))
+    last = windows[-1]
+    print(
+        f"\nThe monitor sent {len(windows)} windows. The last, from {last['from'][:10]} to "
+        f"{last['to'][:10]}, has {last['baskets']:,} baskets and {last['rules_total']:,} rules."
+        "\nIts commonest maximal itemsets:"
+    )
+    print_table(iter(last["maximal"][:4]))

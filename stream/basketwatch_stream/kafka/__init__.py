@@ -1,0 +1,1 @@
+"""Kafka plumbing: topics, clients, and the commands that talk to a cluster."""

@@ -1,0 +1,40 @@
+"""The topics: their names and settings. topics/README.md is generated from this catalogue."""
+
+from dataclasses import dataclass, field
+
+from basketwatch.settings import KafkaSettings
+
+_COMPACTED = {"cleanup.policy": "compact"}
+
+
+@dataclass(frozen=True)
+class Topic:
+    role: str  # its name after the prefix
+    direction: str  # "in", "out" or "internal"
+    holds: str
+    key: str
+    spread: bool = False  # over `kafka.partitions`; the others have one partition, and one order
+    config: dict[str, str] = field(default_factory=dict)
+
+
+CATALOGUE = (
+    Topic("baskets", "in", "Sales, edits and voids", "any; the context is fastest", spread=True),
+    Topic("queries", "in", "Requests", "any", spread=True),
+    Topic("answers", "out", "The answer to each request", "the request's `id`"),
+    Topic("windows", "out", "Each monitor's itemsets and rules, at each slide", "`id`"),
+    Topic("rejected", "out", "Messages that were not counted, with the reason", "`id`"),
+    Topic(
+        "blocks",
+        "internal",
+        "Segments, progress and checkpoints: all that a worker rebuilds from",
+        "format, kind and name",
+        config=_COMPACTED,
+    ),
+    Topic("settings", "internal", "The settings last used", "`settings`", config=_COMPACTED),
+)
+
+
+def topic_name(settings: KafkaSettings, role: str) -> str:
+    if role == "baskets" and settings.baskets_topic:
+        return settings.baskets_topic
+    return f"{settings.prefix}.{role}"

@@ -1,0 +1,83 @@
+"""The Faust app: its two agents, and what it tells the worker of rebalances."""
+
+import asyncio
+from collections.abc import AsyncIterable, Awaitable, Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from basketwatch_stream.kafka.cluster import Cluster, ClusterError
+from basketwatch_stream.worker.context import Context
+from basketwatch_stream.worker.transport import BatchingApp, Fetch, PassThrough
+
+Handler = Callable[[Fetch], Awaitable[None]]
+_WAITING_FETCHES = 2
+
+
+def create_app(cluster: Cluster, folder: Path) -> BatchingApp:
+    app = BatchingApp(
+        cluster.settings.prefix,
+        broker=[f"kafka://{address}" for address in cluster.broker.split(",")],
+        datadir=folder.absolute() / "faust",
+        loop=asyncio.get_running_loop(),
+        web_enabled=False,
+        topic_allow_declare=False,
+        topic_disable_leader=True,
+        stream_wait_empty=False,
+    )
+    app.boot_strategy.enable_kafka_producer = False  # the cluster's producer waits for each ack
+    app.consumer_options, app.rewinds = cluster.consumer_options(), {}
+    return app
+
+
+async def run_app(context: Context, handlers: Mapping[str, Handler], ready: asyncio.Event) -> None:
+    """Run an agent for each topic role, until cancelled or until one fails."""
+    app, failure = context.app, asyncio.get_running_loop().create_future()
+    streams: dict[str, Any] = {}
+
+    def add_agent(role: str, handle: Handler) -> None:
+        topic = context.cluster.topic(role)
+
+        async def agent(stream: Any) -> None:
+            streams[topic] = stream
+            try:
+                await _feed(stream, handle)
+            except Exception as error:
+                # Faust would restart the agent, and go on past the fetch that failed.
+                failure.done() or failure.set_exception(error)
+                await asyncio.Future()
+
+        app.agent(app.topic(topic, schema=PassThrough(), acks=False), name=role)(agent)
+
+    async def on_revoked(*_: Any, **__: Any) -> None:
+        context.generation += 1
+        context.duties = frozenset()
+
+    async def on_assigned(_: Any, assigned: Any, **__: Any) -> None:
+        context.generation += 1
+        queries = context.cluster.topic("queries")
+        context.duties = frozenset(at.partition for at in assigned if at.topic == queries)
+
+    for role, handle in handlers.items():
+        add_agent(role, handle)
+    app.has_room = lambda topic: topic in streams and _waiting(streams[topic]) < _WAITING_FETCHES
+    app.on_partitions_revoked.connect(on_revoked)
+    app.on_partitions_assigned.connect(on_assigned)
+    try:
+        await app.start()
+        ready.set()
+        while not app.should_stop:
+            await asyncio.wait([failure], timeout=0.5)
+            if failure.done():
+                failure.result()
+        raise ClusterError(f"the Kafka consumer stopped: {app.crash_reason()!r}")
+    finally:
+        await asyncio.wait([asyncio.ensure_future(app.stop())], timeout=10)
+
+
+async def _feed(fetches: AsyncIterable[Fetch], handle: Handler) -> None:
+    async for fetch in fetches:
+        await handle(fetch)
+
+
+def _waiting(stream: Any) -> int:
+    return int(stream.channel.queue.qsize())

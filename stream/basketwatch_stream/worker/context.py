@@ -1,0 +1,30 @@
+"""What the parts of one worker share."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from typing import TypeVar, TypeVarTuple
+
+from basketwatch.relation.relation import Relation
+from basketwatch_stream.kafka.cluster import Cluster
+from basketwatch_stream.worker.follower import Follower
+from basketwatch_stream.worker.transport import BatchingApp
+
+Value = TypeVar("Value")
+Arguments = TypeVarTuple("Arguments")
+
+
+@dataclass
+class Context:
+    app: BatchingApp
+    cluster: Cluster
+    relation: Relation
+    follower: Follower
+    threads: Executor
+    generation: int = 0  # rises at each rebalance
+    duties: frozenset[int] = frozenset()  # the partitions of the queries topic that are ours
+
+    async def in_thread(self, work: Callable[[*Arguments], Value], *arguments: *Arguments) -> Value:
+        """Decoding, mining and RocksDB stay off the event loop."""
+        return await asyncio.get_running_loop().run_in_executor(self.threads, work, *arguments)

@@ -1,0 +1,78 @@
+"""Makes sure that an agent sees every record of a partition, in order.
+
+Faust drops what it has fetched in a rebalance, so each fetch is checked against the one before.
+"""
+
+import logging
+from bisect import bisect_left
+from dataclasses import replace
+
+from aiokafka import TopicPartition
+
+from basketwatch.errors import StoreError
+from basketwatch.messages import Rejected
+from basketwatch_stream.kafka.cluster import Cluster, in_time
+from basketwatch_stream.worker.output import send_rejected
+from basketwatch_stream.worker.transport import BatchingApp, Fetch
+
+log = logging.getLogger(__name__)
+
+
+class Cursor:
+    """One partition, for as long as this worker owns it."""
+
+    def __init__(self, app: BatchingApp, cluster: Cluster, partition: TopicPartition) -> None:
+        self._app, self._cluster, self._partition = app, cluster, partition
+        self._expected = self._committed = 0
+
+    async def start(self) -> int:
+        """Returns the offset to resume at."""
+        partition = self._partition
+        committed = await in_time(self._app.committed(partition), "tell the committed offset")
+        if committed is None:
+            committed = await self._offset(at_end=False)
+        elif committed > await self._offset(at_end=True):
+            raise StoreError(
+                f"partition {partition.partition} of {partition.topic} ends before offset "
+                f"{committed}, where the group stands; if it was made anew, reset the group's offsets"
+            )
+        self._expected = self._committed = committed
+        return committed
+
+    async def accept(self, fetch: Fetch) -> Fetch | None:
+        """The part of a fetch that comes next. After a gap, there is none, and Kafka is rewound."""
+        if fetch.start > self._expected:
+            await self._report_deleted(await self._offset(at_end=False))
+        if fetch.start > self._expected:
+            self._app.rewinds[self._partition] = self._expected
+            return None
+        if fetch.end < self._expected:
+            return None
+        seen = bisect_left(fetch.offsets, self._expected)
+        start, self._expected = self._expected, fetch.end
+        return replace(fetch, start=start, offsets=fetch.offsets[seen:], values=fetch.values[seen:])
+
+    async def commit(self, offset: int) -> None:
+        if offset > self._committed:
+            self._committed = offset
+            await in_time(self._app.commit_offset(self._partition, offset), "take a commit")
+
+    async def _offset(self, *, at_end: bool) -> int:
+        return (await self._cluster.offsets([self._partition], at_end=at_end))[self._partition]
+
+    async def _report_deleted(self, first_kept: int) -> None:
+        if first_kept <= self._expected:
+            return
+        topic, partition = self._partition
+        report: Rejected = {
+            "id": f"{topic}:{partition}:{self._expected}-{first_kept - 1}",
+            "reason": f"Kafka deleted offsets {self._expected} to {first_kept - 1} before they "
+            "were read; send them again, and raise the topic's retention",
+            "source": {"topic": topic, "partition": partition, "offset": self._expected},
+            "value": "",
+            "encoding": "utf-8",
+            "truncated": False,
+        }
+        log.error("%s partition %d: %s", topic, partition, report["reason"])
+        await send_rejected(self._cluster, [report])
+        self._expected = first_kept

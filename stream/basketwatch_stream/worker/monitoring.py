@@ -1,0 +1,61 @@
+"""Runs the monitors. Each belongs to the owner of one partition of the queries topic."""
+
+import time
+from collections.abc import Iterator
+
+from xxhash import xxh3_64_intdigest
+
+from basketwatch.messages import Window
+from basketwatch.monitor.monitor import Monitor
+from basketwatch_stream.kafka.cluster import Message
+from basketwatch_stream.worker.blocks_topic import state_record
+from basketwatch_stream.worker.context import Context
+from basketwatch_stream.worker.output import window_records
+
+_TICK_SECONDS = 0.1
+_CHECKPOINT_SECONDS = 0.2
+
+
+async def run_monitors(context: Context) -> None:
+    while True:
+        generation, relation = context.generation, context.relation
+        partitions = len(await context.cluster.partitions("queries"))
+        await context.follower.catch_up()  # for the checkpoints of the last owner
+        monitors = [
+            Monitor(settings, relation)
+            for settings in relation.settings.monitor
+            if xxh3_64_intdigest(settings.name.encode()) % partitions in context.duties
+        ]
+        while context.generation == generation:
+            if not any([await _advance(context, monitor) for monitor in monitors]):
+                await context.follower.news(_TICK_SECONDS)
+
+
+async def settle_blocks(context: Context) -> None:
+    """Merge and mine each interval as it closes, so that no query has to."""
+    settled = None
+    while True:
+        if settled != context.relation.open_interval:
+            settled = context.relation.open_interval
+            await context.in_thread(context.relation.settle_closed)
+        await context.follower.news(_TICK_SECONDS)
+
+
+async def _advance(context: Context, monitor: Monitor) -> bool:
+    """Send some windows, then checkpoint. Returns whether the monitor moved."""
+    before = monitor.checkpoint()
+    records = await context.in_thread(_some_records, monitor.catch_up())
+    await context.cluster.send("windows", records)
+    if monitor.checkpoint() == before:
+        return False
+    await context.cluster.send("blocks", [state_record(monitor.key, monitor.checkpoint())])
+    return True
+
+
+def _some_records(steps: Iterator[list[Window]]) -> list[Message]:
+    records, deadline = [], time.monotonic() + _CHECKPOINT_SECONDS
+    for windows in steps:
+        records += [record for window in windows for record in window_records(window)]
+        if time.monotonic() > deadline:
+            break
+    return records

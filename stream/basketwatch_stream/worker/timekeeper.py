@@ -1,0 +1,57 @@
+"""Moves the feed's watermark. The owner of the queries topic's first partition does this."""
+
+import asyncio
+from collections.abc import Mapping
+
+from basketwatch.blocks.watermark import Progress, feed_watermark_us
+from basketwatch.durations import duration_us
+from basketwatch.store import wall_clock_us
+from basketwatch_stream.worker.blocks_topic import state_record
+from basketwatch_stream.worker.context import Context
+from basketwatch_stream.worker.output import send_rejected
+
+# A producer's batches reach the partitions moments apart, so one that seems quiet gets this long.
+_STRAGGLER_SECONDS = 0.25
+_TICK_SECONDS = 0.1
+
+
+async def keep_time(context: Context) -> None:
+    while True:
+        if 0 in context.duties:
+            await _close_blocks(context)
+            await _report_voids(context)
+        await context.follower.news(_TICK_SECONDS)
+
+
+async def _close_blocks(context: Context) -> None:
+    marks, now_us = context.follower.progress(), wall_clock_us()
+    if _closing(context, marks, {p: mark.offset for p, mark in marks.items()}, now_us) is None:
+        return
+    partitions = await context.cluster.partitions("baskets")
+    if len(marks) < len(partitions) or any(mark.quiet_since_us for mark in marks.values()):
+        await asyncio.sleep(_STRAGGLER_SECONDS)
+    # Only Kafka knows whether a partition that has said nothing, or is idle, has a backlog.
+    ends = await context.cluster.offsets(partitions, at_end=True)
+    watermark_us = _closing(context, marks, {at.partition: end for at, end in ends.items()}, now_us)
+    if watermark_us is not None:
+        offset = await context.cluster.send("blocks", [state_record("watermark", watermark_us)])
+        await context.follower.reach((offset or 0) + 1)
+
+
+def _closing(
+    context: Context, marks: Mapping[int, Progress], ends: Mapping[int, int], now_us: int
+) -> int | None:
+    """The feed's watermark, if it closes an interval."""
+    relation = context.relation
+    grace_us = duration_us(relation.settings.blocks.grace)
+    watermark_us = feed_watermark_us(marks, ends, grace_us, now_us)
+    if watermark_us is None or relation.open_interval is None:
+        return watermark_us
+    closes = watermark_us >= relation.calendar.start_us(relation.open_interval + 1)
+    return watermark_us if closes else None
+
+
+async def _report_voids(context: Context) -> None:
+    if voids := await context.in_thread(context.relation.unmatched_voids):
+        await send_rejected(context.cluster, [void.report for void in voids])
+        await context.in_thread(context.relation.mark_reported, voids)

@@ -1,0 +1,61 @@
+"""The benchmarks' input."""
+
+import json
+from datetime import UTC, datetime, timedelta
+
+from basketwatch.mining.quest import Quest, QuestGenerator
+from basketwatch_stream.demo.journey import journey_messages
+
+SUPPORTS = {
+    "retail.dat": (0.002, 0.0003),
+    "T10I4D100K.dat": (0.005, 0.0005),
+    "mushroom.dat": (0.2, 0.1),
+    "chess.dat": (0.7, 0.55),
+    "BMS-WebView-1.dat": (0.002, 0.0008),
+    "groceries.csv": (0.01, 0.001),
+}
+FIRST_DAY = datetime(2024, 1, 1, tzinfo=UTC)
+
+
+def journey(level="product_category"):
+    return [json.loads(message) for message in journey_messages(level)]
+
+
+def basket_sets(folder):
+    """Each set's name, its baskets, and two supports."""
+    yield "Complete Journey, categories", [m["items"] for m in journey()], (0.01, 0.002)
+    yield "Complete Journey, products", [m["items"] for m in journey("product_id")], (0.001, 0.0001)
+    yield (
+        "Quest T10I4D200K",
+        QuestGenerator(Quest(seed=1)).baskets(200_000).to_lists(),
+        (0.01, 0.001),
+    )
+    for path in sorted(folder.iterdir()) if folder else ():
+        if path.name in SUPPORTS or path.suffix == ".dat":
+            lines = path.read_text().splitlines()
+            cells = (
+                line.split(",") if path.suffix == ".csv" else map(int, line.split())
+                for line in lines
+            )
+            yield (
+                path.name,
+                [list(set(each)) for each in cells],
+                SUPPORTS.get(path.name, (0.02, 0.01)),
+            )
+
+
+def day(number):
+    return f"{FIRST_DAY + timedelta(days=number):%Y-%m-%d}"
+
+
+def daily_messages(blocks, stores=1):
+    """Messages for a list of blocks, one a day, with their sales spread over the day."""
+    for number, baskets in enumerate(blocks):
+        for place, basket in enumerate(baskets):
+            moment = FIRST_DAY + timedelta(number, 86_400 * place // len(baskets))
+            yield {
+                "id": f"r-{number}-{place}",
+                "time": f"{moment:%Y-%m-%dT%H:%M:%SZ}",
+                "store": str(place % stores),
+                "items": list(map(str, basket)),
+            }

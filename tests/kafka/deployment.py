@@ -1,0 +1,126 @@
+"""Workers and stock Kafka clients around one topic prefix."""
+
+import asyncio
+import json
+import uuid
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+
+from tests.processes import Service, eventually, json_lines, run
+
+
+def toml(settings):
+    lines = []
+    for name, section in settings.items():
+        for table in section if isinstance(section, list) else [section]:
+            lines.append(f"[[{name}]]" if isinstance(section, list) else f"[{name}]")
+            lines += [f"{key} = {json.dumps(value)}" for key, value in table.items()]
+    return "\n".join(lines)
+
+
+class Deployment:
+    def __init__(self, broker, folder, settings):
+        self.broker, self.folder, self.workers = broker, folder, []
+        self.prefix = f"test-{uuid.uuid4().hex[:8]}"
+        self.config = folder / f"{self.prefix}.toml"
+        self.configure(settings)
+
+    def configure(self, settings):
+        blocks = {"idle": "1s", **settings.get("blocks", {})}
+        kafka = {"prefix": self.prefix, "partitions": 3, **settings.get("kafka", {})}
+        self.config.write_text(toml({**settings, "blocks": blocks, "kafka": kafka}))
+
+    def worker_arguments(self, name="worker", web_port=0):
+        data = self.folder / f"{self.prefix}-{name}"
+        return ["worker", "--data", data, "--web-port", web_port, *self.options()]
+
+    def start_worker(self, name="worker", web_port=0, **options):
+        log = self.folder / f"{self.prefix}-{len(self.workers)}.log"
+        self.workers.append(Service(log, *self.worker_arguments(name, web_port), **options))
+        return self.workers[-1]
+
+    def stop(self):
+        for worker in self.workers:
+            worker.process.kill()
+            worker.process.wait()
+            print(worker.output())
+
+    def options(self):
+        return ["--broker", self.broker, "--config", self.config]
+
+    def run(self, *arguments, status=0):
+        return run(*arguments, *self.options(), status=status)
+
+    def watch(self, topic):
+        return json_lines(self.run("watch", topic, "--format", "json").stdout)
+
+    def produce(self, role, values, partition=None, **options):
+        async def produce():
+            async with AIOKafkaProducer(bootstrap_servers=self.broker, **options) as producer:
+                topic = f"{self.prefix}.{role}"
+                sent = [
+                    await producer.send(topic, encoded(v), b"k" if v is None else None, partition)
+                    for v in values
+                ]
+                await asyncio.gather(*sent)
+
+        asyncio.run(produce())
+
+    def records(self, role):
+        """Every record of a topic with one partition."""
+
+        async def read():
+            at, records = TopicPartition(f"{self.prefix}.{role}", 0), []
+            async with AIOKafkaConsumer(bootstrap_servers=self.broker) as consumer:
+                consumer.assign([at])
+                await consumer.seek_to_beginning()
+                end = (await consumer.end_offsets([at]))[at]
+                while await consumer.position(at) < end:
+                    records += (await consumer.getmany(timeout_ms=500)).get(at, [])
+            return records
+
+        return asyncio.run(read())
+
+    def messages(self, role):
+        return [json.loads(record.value) for record in self.records(role)]
+
+    def ask(self, request):
+        """The answer to a request, with its parts joined."""
+
+        async def ask():
+            at, id_, parts = TopicPartition(f"{self.prefix}.answers", 0), uuid.uuid4().hex, {}
+            async with (
+                asyncio.timeout(90),
+                AIOKafkaConsumer(bootstrap_servers=self.broker, fetch_max_wait_ms=20) as consumer,
+                AIOKafkaProducer(bootstrap_servers=self.broker) as producer,
+            ):
+                consumer.assign([at])
+                consumer.seek(at, (await consumer.end_offsets([at]))[at])
+                await producer.send_and_wait(
+                    f"{self.prefix}.queries", encoded({**request, "id": id_})
+                )
+                async for record in consumer:
+                    if record.key == id_.encode():
+                        part = json.loads(record.value)
+                        parts[part.get("part", 1)] = part
+                        if len(parts) == part.get("parts", 1):
+                            break
+            rows = [row for number in sorted(parts) for row in parts[number].get("rows", [])]
+            return {**parts[1], "rows": rows}
+
+        return asyncio.run(ask())
+
+    def wait_for(self, **expected):
+        """Wait until an answer about all blocks has these fields."""
+
+        def reached():
+            assert any(worker.process.poll() is None for worker in self.workers)
+            return expected.items() <= self.ask({"kind": "blocks", "top": 1}).items()
+
+        eventually(reached)
+
+
+def encoded(value):
+    if value is None or isinstance(value, bytes):
+        return value
+    return (value if isinstance(value, str) else json.dumps(value)).encode()
