@@ -1,6 +1,8 @@
 """Seeded random baskets and requests."""
 
+import json
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 ITEMS = "abcdefghi"
 
@@ -60,3 +62,9 @@ def random_feed(rng, days=70, sizes=(0, 0, 3, 10, 120)):
         feed.append({**sale, **change, "version": rng.choice([0, 0, 1, 2])})
     rng.shuffle(feed)
     return feed
+
+
+def known_feeds():
+    """Small feeds with their right answers. A message that is a string is sent as it is."""
+    lines = Path(__file__).with_name("feeds.jsonl").read_text().splitlines()
+    return {case["name"]: case for case in map(json.loads, lines)}

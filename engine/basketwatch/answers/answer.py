@@ -83,7 +83,7 @@ def _rules(request: Request, source: Source, found: Itemsets, required: tuple[in
 def _sides_lacking(
     required: tuple[int, ...], wholes: Rows, wanted: RuleSearch, baskets: int
 ) -> Rows:
-    """The subsets that rules need and a constrained search skips: those short of a required item."""
+    """The subsets that rules need but a constrained search skips: those lacking a named item."""
     others = wholes.keep_items(~np.isin(wholes.items, required))
     sides: list[Rows] = []
     items = 0

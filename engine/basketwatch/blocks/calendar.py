@@ -26,7 +26,8 @@ class Calendar:
         # its own. Longer ones follow the wall clock.
         winter, summer = (self._wall_us(datetime(2024, month, 1)) for month in (1, 7))
         shift_us = (summer - winter) % DAY_US
-        steady = self._length_us and math.gcd(shift_us, HOUR_US) % self._length_us == 0
+        grid_us = math.gcd(shift_us, HOUR_US, self._day_starts // _MICROSECOND)
+        steady = self._length_us and grid_us % self._length_us == 0
         offset = datetime(2024, 1, 1, tzinfo=self.zone).utcoffset() or timedelta()
         origin = _MONDAY.replace(tzinfo=EPOCH.tzinfo) + self._day_starts - offset
         self._steady_origin_us = (origin - EPOCH) // _MICROSECOND if steady else None

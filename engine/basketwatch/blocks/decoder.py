@@ -46,7 +46,6 @@ class Decoded:
     records: Records
     voids: list[Void]
     rejected: list[Rejected]
-    tombstones: int
 
 
 class Decoder:
@@ -72,26 +71,19 @@ class Decoder:
         facts[:, FLAGS] = np.where(voids, VOID, SOLD)
         records = Records(facts, self._items(columns, np.flatnonzero(voids)))
 
-        voids[list(columns.faults)] = False
-        reports = [reject(batch, at, _UNMATCHED, self._paths) for at in np.flatnonzero(voids)]
-        if columns.faults:
-            records = records.take(np.delete(np.arange(records.size), list(columns.faults)))
-        records.facts[:, INTERVAL] = self.calendar.intervals_at(records.facts[:, TIME].copy())
-        identities = records.facts[records.facts[:, FLAGS] == VOID][:, [INTERVAL, TIME, KEY]]
+        good = np.delete(np.arange(records.size), list(columns.faults))
+        facts[good, INTERVAL] = self.calendar.intervals_at(facts[good, TIME])
         rejected = [
             reject(batch, index, reason, self._paths)
             for index, reason in sorted(columns.faults.items())
             if batch.values[index] is not None
         ]
-        return Decoded(
-            records,
-            [
-                Void(*each, report)
-                for each, report in zip(identities.tolist(), reports, strict=True)
-            ],
-            rejected,
-            tombstones=len(columns.faults) - len(rejected),
-        )
+        reports = [self._void(batch, index, facts[index]) for index in good[voids[good]].tolist()]
+        return Decoded(records.take(good) if columns.faults else records, reports, rejected)
+
+    def _void(self, batch: Batch, index: int, facts: Ints) -> Void:
+        interval, time_us, key = facts[[INTERVAL, TIME, KEY]].tolist()
+        return Void(interval, time_us, key, reject(batch, index, _UNMATCHED, self._paths))
 
     def _times_us(self, columns: Columns, now_us: int, kept_from: int | None) -> Ints:
         path, zone = self._settings.input.time, self.calendar.zone
@@ -142,6 +134,7 @@ class Decoder:
 
     def _items(self, columns: Columns, voids: Ints) -> Rows:
         path, quantity = self._settings.input.items, self._settings.input.quantity
+        baskets: list[Any]
         if "[]" in path:
             read = partial(fields.items_at, path=path, quantity=quantity)
             baskets = columns.convert(path, read, columns.messages, [])

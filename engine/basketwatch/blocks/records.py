@@ -108,7 +108,8 @@ def _merge(facts: Ints, rows: Rows) -> tuple[Ints, Ints, Codes]:
     for owner in range(identities):
         starts[owner + 2] += starts[owner + 1]
     items = np.empty(starts[-1], np.uint32)
-    for row, owner in enumerate(owners):
+    for row in range(len(facts)):
+        owner = owners[row]
         if owner >= 0:
             for place in range(rows.starts[row], rows.starts[row + 1]):
                 items[starts[owner + 1]] = rows.items[place]

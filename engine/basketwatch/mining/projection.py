@@ -1,4 +1,4 @@
-"""Cuts a search into one part for each frequent item: bitmaps over just the baskets that hold it."""
+"""Cuts a search into a part for each frequent item: bitmaps over just the baskets that hold it."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

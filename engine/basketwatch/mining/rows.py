@@ -46,6 +46,9 @@ class Rows(NamedTuple):
     def nbytes(self) -> int:
         return self.starts.nbytes + self.items.nbytes
 
+    def equals(self, other: "Rows") -> bool:
+        return np.array_equal(self.starts, other.starts) and np.array_equal(self.items, other.items)
+
     def part(self, first: int, end: int) -> "Rows":
         """Rows `first` up to `end`, sharing this one's items."""
         starts = self.starts[first : end + 1]
@@ -128,7 +131,8 @@ def starts_of(lengths: Ints | Flags) -> Ints:
 def spans(firsts: Ints, lengths: Ints) -> Ints:
     """`range(first, first + length)` for each pair, end to end."""
     starts = starts_of(lengths)
-    return np.arange(starts[-1]) + (firsts - starts[:-1]).repeat(lengths)
+    places: Ints = np.arange(starts[-1]) + (firsts - starts[:-1]).repeat(lengths)
+    return places
 
 
 def code_limit(items: Codes) -> int:

@@ -82,7 +82,7 @@ def pick_from_frequent(frequent: Itemsets, wanted: Search) -> Itemsets:
     """What a search would find, read off all the frequent itemsets."""
     kept = frequent.rows.holding(wanted.required) if wanted.required else frequent.counts > 0
     if wanted.family != "itemsets":
-        # An itemset is not closed if it implies another item, and not maximal if it may come with one.
+        # One that implies another item is not closed. One that has any rule is not maximal.
         confidence = 1.0 if wanted.family == "closed" else 0.0
         search = RuleSearch(confidence, max_rows=frequent.rows.items.size)
         kept[derive_rules(frequent, search).antecedent] = False
@@ -126,7 +126,7 @@ def _derive(
         everything = (1 << (starts[whole + 1] - starts[whole])) - 1
         fixed_left = fixed_right = 0
         for place in range(starts[whole + 1] - starts[whole]):
-            side = np.int64(kept.sides[items[starts[whole] + place]])
+            side = int(kept.sides[items[starts[whole] + place]])
             fixed_left |= (side & _LEFT) << place
             fixed_right |= (side >> 1) << place
 

@@ -48,7 +48,7 @@ def unfold(trail: Codes, codes: Codes, max_length: int, found: Itemsets, row: in
     chosen = np.empty(codes.size + 1, np.int64)
     at = 0
     while at < trail.size:
-        count, shared, new = trail[at], np.int64(trail[at + 1]), np.int64(trail[at + 2])
+        count, shared, new = trail[at], int(trail[at + 1]), int(trail[at + 2])
         for place in range(new):
             path[shared + place] = trail[at + NOTE_HEADER + place]
         at += NOTE_HEADER + new

@@ -48,7 +48,7 @@ class Group:
         shift = self._end - 1 - self._swmax.last_pid
         own = {pid + shift: pane.baskets for pid, pane in self._swmax.panes.items()}
         return own.keys() == panes.keys() and all(
-            all(map(np.array_equal, own[interval], panes[interval])) for interval in own
+            own[interval].equals(panes[interval]) for interval in own
         )
 
     def rules(self) -> RuleTable | TooCostlyError:
@@ -61,7 +61,7 @@ class Group:
         return self._rules
 
     def contents(self, previous: RuleTable | TooCostlyError) -> dict[str, Any]:
-        """A window message's counts and lists. A list that is too costly is empty, with no total."""
+        """A window message's counts and lists. One that is too costly is empty, with no total."""
         tables: dict[str, Table | TooCostlyError] = {}
         try:
             tables["maximal"] = ItemsetTable(self._labels, self.baskets, self._swmax.maximal())

@@ -25,9 +25,10 @@ _LEDGER_COUNTS = 16_000_000
 
 
 class SWMax:
-    """A window of the last `panes` panes. It also counts every itemset up to `full_length` items."""
+    """A window of the last `panes` panes. It counts every itemset up to `full_length` items."""
 
     def __init__(self, panes: int, support: float, full_length: int = FIRST_PASS_LENGTH) -> None:
+        self._found: Itemsets | None = None
         self.last_pid = 0
         self.baskets = 0
         self.panes: dict[int, Pane] = {}  # by PID, without the empty ones
@@ -110,4 +111,4 @@ class SWMax:
         max_rows = min(_LEDGER_ROWS, _LEDGER_COUNTS // self._length)
         self._ledger = Ledger(self._length, self._support, self.last_pid, max_rows)
         self._untracked_pid = self.last_pid
-        self._found: Itemsets | None = None
+        self._found = None

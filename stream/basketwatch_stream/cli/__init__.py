@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+from collections.abc import Callable
 
 from cyclopts import App, CycloptsError
 
@@ -20,7 +21,7 @@ def main() -> None:
         help_format="plaintext",
         result_action="return_value",
     )
-    commands = (
+    commands: tuple[Callable[..., None], ...] = (
         feeding.demo,
         feeding.load,
         asking.mine,

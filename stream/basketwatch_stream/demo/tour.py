@@ -1,6 +1,8 @@
 """Loads the year, asks a few questions, and shows how to ask more."""
 
 import shlex
+import shutil
+import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -41,13 +43,13 @@ def run_demo(folder: Path) -> None:
             print(f"\n{title} ({result.baskets:,} baskets, answered in {taken_ms:.0f} ms)")
             print_table(iter(result))
         _show_last_window(store)
-    data = f"--data {shlex.quote(str(folder))}"
+    program, data = _program(), f"--data {shlex.quote(str(folder))}"
     print(
         "\nA rule reads: of the baskets with the antecedent, `confidence` also had the consequent,"
         "\nwhich is `lift` times as often as baskets in general. Ask your own questions:\n"
-        f"\n  basketwatch query {data} --from 2017-07 --to 2017-08 --top 10"
-        f"\n  basketwatch query {data} --consequent 'PASTA SAUCE' --prune --top 10"
-        f"\n  basketwatch watch windows {data}"
+        f"\n  {program} query {data} --from 2017-07 --to 2017-08 --top 10"
+        f"\n  {program} query {data} --consequent 'PASTA SAUCE' --prune --top 10"
+        f"\n  {program} watch windows {data}"
     )
 
 
@@ -74,3 +76,12 @@ def _show_last_window(store: Store) -> None:
         "\nIts commonest maximal itemsets:"
     )
     print_table(iter(last["maximal"][:4]))
+
+
+def _program() -> str:
+    """How to call this same basketwatch again from the working folder."""
+    script = Path(sys.executable).with_name("basketwatch")
+    if shutil.which("basketwatch") == str(script) or not script.exists():
+        return "basketwatch"
+    inside = script.is_relative_to(Path.cwd())
+    return shlex.quote(str(script.relative_to(Path.cwd()) if inside else script))

@@ -92,7 +92,7 @@ class Cluster:
         """Asked on a connection of its own, since one with a fetch under way answers late."""
         self._probe = self._probe or await self.reader()
         ask = self._probe.end_offsets if at_end else self._probe.beginning_offsets
-        return await in_time(ask(partitions), "tell its offsets")
+        return dict(await in_time(ask(partitions), "tell its offsets"))
 
     async def has_topic(self, role: str) -> bool:
         return self.topic(role) in await in_time(self.admin.list_topics(), "list topics")

@@ -32,7 +32,7 @@ def run(
 
 
 async def ask(cluster: Cluster, request: Mapping[str, Any], timeout_s: float) -> dict[str, Any]:
-    """The whole answer. It travels under an id of its own, so that no other answer is taken for it."""
+    """The whole answer. The request gets a fresh id, so that no other answer is taken for it."""
     consumer, id_ = await _reader(cluster, "answers"), uuid.uuid4().hex
     for partition, end in (await cluster.offsets(list(consumer.assignment()), at_end=True)).items():
         consumer.seek(partition, end)

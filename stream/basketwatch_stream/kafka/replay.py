@@ -105,7 +105,7 @@ async def _send_round(cluster: Cluster, feed: Feed, partitions: Ints, chosen: ra
 
 
 def _with_id(value: bytes, path: str, place: str) -> bytes:
-    """A basket without an id gets its place in the file, so that sending it again changes nothing."""
+    """A basket without an id gets its place in the file, so that a second send changes nothing."""
     message = orjson.loads(value)
     if value_at(message, path) not in (ABSENT, None, ""):
         return value

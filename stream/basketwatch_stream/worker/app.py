@@ -43,7 +43,8 @@ async def run_app(context: Context, handlers: Mapping[str, Handler], ready: asyn
                 await _feed(stream, handle)
             except Exception as error:
                 # Faust would restart the agent, and go on past the fetch that failed.
-                failure.done() or failure.set_exception(error)
+                if not failure.done():
+                    failure.set_exception(error)
                 await asyncio.Future()
 
         app.agent(app.topic(topic, schema=PassThrough(), acks=False), name=role)(agent)
@@ -52,9 +53,9 @@ async def run_app(context: Context, handlers: Mapping[str, Handler], ready: asyn
         context.generation += 1
         context.duties = frozenset()
 
-    async def on_assigned(_: Any, assigned: Any, **__: Any) -> None:
+    async def on_assigned(*arguments: Any, **_: Any) -> None:
         context.generation += 1
-        queries = context.cluster.topic("queries")
+        (_app, assigned), queries = arguments, context.cluster.topic("queries")
         context.duties = frozenset(at.partition for at in assigned if at.topic == queries)
 
     for role, handle in handlers.items():
@@ -69,7 +70,7 @@ async def run_app(context: Context, handlers: Mapping[str, Handler], ready: asyn
             await asyncio.wait([failure], timeout=0.5)
             if failure.done():
                 failure.result()
-        raise ClusterError(f"the Kafka consumer stopped: {app.crash_reason()!r}")
+        raise ClusterError(f"the Kafka consumer stopped: {app.crash_reason!r}")
     finally:
         await asyncio.wait([asyncio.ensure_future(app.stop())], timeout=10)
 

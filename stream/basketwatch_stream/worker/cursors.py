@@ -34,7 +34,7 @@ class Cursor:
         elif committed > await self._offset(at_end=True):
             raise StoreError(
                 f"partition {partition.partition} of {partition.topic} ends before offset "
-                f"{committed}, where the group stands; if it was made anew, reset the group's offsets"
+                f"{committed}, where the group stands; if it was made anew, reset the offsets"
             )
         self._expected = self._committed = committed
         return committed

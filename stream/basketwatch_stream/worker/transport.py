@@ -14,7 +14,7 @@ from typing import Any
 import faust
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
-from aiokafka.errors import CommitFailedError, IllegalStateError
+from aiokafka.errors import CommitFailedError, ConsumerStoppedError, IllegalStateError
 from faust.transport.drivers import aiokafka as driver
 
 _TICK_SECONDS = 0.2
@@ -59,7 +59,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
     ) -> Any:
         fetcher = consumer._fetcher
         if consumer._closed or fetcher._closed:
-            raise driver.ConsumerStoppedError
+            raise ConsumerStoppedError
         consumer._coordinator.check_errors()
         with fetcher._subscriptions.fetch_context():
             if not fetcher._records:
@@ -114,13 +114,13 @@ class _Transport(driver.Transport):
     Consumer = _Consumer
 
 
-class PassThrough(faust.Schema):
+class PassThrough(faust.Schema[None, Fetch]):
     """Hands the agent the `Fetch` as it is."""
 
-    def loads_key(self, app: Any, message: Any, **_: Any) -> None:  # type: ignore[override]
+    def loads_key(self, app: Any, message: Any, **_: Any) -> None:
         return None
 
-    def loads_value(self, app: Any, message: Any, **_: Any) -> Any:  # type: ignore[override]
+    def loads_value(self, app: Any, message: Any, **_: Any) -> Any:
         return message.value
 
 
@@ -150,6 +150,3 @@ class BatchingApp(faust.App):
                 return
 
         await thread.call_thread(commit)
-
-    def crash_reason(self) -> BaseException | None:
-        return self._crash_reason

@@ -1,0 +1,78 @@
+import base64
+import json
+
+import pytest
+
+GOOD = {"id": "good", "time": "2024-03-04T10:00:00Z", "store": 1, "items": [1, 0]}
+
+
+def without(field):
+    return {name: value for name, value in GOOD.items() if name != field}
+
+
+@pytest.mark.parametrize(
+    ("message", "reason"),
+    [
+        (b"", "not JSON"),
+        (b'{"id": 2, "items": [', "not JSON"),
+        (b"[1, 2]", "not a JSON object"),
+        (b"[" * 2000 + b"]" * 2000, "not JSON"),
+        (b"[" * 1000 + b"]" * 1000, "not a JSON object"),
+        ({**GOOD, "note": "x" * 2**20}, "larger than the limit"),
+        (without("time"), "time is missing"),
+        (without("items"), "items is missing"),
+        (without("store"), "store is missing"),
+        ({**GOOD, "time": "04/03/2024"}, "neither ISO 8601"),
+        ({**GOOD, "time": True}, "neither ISO 8601"),
+        ({**GOOD, "time": 1e300}, "time 1e+300"),
+        ({**GOOD, "time": "0001-01-01"}, "time '0001-01-01'"),
+        ({**GOOD, "time": "2099-01-01"}, "more than a day ahead"),
+        ({**GOOD, "items": "milk"}, "items must be a list"),
+        ({**GOOD, "items": None}, "items must be a list"),
+        ({**GOOD, "items": [True]}, "not True"),
+        ({**GOOD, "items": [None]}, "not null"),
+        ({**GOOD, "items": [1.5]}, "not 1.5"),
+        ({**GOOD, "items": [""]}, "must not be empty"),
+        ({**GOOD, "items": [{"sku": 1}]}, "not an object"),
+        ({**GOOD, "items": ["x" * 1001]}, "limit of 1,000 characters"),
+        ({**GOOD, "items": list(range(10_001))}, "limit of 10,000 items"),
+        ({**GOOD, "id": [1]}, "id must be text"),
+        ({**GOOD, "store": True}, "store must be text"),
+        ({**GOOD, "store": {"id": 1}}, "store must be text"),
+        ({**GOOD, "version": "new"}, "version must be a whole number"),
+        ({**GOOD, "version": 2**63}, "version must be a whole number"),
+        ({**GOOD, "void": "yes"}, "void must be true or false"),
+        ({**GOOD, "id": "\ud800"}, "cannot be written as JSON"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_message_is_kept_with_its_reason_and_the_feed_goes_on(new_store, message, reason):
+    store = new_store(blocks={"context": ["store"]})
+    intake = store.add([GOOD, message, None, {**GOOD, "id": "next"}])
+    (rejected,) = store.emitted("rejected")
+    assert reason in rejected["reason"]
+    assert rejected["source"]["line"] == 2
+    assert (intake.accepted, intake.rejected, store.query().baskets) == (2, 1, 2)
+
+
+def rejection_of(store, message):
+    store.add([message])
+    return list(store.emitted("rejected"))[-1]
+
+
+def test_only_the_fields_that_are_read_are_copied(new_store):
+    store = new_store(input={"items": "order.lines[].sku"})
+    order = {"lines": [{"sku": "tea", "quantity": 1, "giftcard": "77"}], "email": "a@example.com"}
+    rejected = rejection_of(store, {"id": 1, "card": "4111", "order": order})
+    assert json.loads(rejected["value"]) == {
+        "id": 1,
+        "order": {"lines": [{"sku": "tea", "quantity": 1}]},
+    }
+
+
+def test_a_value_is_cut_at_64_kb_and_is_base64_if_it_is_not_text(new_store):
+    store = new_store()
+    long = rejection_of(store, "é" * 40_000)
+    assert (long["value"], long["truncated"], long["encoding"]) == ("é" * 32_768, True, "utf-8")
+    binary = rejection_of(store, b"\xff\x00")
+    assert (base64.b64decode(binary["value"]), binary["encoding"]) == (b"\xff\x00", "base64")

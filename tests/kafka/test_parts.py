@@ -1,0 +1,62 @@
+import json
+from types import SimpleNamespace
+
+import pytest
+
+import basketwatch as bw
+from basketwatch.blocks.batch import Batch, Origin
+from basketwatch.blocks.decoder import Decoder
+from basketwatch.blocks.watermark import Progress
+from basketwatch.blocks.windowing import Windowing
+from basketwatch_stream.kafka.parts import Assembler, cut
+from basketwatch_stream.worker import blocks_topic
+
+
+def test_a_large_message_is_cut_by_rows_and_comes_together_once():
+    lists = {name: [{"items": [name * 200, n]} for n in range(6000)] for name in "ab"}
+    parts = list(cut({"id": "w", "baskets": 3}, lists))
+    assert len(parts) > 2
+    assert max(map(len, parts)) < 1_000_000
+    assembler = Assembler(["a", "b"])
+    whole = [m for part in [*parts[:2], *parts, *parts] if (m := assembler.add(json.loads(part)))]
+    assert whole == [{"id": "w", "baskets": 3, "part": 1, "parts": 1, **lists}]
+
+
+def test_a_row_that_no_message_can_hold_is_refused():
+    with pytest.raises(bw.TooCostlyError, match="one row"):
+        cut({}, {"rows": [{"items": ["x" * 1000] * 1000}]})
+
+
+@pytest.fixture
+def store(new_store):
+    return new_store()
+
+
+@pytest.fixture
+def chunks(store, monkeypatch):
+    monkeypatch.setattr(blocks_topic, "CHUNK_BYTES", 100)
+    decoder = Decoder(store.settings)
+    windowing = Windowing(store.settings, decoder, Progress())
+    batch = Batch(Origin("p", {}), [b'{"time": 1, "items": ["tea"]}'], [0])
+    windowing.add(decoder.decode(batch, now_us=1), 1, now_us=1)
+    return blocks_topic.segment_records(windowing.due(1, True, everything=True).segment)
+
+
+def apply(store, messages):
+    records = [SimpleNamespace(key=k.encode(), value=v, offset=0, topic="t") for k, v in messages]
+    blocks_topic.apply_records(store.relation, records, next_offset=1)
+
+
+def test_a_segment_counts_only_when_all_its_chunks_are_there(store, chunks):
+    apply(store, chunks[1:])
+    assert store.query().baskets == 0
+    apply(store, chunks[:1])
+    assert store.query().baskets == 1
+    assert list(store.relation.table.scan("segment/")) == []
+
+
+def test_damage_and_newer_formats_are_refused(store, chunks):
+    with pytest.raises(bw.StoreError, match="checksum"):
+        apply(store, [(chunks[0][0], b"damaged"), *chunks[1:]])
+    with pytest.raises(bw.StoreError, match="format 2"):
+        apply(store, [("2/watermark", b"1")])

@@ -1,0 +1,40 @@
+"""The examples in the README, the docs and the docstrings do what they say."""
+
+import doctest
+import re
+import tomllib
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+from basketwatch.settings import resolve_settings
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "topics" / "README.md"]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_python_runs_its_settings_are_valid_and_its_links_lead_somewhere(
+    page, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    session = doctest.DocTestParser().get_doctest(
+        "\n".join(blocks(page, "pycon")), {}, page.name, None, 0
+    )
+    assert doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(session).failed == 0
+    for text in blocks(page, "toml"):
+        resolve_settings(tomllib.loads(text))
+    for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
+        assert (page.parent / target).exists()
+
+
+@pytest.mark.parametrize("module", ["answers.memory", "swmax.sliding_window"])
+def test_docstring_examples_run(module):
+    outcome = doctest.testmod(import_module(f"basketwatch.{module}"))
+    assert outcome.attempted
+    assert not outcome.failed
