@@ -8,13 +8,19 @@ import numpy as np
 import pytest
 
 import basketwatch as bw
+from basketwatch.mining import projection
 from basketwatch.mining.thresholds import small_ratio
 from tests import oracle
 from tests.samples import random_baskets, random_request
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_every_request_equals_the_oracle(seed):
+@pytest.fixture(params=["rows", "lists"])
+def either_projection(request, monkeypatch):
+    monkeypatch.setattr(projection, "_WORDS_WORTH_A_LIST", 10**6 if request.param == "rows" else -1)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_every_request_equals_the_oracle(seed, either_projection):
     rng = random.Random(seed)
     for _ in range(12):
         baskets = random_baskets(rng, rng.choice([0, 1, 5, 25, 64, 65, 200]), empty_allowed=True)
@@ -27,17 +33,18 @@ def test_every_request_equals_the_oracle(seed):
 
 
 @pytest.mark.parametrize("kind", ["itemsets", "closed", "maximal"])
-def test_input_large_enough_for_threads_equals_the_oracle(kind):
+def test_input_large_enough_for_threads_equals_the_oracle(kind, either_projection):
     rng = random.Random(1)
-    baskets = [rng.sample(range(rng.choice([8, 40])), 4) for _ in range(12_000)]
+    baskets = [rng.sample(range(rng.choice([8, 40, 150])), 4) for _ in range(12_000)]
     request = {"kind": kind, "min_count": 25}
     assert oracle.keyed(bw.mine(baskets, **request)) == oracle.answer(baskets, request)
 
 
 def test_kernels_stay_in_bounds_with_the_compiler_off():
     tests = [
-        f"{__file__}::test_every_request_equals_the_oracle[0]",
-        f"{__file__}::test_a_search_outgrows_its_first_buffers",
+        f"{__file__}::test_every_request_equals_the_oracle[rows-0]",
+        f"{__file__}::test_every_request_equals_the_oracle[lists-0]",
+        f"{__file__}::test_a_search_outgrows_its_first_buffers[lists]",
         "tests/swmax/test_swmax.py::test_every_slide_equals_the_oracle[0]",
         "tests/toarm/test_queries.py::test_every_strategy_equals_the_oracle[0]",
     ]
@@ -50,7 +57,7 @@ def test_kernels_stay_in_bounds_with_the_compiler_off():
     assert done.returncode == 0, done.stdout
 
 
-def test_a_search_outgrows_its_first_buffers():
+def test_a_search_outgrows_its_first_buffers(either_projection):
     baskets = [[item for item in range(11) if item != lacking] for lacking in range(11)]
     baskets += [[11, item] for item in range(12, 1100)]
     request = {"kind": "itemsets", "min_count": 1}

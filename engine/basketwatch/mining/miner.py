@@ -12,7 +12,7 @@ from basketwatch.errors import TooCostlyError
 from basketwatch.mining import search
 from basketwatch.mining.bitmaps import maximal_among
 from basketwatch.mining.jit import Codes, Ints
-from basketwatch.mining.projection import Ranked, rank_items
+from basketwatch.mining.projection import rank_items
 from basketwatch.mining.rows import Itemsets, Rows
 from basketwatch.mining.trail import unfold
 
@@ -47,13 +47,13 @@ def find_itemsets(baskets: Sequence[Rows], wanted: Search) -> Itemsets:
     if wanted.required:
         return _find_holding(baskets, wanted)
     if wanted.family == "itemsets":
-        return _search(rank_items(baskets, wanted.min_count), wanted, wanted.max_length)
+        return _search(baskets, wanted, wanted.max_length)
     few = sum(part.size for part in baskets) <= _FEW_BASKETS
     if wanted.family == "maximal" and wanted.min_count == 1 and few:
         # The baskets themselves are the only candidates; a search would visit all that they share.
         found = maximal_among(Rows.join(baskets))
     else:
-        found = _search(rank_items(baskets, wanted.min_count), wanted, None)
+        found = _search(baskets, wanted, None)
     return wanted.within_length(found)
 
 
@@ -73,7 +73,8 @@ def _find_holding(baskets: Sequence[Rows], wanted: Search) -> Itemsets:
     return wanted.within_length(Itemsets(found.rows.with_items(wanted.required), found.counts))
 
 
-def _search(ranked: Ranked, wanted: Search, max_length: int | None) -> Itemsets:
+def _search(baskets: Sequence[Rows], wanted: Search, max_length: int | None) -> Itemsets:
+    ranked = rank_items(baskets, wanted.min_count, with_rarer=wanted.family != "itemsets")
     length = min(max_length or _ANY_LENGTH, _ANY_LENGTH)
     threads = min(os.cpu_count() or 1, 4) if ranked.holders.size >= _WORTH_THREADS else 1
     limits = np.array([wanted.max_rows, wanted.max_rows * _ITEMS_A_ROW, MAX_WORK])

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from basketwatch.mining.jit import Codes, Ints, Words, kernel, popcount, step
-from basketwatch.mining.projection import Ranked, fill_bitmaps, find_partners
+from basketwatch.mining.projection import Partners, Ranked, draw_lists, tally_lists, transpose_rows
 from basketwatch.mining.trail import NOTE_HEADER, OPTIONAL, unfolded_size, write_note
 
 FREQUENT, CLOSED, MAXIMAL = range(3)
@@ -203,38 +203,22 @@ def _descend(stack: Stack, goal: Goal) -> int:
 
 
 @step
-def _start(stack: Stack, ranked: Ranked, root: int, partners: Ints, tallies: Ints) -> int:
-    """Lay out a root's first level: the rarer partners, the root, then the commoner partners.
-
-    Returns how many entries follow the root.
-    """
-    words, rarer = stack.state[_WORDS], 0
-    for rank in partners:
+def _start(stack: Stack, root: int, base: int, partners: Partners, found: int, free: int) -> None:
+    """Lay out a root's first level: the rarer partners, the root, then the commoner partners."""
+    rarer = 0
+    for rank in partners.ranks[:found]:
         rarer += rank > root
     before, after = 0, rarer + 1
-    for at, rank in enumerate(partners):
+    for rank in partners.ranks[:found]:
         entry = before if rank > root else after if rank < root else rarer
         before, after = before + (rank > root), after + (rank < root)
-        count = tallies[rank] - ranked.holder_starts[root]
-        _insert(stack.entries, entry, entry, rank, count, (at + 1) * words)
+        count, bitmap = partners.tallies[rank] - base, int(partners.offsets[rank])
+        _insert(stack.entries, entry, entry, rank, count, bitmap)
+        partners.offsets[rank] = 0
     top = stack.levels[0]
     top[_FIRST], top[_CURSOR], top[_STOP], top[_END] = 0, rarer, rarer + 1, after
-    top[_HEIGHT], top[_FREE] = 0, (after + 1) * words
+    top[_HEIGHT], top[_FREE] = 0, free
     stack.state[_DEPTH] = 0
-    return after - rarer - 1
-
-
-@step
-def _draw(stack: Stack, ranked: Ranked, root: int, bound: int, offsets: Codes) -> None:
-    """Fill the first level's bitmaps. Other ranks have offset 0, and so fall into the scratch."""
-    entries, top = stack.entries, stack.levels[0]
-    for word in range(top[_FREE]):
-        stack.bits[word] = 0
-    for entry in range(top[_END]):
-        offsets[entries[entry, _RANK]] = entries[entry, _BITMAP]
-    fill_bitmaps(ranked, root, bound, offsets, stack.bits)
-    for entry in range(top[_END]):
-        offsets[entries[entry, _RANK]] = 0
 
 
 @kernel
@@ -260,8 +244,9 @@ def _with_room(stack: Stack, entries: int, words: int, notes: int) -> Stack:
 def search(ranked: Ranked, goal: Goal, max_words: int) -> tuple[int, Codes]:
     """Search one thread's share of the roots. Returns DONE and the trail, or why it gave up."""
     ranks = ranked.codes.size
-    tallies, partners = np.zeros(ranks, np.int64), np.empty(ranks, np.int64)
-    offsets = np.zeros(ranks, np.uint32)
+    partners = Partners(
+        np.empty(ranks, np.int64), np.zeros(ranks, np.int64), np.zeros(ranks, np.uint32)
+    )
     stack = Stack(
         np.empty((1024, 3), np.int64),
         np.empty((ranks + 2, 6), np.int64),
@@ -272,16 +257,21 @@ def search(ranked: Ranked, goal: Goal, max_words: int) -> tuple[int, Codes]:
     )
     for root in range(goal.thread, ranks, goal.threads):
         bound = root + 1 if goal.kind == FREQUENT else ranks
-        found = find_partners(ranked, root, bound, goal.min_count, tallies, partners)
-        words = (ranked.holder_starts[root + 1] - ranked.holder_starts[root] + 63) >> 6
-        if (found + 1) * words > max_words:
+        base = ranked.holder_starts[root]
+        stack.state[_WORDS] = words = (ranked.holder_starts[root + 1] - base + 63) >> 6
+        found = (bound + 63) & -64
+        if ranked.cells.size:
+            found = tally_lists(ranked, root, bound, goal.min_count, partners)
+        free = (found + 1) * words
+        if free > max_words:
             return NEEDS_ROOM, stack.trail
-        stack.state[_WORDS] = words
-        stack = _with_room(stack, found, (found + 1) * words, found)
-        after = _start(stack, ranked, root, partners[:found], tallies)
-        # A root's pairs are counted already, so bitmaps serve only what is longer.
-        if goal.kind != FREQUENT or (after > 1 and goal.max_length > 2):
-            _draw(stack, ranked, root, bound, offsets)
+        stack = _with_room(stack, found, free, found)
+        if not ranked.cells.size:
+            found = transpose_rows(ranked, root, bound, goal.min_count, partners, stack.bits)
+        elif goal.kind != FREQUENT or (found > 2 and goal.max_length > 2):
+            # A root's pairs are counted already, so bitmaps serve only what is longer.
+            draw_lists(ranked, root, bound, partners.offsets, stack.bits[:free])
+        _start(stack, root, base, partners, found, free)
         outcome = _descend(stack, goal)
         while outcome == NEEDS_ROOM:
             level = stack.levels[stack.state[_DEPTH]]
