@@ -1,9 +1,12 @@
 import json
+import time
 from itertools import pairwise
+from types import SimpleNamespace
 
 import pytest
 
-from basketwatch.files import FileOptions, read_baskets, read_messages
+from basketwatch.files import FileOptions, read_messages
+from basketwatch.files.whole import read_whole
 from basketwatch.settings import resolve_settings
 
 
@@ -33,7 +36,9 @@ class Files:
         return [message for _, message, _ in entries]
 
     def coded(self, file, config=None, **options):
-        return read_baskets(self._path(file), resolve_settings(config), FileOptions(**options))
+        settings, now_us = resolve_settings(config), time.time_ns() // 1000
+        baskets, skipped = read_whole(self._path(file), settings, FileOptions(**options), now_us)
+        return SimpleNamespace(**baskets.rows._asdict(), labels=baskets.labels, skipped=skipped)
 
     def baskets(self, file, config=None, **options):
         read = self.coded(file, config, **options)

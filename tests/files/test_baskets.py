@@ -45,7 +45,7 @@ def test_shuffled_lines_group_as_a_plain_loop_does(files, monkeypatch, rows_at_o
     messages = files.messages(text)
     assert {(m["id"], m["time"], m["store"]): m["items"] for m in messages} == expected
     assert [m["time"] for m in messages] == sorted(time for _, time, _ in expected)
-    assert sorted(files.baskets(text)) == sorted(expected.values())
+    assert sorted(files.baskets(text)) == sorted(sorted(set(each)) for each in expected.values())
 
 
 def test_messages_have_the_shape_of_the_settings_and_flags_only_choose_columns(files):
@@ -106,6 +106,20 @@ def test_a_fimi_file_gives_arrays_that_a_kernel_can_take(files):
     assert (read.starts.dtype, read.items.dtype) == (np.int64, np.uint32)
     assert read.items.flags.c_contiguous
     assert read.items.flags.writeable
+
+
+@pytest.mark.parametrize("name", ["sales.dat", "sales.txt"])
+@pytest.mark.parametrize("title", ["# Sales", "# Sales, March", "# Sales; March | all"])
+def test_a_comment_does_not_choose_the_separator_of_the_rows_below(files, name, title):
+    path = files.save(f"{title}\n1 2 3\n2\n", name)
+    assert files.baskets(path) == [["1", "2", "3"], ["2"]]
+    assert files.coded(path).skipped == [(1, "the row is a comment")]
+
+
+def test_a_title_with_no_header_below_it_is_a_basket_unless_it_is_a_comment(files):
+    rows = "milk,green tea\njam\n"
+    assert files.baskets("March sales\n" + rows)[0] == ["March sales"]
+    assert files.baskets("# March sales\n" + rows) == [["green tea", "milk"], ["jam"]]
 
 
 def test_without_an_id_column_each_row_is_a_message_without_an_id(files):

@@ -47,6 +47,6 @@ def test_json_lines_are_known_by_name(name, expected):
 
 
 def test_importing_the_readers_loads_no_heavy_library():
-    heavy = "{'duckdb', 'numpy', 'chardet', 'python_calamine'}"
+    heavy = "{'duckdb', 'numpy', 'python_calamine'}"
     script = f"import sys, basketwatch.files; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

@@ -26,8 +26,6 @@ FORMS = {
     "bars": CLEAN.replace(",", "|"),
     "declared separator": "sep=~\n" + CLEAN.replace(",", "~"),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
-    "utf-16": CLEAN.encode("utf-16"),
-    "windows-1252": CLEAN.encode("cp1252"),
     "decomposed accents": unicodedata.normalize("NFD", CLEAN),
     "no-break space": CLEAN.replace("green ", "green\xa0"),
     "crlf": CLEAN.replace("\n", "\r\n"),
@@ -49,8 +47,11 @@ def test_every_form_gives_the_same_messages(files, form):
     assert files.messages(FORMS[form]) == EXPECTED
 
 
-def test_another_code_page_is_read_when_named(files):
-    assert files.baskets("id,item\n1,чай\n".encode("cp1251"), encoding="cp1251") == [["чай"]]
+@pytest.mark.parametrize("encoding", ["windows-1252", "utf-16", "utf-16-le"])
+def test_another_encoding_is_asked_for_and_then_read(files, encoding):
+    with pytest.raises(InputError, match="--encoding"):
+        files.messages(CLEAN.encode(encoding))
+    assert files.messages(CLEAN.encode(encoding), encoding=encoding) == EXPECTED
 
 
 def test_quotes_keep_separators_and_line_breaks_and_the_lines_below_keep_their_numbers(files):

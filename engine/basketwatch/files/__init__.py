@@ -2,6 +2,6 @@
 
 from basketwatch.files.jsonlines import is_json_lines
 from basketwatch.files.options import FileOptions
-from basketwatch.files.read import FileBaskets, read_baskets, read_messages
+from basketwatch.files.read import read_messages
 
-__all__ = ["FileBaskets", "FileOptions", "is_json_lines", "read_baskets", "read_messages"]
+__all__ = ["FileOptions", "is_json_lines", "read_messages"]

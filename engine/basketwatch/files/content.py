@@ -38,11 +38,11 @@ def open_bytes(path: Path) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def open_text(path: Path, encoding: str, errors: str = "strict") -> Iterator[TextIO]:
+def open_text(path: Path, encoding: str | None, errors: str = "strict") -> Iterator[TextIO]:
     """The file as text, with every kind of line end as a newline."""
     with open_bytes(path) as file:
         try:
-            text = io.TextIOWrapper(file, encoding, errors)
+            text = io.TextIOWrapper(file, encoding or "utf-8-sig", errors)
         except LookupError:
             raise InputError(f"--encoding {shown(encoding)} is not an encoding") from None
         try:
@@ -50,8 +50,8 @@ def open_text(path: Path, encoding: str, errors: str = "strict") -> Iterator[Tex
                 yield text
         except UnicodeError:
             raise InputError(
-                f"it is not {encoding.removesuffix('-sig')} text throughout; name its encoding, "
-                "such as --encoding windows-1252"
+                f"it is not {encoding or 'UTF-8'} text; name its encoding, such as "
+                "--encoding windows-1252 or --encoding utf-16"
             ) from None
 
 

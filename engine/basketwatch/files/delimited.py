@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TextIO
 
 from basketwatch.errors import InputError
-from basketwatch.files.content import open_bytes, open_text, suffix
+from basketwatch.files.content import open_text, suffix
 from basketwatch.files.options import FileOptions
 from basketwatch.files.vocabulary import Vocabulary
 
@@ -17,8 +17,6 @@ from basketwatch.files.vocabulary import Vocabulary
 RUN_START, ROW_BREAK, LINE_BREAK, CELL_BREAK = _BREAKS = ("\x1c", "\x1d", "\x1e", "\x1f")
 
 HEAD_ROWS = 200
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-_SAMPLE_BYTES = 1 << 24
 _CHUNK_CHARACTERS = 1 << 16
 
 
@@ -28,9 +26,10 @@ def row_line(cells: list[str]) -> str:
 
 def delimited_lines(path: Path, options: FileOptions, vocabulary: Vocabulary) -> Iterator[str]:
     """The file as rewritten rows, many at a time."""
-    encoding = options.encoding or _encoding(path)
-    with open_text(path, encoding) as text:
+    with open_text(path, options.encoding) as text:
         head = [line.removeprefix("\ufeff") for line in islice(text, HEAD_ROWS)]
+        if head and "\0" in head[0].rstrip("\0\n"):
+            raise InputError("it holds NUL bytes; if it is text, name its --encoding")
         if re.match(r'\s*(\{\s*"|\[\s*\{|<[?!a-z])', "".join(head)):
             raise InputError("it is JSON or markup, not a table; name JSON Lines files .jsonl")
         separator = {"tab": "\t", "space": " "}.get(options.separator or "", options.separator)
@@ -50,19 +49,6 @@ def delimited_lines(path: Path, options: FileOptions, vocabulary: Vocabulary) ->
             chunk = text.read(_CHUNK_CHARACTERS) + text.readline()
 
 
-def _encoding(path: Path) -> str:
-    import chardet
-
-    with open_bytes(path) as file:
-        sample = file.read(_SAMPLE_BYTES)
-    found = chardet.detect(sample, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS)
-    if found["encoding"] is None:
-        raise InputError(
-            "it is not text, Parquet or a workbook; if it is text, name its --encoding"
-        )
-    return found["encoding"].lower().replace("ascii", "utf-8")
-
-
 def _separator(head: list[str], extension: str, vocabulary: Vocabulary) -> str:
     """The one that uncovers a header, or else the one that splits the most rows."""
 
@@ -72,11 +58,16 @@ def _separator(head: list[str], extension: str, vocabulary: Vocabulary) -> str:
         return any(map(vocabulary.item_columns, split)), len(split)
 
     best = max(";|," if extension == ".dat" else "\t;|,", key=merit)
-    if merit(best)[1]:
+    # Counted in rows, so that a title or a comment cannot choose the separator of those below.
+    numeric = [line for line in head if "".join(line.split()).isdigit()]
+    spaced = sum(" " in line.strip() for line in numeric)
+    has_header, split_rows = merit(best)
+    if has_header or split_rows > spaced:
         return best
-    words = "".join(head).split()
-    numbers_only = all(word.isdigit() for word in words)
-    return " " if extension == ".dat" or numbers_only else ","
+    mostly_numbers = 2 * len(numeric) >= sum(not line.isspace() for line in head)
+    if extension == ".dat" or (spaced and mostly_numbers):
+        return " "
+    return best if split_rows else ","
 
 
 def _lenient_cells(line: str, separator: str) -> list[str]:

@@ -17,7 +17,7 @@ def is_json_lines(path: Path) -> bool:
 def json_batches(path: Path, encoding: str | None) -> Iterator[Batch]:
     origin = origin_of(path)
     # A stray byte passes through unchanged, so that it costs one message and not the file.
-    with open_text(path, encoding or "utf-8-sig", "surrogateescape") as text:
+    with open_text(path, encoding, "surrogateescape") as text:
         head = text.read(4096)
         if "\0" in head and not head.startswith('{"'):
             raise InputError("it is not UTF-8 text; if it is UTF-16, say --encoding utf-16")

@@ -1,7 +1,7 @@
 """Hands a table's baskets on, as JSON messages or as arrays of item codes."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from basketwatch.blocks.batch import Batch, Origin
 from basketwatch.files.content import BATCH_MESSAGES
@@ -14,11 +14,22 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 
+class _Parts(NamedTuple):
+    """SQL for the parts of a message: as written in a faulty row, and as read in a sound one."""
+
+    time: str
+    before_clock: str
+    items: str
+    version: str
+    void: str
+
+
 def message_batches(
     scratch: Scratch, plan: Plan, settings: Settings, origin: Origin
 ) -> Iterator[Batch]:
-    faulty = _message(plan, settings, "stamp", " ", "items" if plan.listed else "[items]")
-    sound = _message(plan, settings, "iso", "T", "list_sort(items)")
+    cells = "items" if plan.listed else "[items]"
+    faulty = _message(plan, settings, _Parts("stamp", " ", cells, "version_text", "void_text"))
+    sound = _message(plan, settings, _Parts("iso", "T", "list_sort(items)", "version", "is_void"))
     for query in (
         f"select {faulty}, line, reason from faults order by line",
         f"select {sound}, line, null from baskets order by moment, line",
@@ -31,16 +42,20 @@ def message_batches(
             )
 
 
-def _message(plan: Plan, settings: Settings, time: str, before_clock: str, items: str) -> str:
+def _message(plan: Plan, settings: Settings, parts: _Parts) -> str:
     """SQL for a row as JSON in the shape that `settings.input` describes."""
-    names = settings.input
+    names, time, items = settings.input, parts.time, parts.items
     values = {} if plan.id is None else {names.id: "id"}
-    if isinstance(names.time, str):
+    if plan.time and isinstance(names.time, str):
         values[names.time] = time
-    else:
-        date = f"split_part({time}, '{before_clock}', 1)"
+    elif plan.time:
+        date = f"split_part({time}, '{parts.before_clock}', 1)"
         values |= {names.time[0]: date, names.time[1]: f"{time}[len({date}) + 2:]"}
     values |= {key: f"k{at}" for at, key in enumerate(plan.fields)}
+    if plan.version is not None:
+        values[names.version] = parts.version
+    if plan.void is not None:
+        values[names.void] = parts.void
     lines_key, _, item_key = names.items.partition("[]")
     if item_key:
         items = f"[json_object({literal(item_key[1:])}, item) for item in {items}]"

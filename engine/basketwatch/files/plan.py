@@ -26,9 +26,17 @@ class Plan:
     id: int | None = None
     time: tuple[int, ...] = ()
     quantity: int | None = None
+    version: int | None = None
+    void: int | None = None
     fields: dict[str, int] = field(default_factory=dict)  # by their keys in a message
+    first_item: int = 0
     min_width: int = 0
     max_width: int | None = None  # a row with more cells has slipped
+
+    @property
+    def revisable(self) -> bool:
+        """Whether a row may edit or void a basket, so that counting needs the merge."""
+        return self.version is not None or self.void is not None
 
 
 def plan_reading(table: Table, vocabulary: Vocabulary, options: FileOptions) -> Plan:
@@ -46,15 +54,18 @@ def plan_reading(table: Table, vocabulary: Vocabulary, options: FileOptions) -> 
     id_column = vocabulary.id.column(header)
     time = _time_columns(header, rows, vocabulary)
     quantity = vocabulary.quantity.column(header)
+    version, void = vocabulary.version.column(header), vocabulary.void.column(header)
     found = {key: wanted.column(header) for key, wanted in vocabulary.fields.items()}
     fields = {key: column for key, column in found.items() if column is not None}
-    named = {id_column, quantity, *time, *fields.values()} - {None}
+    named = {id_column, quantity, version, void, *time, *fields.values()} - {None}
 
     first = item_columns[0]
     if len(item_columns) > 1:
         items, runs_on = f"[{', '.join(f'c{column}' for column in item_columns)}]", False
     else:
-        ids = [] if id_column is None else [row[id_column] for row in rows]
+        # An edit or a void repeats its basket's id, and that is no sign of one item a line.
+        marks = [column for column in (id_column, version, void) if column is not None]
+        ids = [] if id_column is None else [tuple(row[at] for at in marks) for row in rows]
         items, runs_on = _item_cells(header, rows, first, ids, options)
     listed = items != f"c{first}"
     unread = [name for column, name in enumerate(header) if name and column not in {*named, first}]
@@ -68,8 +79,11 @@ def plan_reading(table: Table, vocabulary: Vocabulary, options: FileOptions) -> 
         id_column,
         time,
         quantity,
+        version,
+        void,
         fields,
-        min_width=1 + max(column or 0 for column in (*named, first)),
+        first,
+        min_width=1 + max((column or 0 for column in named), default=0),
         max_width=None if runs_on else len(header),
     )
 
@@ -109,7 +123,11 @@ def _time_columns(
 
 
 def _item_cells(
-    header: list[str], rows: list[list[str]], column: int, ids: list[str], options: FileOptions
+    header: list[str],
+    rows: list[list[str]],
+    column: int,
+    ids: list[tuple[str, ...]],
+    options: FileOptions,
 ) -> tuple[str, bool]:
     """SQL for the item column's one item or its list, and whether items run on to the right."""
     cell = f"c{column}"

@@ -1,10 +1,9 @@
-"""The two ways to read a file: as messages for the pipeline, or as baskets to mine."""
+"""Reads a file as messages for the pipeline, and takes a table through the steps to baskets."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from basketwatch.blocks.batch import Batch
 from basketwatch.errors import InputError
@@ -12,7 +11,7 @@ from basketwatch.files.content import origin_of, suffix
 from basketwatch.files.grouping import group_rows
 from basketwatch.files.jsonlines import is_json_lines, json_batches
 from basketwatch.files.options import FileOptions
-from basketwatch.files.output import coded_items, message_batches, skipped_rows
+from basketwatch.files.output import message_batches
 from basketwatch.files.plan import Plan, plan_reading
 from basketwatch.files.rows import load_rows
 from basketwatch.files.sql import Scratch, open_scratch
@@ -20,42 +19,22 @@ from basketwatch.files.tables import open_table
 from basketwatch.files.vocabulary import Vocabulary
 from basketwatch.settings import Settings
 
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
-
-
-@dataclass(frozen=True)
-class FileBaskets:
-    """A file's baskets, in its order. Basket `n` is `items[starts[n]:starts[n + 1]]`."""
-
-    starts: "NDArray[np.int64]"
-    items: "NDArray[np.uint32]"  # a basket may hold a code more than once
-    labels: list[str]  # the text of each code
-    skipped: list[tuple[int, str]]  # the line of each row that could not be used, and why
-
 
 def read_messages(path: Path, settings: Settings, options: FileOptions) -> Iterator[Batch]:
     """A file as messages. A table gives its faulty rows, then its baskets in time order."""
-    with _naming(path):
+    with naming(path):
         if is_json_lines(path):
             yield from json_batches(path, options.encoding)
             return
         with open_scratch() as scratch:
-            plan = _build_baskets(scratch, path, settings, options, needs_times=True)
+            plan = build_baskets(scratch, path, settings, options, needs_times=True)
             yield from message_batches(scratch, plan, settings, origin_of(path, options.sheet))
 
 
-def read_baskets(path: Path, settings: Settings, options: FileOptions) -> FileBaskets:
-    """A table's baskets, with or without times, less the items of `input.exclude`."""
-    with _naming(path), open_scratch() as scratch:
-        _build_baskets(scratch, path, settings, options, needs_times=False)
-        return FileBaskets(*coded_items(scratch, settings.input.exclude), skipped_rows(scratch))
-
-
-def _build_baskets(
+def build_baskets(
     scratch: Scratch, path: Path, settings: Settings, options: FileOptions, *, needs_times: bool
 ) -> Plan:
+    """Make a table's `baskets` and `faults` in the scratch database."""
     vocabulary = Vocabulary.of(settings, options)
     table = open_table(scratch, path, options, vocabulary)
     if suffix(path) == ".dat" and vocabulary.header_in(table.head) is None:
@@ -72,7 +51,8 @@ def _build_baskets(
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def naming(path: Path) -> Iterator[None]:
+    """Puts the file's name before the cause of an error."""
     try:
         yield
     except InputError as error:

@@ -3,7 +3,7 @@
 from basketwatch.errors import InputError, shown
 from basketwatch.files.dates import read_times
 from basketwatch.files.plan import Plan
-from basketwatch.files.sql import Scratch, first_line, literal, trimmed
+from basketwatch.files.sql import Scratch, first_line, literal, text_list, trimmed
 from basketwatch.files.tables import Table
 
 _REMARK = r"^(```|#( |$)|@(CONVERTED|ITEM))"
@@ -16,6 +16,16 @@ _BOUGHT = f"""case
     when regexp_full_match(quantity, {literal(_AMOUNT)})
         then regexp_matches(quantity, '[1-9]') and not regexp_matches(quantity, '[-−(]')
     end"""
+# Three zeros after the mark could be a thousand.
+_VERSION = r"""if(version_text = '', 0, try_cast(
+    regexp_extract(version_text, '^([-+]?\d+)([.,]00?)?$', 1) as bigint))"""
+# A spreadsheet saves a truth value in the language of its menus.
+_TRUE = "true t yes y 1 1.0 wahr vrai verdadero verdadeiro vero waar sant sann sand tosi prawda"
+_FALSE = "false f no n 0 0.0 falsch faux falso onwaar falskt usann falsk epätosi fałsz"
+_IS_VOID = f"""case
+    when void_text = '' or lower(void_text) in {text_list(_FALSE.split())} then false
+    when lower(void_text) in {text_list(_TRUE.split())} then true
+    end"""
 
 
 def load_rows(
@@ -24,7 +34,8 @@ def load_rows(
     """Make the views `sales`, of the usable rows, and `faults`, of the others.
 
     Both have `line`, `id`, `items`, and `k0`, `k1` and so on for context and scope. Rows in
-    neither are blank, above the data, or have a quantity of zero or less.
+    neither are blank, above the data, or have a quantity of zero or less. Where there are
+    versions, such a row stays in `sales`, not `bought`, since it still replaces lower ones.
     """
     _load_cells(scratch, table, plan)
     data = "(from rows where not is_return)"
@@ -54,6 +65,10 @@ def _load_cells(scratch: Scratch, table: Table, plan: Plan) -> None:
 
     cells = {f"k{at}": _cell(column) for at, column in enumerate(plan.fields.values())}
     cells |= {"id": _cell(plan.id), "stamp": _stamp(plan.time), "quantity": _cell(plan.quantity)}
+    judged = {"bought": _BOUGHT}
+    if plan.revisable:
+        cells |= {"version_text": _cell(plan.version), "void_text": _cell(plan.void)}
+        judged = {"version": _VERSION, "is_void": _IS_VOID, "bought": f"is_void or {_BOUGHT}"}
     if plan.listed:
         items = f"[{trimmed('item')} for item in {plan.items}]"
         cells["items"] = f"list_filter({items}, lambda item: item <> '')"
@@ -63,15 +78,16 @@ def _load_cells(scratch: Scratch, table: Table, plan: Plan) -> None:
     if not table.names_apart:
         empty = f"if({empty}, coalesce({_blank('cells')}, true), false)"
     picks = ", ".join(f"{sql} as {name}" for name, sql in cells.items())
+    judgements = ", ".join(f"{sql} as {name}" for name, sql in judged.items())
     try:
         scratch.run(f"""
             create table rows as
             with picked as (
                 select line, width, cells, {picks}
                 from ({table.query}) where line > {plan.header_line}
-            ), counted as (select *, {_BOUGHT} as bought from picked)
-            select line, {", ".join(cells)}, {_fault(plan, table)} as fault,
-                fault is null and not bought as is_return
+            ), counted as (select *, {judgements} from picked)
+            select line, {", ".join(cells | judged)}, {_fault(plan, table)} as fault,
+                fault is null and not bought and {plan.version is None} as is_return
             from counted where not ({empty})""")
     except (duckdb.IOException, duckdb.OutOfMemoryException):
         raise
@@ -112,8 +128,19 @@ def _fault(plan: Plan, table: Table) -> str:
         if plan.max_width is not None:
             beyond = _blank(f"cells[{plan.max_width + 1}:]")
             reasons[f"if(width > {plan.max_width}, not {beyond}, false)"] = counted
-    reasons["coalesce(len(items), 0) = 0"] = "'the row has no item'"
+    no_item = "coalesce(len(items), 0) = 0"
+    if plan.revisable:
+        reasons["is_void is null"] = _unreadable("void", "void_text", "true or false")
+        reasons["version is null"] = _unreadable("version", "version_text", "a whole number")
+        no_item += " and not is_void"
+    if plan.version is not None:
+        no_item += f" and cells[{plan.first_item + 1}] is distinct from '[]'"
+    reasons[no_item] = "'the row has no item'"
     if plan.id is not None:
         reasons["id = ''"] = "'the row has no id'"
-    reasons["bought is null"] = "'the quantity ' || to_json(quantity[:60]) || ' is not a number'"
+    reasons["bought is null"] = _unreadable("quantity", "quantity", "a number")
     return f"case {' '.join(f'when {test} then {reason}' for test, reason in reasons.items())} end"
+
+
+def _unreadable(role: str, cell: str, expected: str) -> str:
+    return f"'the {role} ' || to_json({cell}[:60]) || ' is not {expected}'"

@@ -71,6 +71,8 @@ class Vocabulary:
     time: tuple[Wanted, Wanted] | tuple[Wanted]
     item: Wanted
     quantity: Wanted
+    version: Wanted
+    void: Wanted
     fields: dict[str, Wanted]  # context and scope, by their keys in a message
 
     @classmethod
@@ -97,6 +99,8 @@ class Vocabulary:
                 options.quantity_column or quantity,
                 ("quantity", "qty") if given.quantity else (),
             ),
+            Wanted((given.version,), "version under [input]", given.version != default.version),
+            Wanted((given.void,), "void under [input]", given.void != default.void),
             fields,
         )
 
