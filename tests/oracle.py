@@ -2,8 +2,11 @@
 
 import math
 from collections import Counter
+from datetime import datetime
 from fractions import Fraction
 from itertools import combinations
+
+WEEKDAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 
 
 def min_count(support, baskets):
@@ -97,3 +100,21 @@ def purchases(feed):
             items = {item for message in winners for item in message["items"]}
             left += [(store, time, items)] if items else []
     return left
+
+
+def selects(request, store, time):
+    where = request.get("where", {})
+    return (
+        store in where.get("store", store)
+        and WEEKDAYS[datetime.fromisoformat(time).weekday()] in where.get("weekday", WEEKDAYS)
+        and int(time[5:7]) in where.get("month", range(13))
+        and request.get("from", "") <= time < request.get("to", "9")
+    )
+
+
+def select(purchases, request):
+    return [items for store, time, items in purchases if selects(request, store, time)]
+
+
+def count(baskets, items):
+    return sum(set(items) <= set(basket) for basket in baskets)

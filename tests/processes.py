@@ -12,9 +12,11 @@ from basketwatch_stream.broker import free_port
 COMMAND = [sys.executable, "-m", "basketwatch_stream"]
 
 
-def run(*arguments, cwd=None, status=0):
+def run(*arguments, cwd=None, status=0, typed=""):
     command = [*COMMAND, *map(str, arguments)]
-    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=300)
+    done = subprocess.run(
+        command, cwd=cwd, input=typed, capture_output=True, text=True, timeout=300
+    )
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     return done

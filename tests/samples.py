@@ -4,6 +4,8 @@ import json
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from tests.oracle import WEEKDAYS
+
 ITEMS = "abcdefghi"
 
 
@@ -68,3 +70,18 @@ def known_feeds():
     """Small feeds with their right answers. A message that is a string is sent as it is."""
     lines = Path(__file__).with_name("feeds.jsonl").read_text().splitlines()
     return {case["name"]: case for case in map(json.loads, lines)}
+
+
+def random_slice(rng):
+    where, period = {}, {}
+    if rng.random() < 0.3:
+        where["store"] = rng.sample("1234", rng.randint(1, 3))
+    if rng.random() < 0.15:
+        where["weekday"] = rng.sample(WEEKDAYS, 4)
+    if rng.random() < 0.15:
+        where["month"] = rng.sample([1, 2, 3], 2)
+    if rng.random() < 0.3:
+        period["from"] = rng.choice(["2024", "2024-02", "2024-02-10"])
+    if rng.random() < 0.3:
+        period["to"] = rng.choice(["2024-03", "2024-03-12", "2025"])
+    return {"where": where, **period}

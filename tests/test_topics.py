@@ -37,8 +37,10 @@ def test_real_messages_have_exactly_the_fields_of_their_schemas(new_store):
     store.add([*random_feed(random.Random(0), days=5), "bad"])
     sent = [("window", each) for each in store.emitted("windows")]
     sent += [("rejected", each) for each in store.emitted("rejected")]
-    for kind in ("rules", "itemsets", "blocks"):
-        answer = store.query(kind=kind, top=3, explain=True).to_dict()
+    rule = {"antecedent": ["a"], "consequent": ["b"], "by": ["store"]}
+    needs = {"compare": {"baseline": {"where": {"store": "1"}}}, "locate": rule}
+    for kind in ROW_TYPES:
+        answer = store.query(needs.get(kind), kind=kind, top=3, explain=True).to_dict()
         assert answer["rows"][0].keys() == ROW_TYPES[kind].__annotations__.keys()
         sent.append(("answer", answer))
     assert {name for name, _ in sent} == {"window", "rejected", "answer"}

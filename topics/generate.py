@@ -124,7 +124,7 @@ def catalogue():
             topic.holds,
             topic.key,
             "`kafka.partitions`" if topic.spread else "1",
-            ", ".join(f"`{key}={value}`" for key, value in topic.config.items()),
+            ", ".join(f"`{key}={value}`" for key, value in (topic.config | topic.tuning).items()),
             ", ".join(f"[{name}](schemas/{name}.json)" for name in TYPES.get(topic.role, ())),
         ]
         lines.append(f"| {' | '.join(cells)} |")

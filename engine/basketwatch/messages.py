@@ -39,6 +39,50 @@ class RuleRow(TypedDict):
     conviction: float | None
 
 
+class TestedRuleRow(RuleRow):
+    """A rule in an answer. Its adjusted lift is null if that would cost too much."""
+
+    adjusted_lift: float | None
+    p_value: float
+
+
+class Side(TypedDict):
+    """A rule's counts on one side of a comparison."""
+
+    count: int
+    antecedent_count: int
+    confidence: float | None
+
+
+Verdict = Literal["stronger", "weaker", "usual", "too little data"]
+
+
+class ComparedRow(TypedDict):
+    """A rule that meets the thresholds on either side of a comparison."""
+
+    antecedent: list[str]
+    consequent: list[str]
+    current: Side
+    baseline: Side
+    status: Literal["new", "gone", "kept"]
+    q_value: float
+    significant: bool
+    verdict: Verdict
+
+
+class LocatedRow(TypedDict):
+    """A rule in one group of blocks, against the rest."""
+
+    group: dict[str, str]
+    baskets: int
+    count: int
+    antecedent_count: int
+    confidence: float | None
+    interval: list[float]
+    q_value: float
+    verdict: Verdict
+
+
 BlockRow = TypedDict(
     "BlockRow",
     {
@@ -52,10 +96,12 @@ BlockRow = TypedDict(
 )
 
 ROW_TYPES: dict[str, type] = {
-    "rules": RuleRow,
+    "rules": TestedRuleRow,
     "itemsets": ItemsetRow,
     "closed": ItemsetRow,
     "maximal": ItemsetRow,
+    "compare": ComparedRow,
+    "locate": LocatedRow,
     "blocks": BlockRow,
 }
 
@@ -73,6 +119,14 @@ class Plan(TypedDict, total=False):
     rescanned_tuples: int
 
 
+class Baseline(TypedDict):
+    """The other side of a comparison."""
+
+    baskets: int
+    min_count: int
+    plan: NotRequired[Plan]
+
+
 class Answer(TypedDict):
     """The answer to a request, or one part of it."""
 
@@ -86,6 +140,7 @@ class Answer(TypedDict):
     through: str | None
     rows: list[Row]
     hint: NotRequired[str]
+    baseline: NotRequired[Baseline]
     plan: NotRequired[Plan]
 
 

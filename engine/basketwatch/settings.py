@@ -144,6 +144,10 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
         for length in (monitor.window, monitor.slide or self.blocks.interval):
             if intervals_in(length, self.blocks.interval) > MAX_PANES:
                 raise InputError(f"{shown(length)} is more than {MAX_PANES:,} intervals")
+        keep, window = self.blocks.keep, monitor.window
+        window_us = 31 * DAY_US * (months(window) or 0) or duration_us(window)
+        if keep != "forever" and window_us > duration_us(keep):
+            raise InputError(f"its window, {window}, is longer than blocks.keep, {keep}")
         for field in {*monitor.by, *(set(monitor.where) - set(CALENDAR_FILTERS))}:
             if field not in self.blocks.context:
                 raise unknown("context field", field, self.blocks.context)

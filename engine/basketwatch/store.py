@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from types import TracebackType
 from typing import Any, get_args
@@ -15,21 +15,24 @@ from typing import Any, get_args
 import msgspec
 import orjson
 
-from basketwatch.answers.request import parse_request
+from basketwatch.answers.request import Slice, parse_request
 from basketwatch.answers.result import Result
 from basketwatch.blocks.batch import Batch, Origin
 from basketwatch.blocks.decoder import Decoder
+from basketwatch.blocks.times import instant_us
 from basketwatch.blocks.watermark import Progress
 from basketwatch.blocks.windowing import Windowing
 from basketwatch.errors import InputError
 from basketwatch.messages import Rejected
-from basketwatch.monitor.monitor import Monitor, check_monitors
+from basketwatch.monitor.monitor import Monitor, check_monitors, expiry_due
 from basketwatch.relation import outbox, provenance
+from basketwatch.relation.forgetting import EXPIRY, Forget
 from basketwatch.relation.relation import Relation
+from basketwatch.relation.selection import Selection
 from basketwatch.relation.table import Table
 from basketwatch.settings import read_config
 from basketwatch.toarm.queries import Queries
-from basketwatch.validation import unknown
+from basketwatch.validation import convert, unknown
 
 Config = str | Path | Mapping[str, Any] | None
 OnSlide = Callable[[str], None]
@@ -99,11 +102,19 @@ class Store:
             fields = {**request, **fields}
         return self._queries.ask(parse_request(fields or request or {}))
 
-    def emitted(self, topic: outbox.Topic, skip: int = 0) -> Iterator[dict[str, Any]]:
+    def forget(self, blocks: Mapping[str, Any]) -> int:
+        """Delete the blocks that `where`, `from` and `to` select. Returns how many baskets went."""
+        slice_ = convert(blocks, Slice, "field")
+        with self._writing:
+            deleted = self._forget(Forget(slice_.where, slice_.from_, slice_.to))
+            self._run_monitors(None)
+        return deleted
+
+    def emitted(self, topic: outbox.Topic) -> Iterator[dict[str, Any]]:
         """The messages that a worker would have sent to the windows or rejected topic."""
         if topic not in get_args(outbox.Topic):
             raise unknown("topic", topic, get_args(outbox.Topic))
-        return outbox.read_emitted(self._table, topic, skip)
+        return (message for _, message in outbox.read_emitted(self._table, topic))
 
     def close(self) -> None:
         with self._writing:
@@ -121,7 +132,7 @@ class Store:
                 decoded = self._decoder.decode(batch, now_us, relation.kept_from)
                 windowing.add(decoded, 0, now_us)
                 hand_in = windowing.due(now_us, caught_up=False, everything=True)
-                segments = [hand_in.segment] if hand_in and hand_in.segment else []
+                segments = [hand_in.segment.data] if hand_in and hand_in.segment else []
                 relation.apply(
                     segments, outbox.emit_changes(self._table, "rejected", decoded.rejected)
                 )
@@ -138,7 +149,21 @@ class Store:
                 relation.settle_closed()
             self._report_voids(intake)
             self._run_monitors(on_slide)
+            if expiry := expiry_due(relation):
+                self._forget(expiry)
         return intake
+
+    def _forget(self, order: Forget) -> int:
+        """Stored windows go too, if their last pane does."""
+        calendar, fields = self.relation.calendar, self.settings.blocks.context
+        selection = Selection(calendar, fields, order)
+
+        def forgotten(to: str, group: dict[str, str]) -> bool:
+            last = calendar.interval_at(instant_us(calendar.zone, to)) - 1
+            context = tuple(group.get(field) for field in fields)
+            return selection.covers(last) and selection.holds(context)
+
+        return self.relation.forget(EXPIRY, order, outbox.drop_windows(self._table, forgotten))
 
     def _report_voids(self, intake: Intake) -> None:
         if voids := self.relation.unmatched_voids():
@@ -150,7 +175,8 @@ class Store:
 
     def _run_monitors(self, on_slide: OnSlide | None) -> None:
         for monitor in self._monitors:
-            for windows in monitor.catch_up():
+            # The last step has no messages, and stores where the monitor has come to rest.
+            for windows in chain(monitor.catch_up(), [[]]):
                 checkpoint = {monitor.key: msgspec.json.encode(monitor.checkpoint())}
                 self._table.write(
                     {**outbox.emit_changes(self._table, "windows", windows), **checkpoint}

@@ -39,11 +39,14 @@ def convert(data: object, kind: type[Struct], noun: str) -> Struct:
         expected = _type_at(msgspec.inspect.type_info(kind), path)
         if found := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
             within = f"{noun} in {path}:" if path else noun
-            raise unknown(within, found[1], (field.name for field in expected.fields)) from None
+            raise unknown(
+                within, found[1], (field.encode_name for field in expected.fields)
+            ) from None
         if found := re.fullmatch(r"Invalid enum value .(.*).", problem, re.DOTALL):
             choices = [
                 choice
                 for option in getattr(expected, "types", [expected])
+                if not isinstance(option, msgspec.inspect.NoneType)
                 for choice in getattr(option, "values", ["a number"])
             ]
             raise unknown(path, found[1], dict.fromkeys(choices)) from None
@@ -53,9 +56,10 @@ def convert(data: object, kind: type[Struct], noun: str) -> Struct:
 
 def _type_at(info: Any, path: str) -> Any:
     for step in re.findall(r"\w+", path):
-        info = getattr(info, "type", info)
         if isinstance(info, msgspec.inspect.CollectionType):
             info = info.item_type
         elif isinstance(info, msgspec.inspect.StructType):
-            info = next(field.type for field in info.fields if field.name == step)
-    return getattr(info, "type", info)
+            info = next(field.type for field in info.fields if field.encode_name == step)
+        options = getattr(info, "types", ())
+        info = next((each for each in options if hasattr(each, "fields")), info)
+    return info

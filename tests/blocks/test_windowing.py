@@ -32,7 +32,7 @@ class Partition:
 
 
 def contents(hand_in):
-    segment, _ = decode_segment(hand_in.segment, Labels())
+    segment, _ = decode_segment(hand_in.segment.data, Labels())
     return sorted(segment.records.facts[:, OFFSET].tolist()), len(segment.mined)
 
 

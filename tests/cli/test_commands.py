@@ -92,6 +92,10 @@ def test_mine_needs_no_store_and_no_times(tmp_path, name, text):
         (["load", "missing.jsonl"], "missing.jsonl: there is no such file"),
         (["load", "feed.jsonl", "--data", "feed.jsonl"], "cannot use the store"),
         (["mine", "missing.dat"], "missing.dat"),
+        (["query", "--support", "auto"], "needs top"),
+        (["query", "--kind", "compare"], "baseline"),
+        (["forget", "--where", "shop=1", "--yes"], "use one of: store"),
+        (["generate", "--items", "0"], "items must be from 1"),
     ],
 )
 def test_bad_input_ends_with_status_2_and_one_line(home, arguments, cause):

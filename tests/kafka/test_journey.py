@@ -15,6 +15,14 @@ REQUESTS = [
     {"kind": "maximal", "where": {"weekday": ["sat", "sun"], "quarter": 4}},
     {"kind": "rules", "support": 0.003, "confidence": 0.4, "max_consequent": 2},
     {"kind": "rules", "from": "2017-11-16", "to": "2017-11-23", "strategy": "toarm"},
+    {"kind": "compare", "from": "2017-11", "baseline": {"to": "2017-07"}, "sort": "q_value"},
+    {
+        "kind": "locate",
+        "antecedent": ["DRY NOODLES/PASTA"],
+        "consequent": ["PASTA SAUCE"],
+        "by": ["store"],
+    },
+    {"kind": "rules", "support": "auto", "top": 150, "prune": True, "sort": "adjusted_lift"},
     {"kind": "blocks"},
 ]
 

@@ -8,8 +8,8 @@ from basketwatch.blocks.batch import Batch, Origin
 from basketwatch.blocks.decoder import Decoder
 from basketwatch.blocks.watermark import Progress
 from basketwatch.blocks.windowing import Windowing
+from basketwatch_stream.kafka import blocks_topic
 from basketwatch_stream.kafka.parts import Assembler, cut
-from basketwatch_stream.worker import blocks_topic
 
 
 def test_a_large_message_is_cut_by_rows_and_comes_together_once():

@@ -96,6 +96,8 @@ def test_measures_follow_their_formulas():
         "lift": 2.0,
         "leverage": 0.15,
         "conviction": 1.75,
+        "adjusted_lift": 1.0,  # every basket of two items holds both
+        "p_value": pytest.approx(10 / 120),
     }
     assert second["conviction"] is None
 

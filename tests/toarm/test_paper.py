@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from basketwatch.answers.request import Slice
 from basketwatch.mining.rows import Itemsets, Rows
 from basketwatch.relation.blocks import Tuples
 from basketwatch.relation.selection import Selection
@@ -57,7 +58,9 @@ def test_table_1_is_stored_and_examples_2_to_4_come_out_as_printed(table_1):
     }
 
     relation = table_1.relation
-    selection = Selection(relation.calendar, ["region"], {"region": "CA"}, "2003-11", "2004-01")
+    selection = Selection(
+        relation.calendar, ["region"], Slice({"region": "CA"}, "2003-11", "2004-01")
+    )
     pieces = [relation.piece(each, selection) for each in relation.intervals(selection)]
     tuples = Tuples.join([piece.tuples() for piece in pieces])
     candidates = phases.generate_candidates(tuples, 4510)

@@ -1,59 +1,65 @@
 import random
-from datetime import datetime
 
 import pytest
 
 import basketwatch as bw
+from basketwatch.blocks.patterns import PatternSet
+from basketwatch.mining.miner import Search, find_itemsets
+from basketwatch.mining.rows import Rows
+from basketwatch.mining.vocabulary import Vocabulary
+from basketwatch.relation.blocks import Blocks, Piece
+from basketwatch.toarm.matched import Matched
 from tests import oracle
-from tests.samples import messages, random_feed, random_request
-
-WEEKDAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+from tests.samples import messages, random_baskets, random_feed, random_request, random_slice
 
 
-def random_slice(rng):
-    where, period = {}, {}
-    if rng.random() < 0.3:
-        where["store"] = rng.sample("1234", rng.randint(1, 3))
-    if rng.random() < 0.15:
-        where["weekday"] = rng.sample(WEEKDAYS, 4)
-    if rng.random() < 0.15:
-        where["month"] = rng.sample([1, 2, 3], 2)
-    if rng.random() < 0.3:
-        period["from"] = rng.choice(["2024", "2024-02", "2024-02-10"])
-    if rng.random() < 0.3:
-        period["to"] = rng.choice(["2024-03", "2024-03-12", "2025"])
-    return {"where": where, **period}
-
-
-def select(purchases, request):
-    where = request.get("where", {})
-    return [
-        items
-        for store, time, items in purchases
-        if store in where.get("store", store)
-        and WEEKDAYS[datetime.fromisoformat(time).weekday()] in where.get("weekday", WEEKDAYS)
-        and int(time[5:7]) in where.get("month", range(13))
-        and request.get("from", "") <= time < request.get("to", "9")
-    ]
+@pytest.mark.parametrize("seed", range(12))
+def test_every_strategy_equals_the_oracle(seed, tmp_path):
+    """Over thin and thick blocks mined at changing supports, with late data, edits and deletes."""
+    rng = random.Random(seed)
+    feed = random_feed(rng, sizes=rng.choice([(0, 0, 3, 400, 500), (0, 400), (0, 1, 20)]))
+    sent = []
+    for third in range(3):
+        blocks = {"context": ["store"], "support": rng.choice([0.01, 0.05, 0.1, 0.3])}
+        with bw.open(tmp_path, {"blocks": blocks}) as store:
+            arriving = feed[third::3] + rng.sample(feed, 5)
+            store.add(arriving)
+            sent += arriving
+            for step in range(8):
+                if step == 5 and (doomed := random_slice(rng)) != {"where": {}}:
+                    before = len(oracle.purchases(sent))
+                    sent = [m for m in sent if not oracle.selects(doomed, m["store"], m["time"])]
+                    assert store.forget(doomed) == before - len(oracle.purchases(sent))
+                request = random_request(rng) | random_slice(rng)
+                baskets = oracle.select(oracle.purchases(sent), request)
+                expected = oracle.answer(baskets, request)
+                for strategy in ("auto", "toarm", "scan", "auto"):
+                    result = store.query(request, strategy=strategy)
+                    assert oracle.keyed(result) == expected, (strategy, request)
+                    assert result.baskets == len(baskets)
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_every_strategy_equals_the_oracle(seed, new_store):
+def test_the_phases_equal_the_oracle_at_any_minimum_counts_that_can_be_complete(seed):
     rng = random.Random(seed)
-    blocks = {"context": ["store"], "support": rng.choice([0.01, 0.05, 0.1])}
-    store = new_store(blocks=blocks)
-    feed = random_feed(rng, sizes=rng.choice([(0, 0, 3, 120, 150), (0, 130), (0, 1, 20)]))
-    for end in (len(feed) // 2, len(feed)):
-        store.add(feed[end - len(feed) // 2 - 1 if end == len(feed) else 0 : end])
-        purchases = oracle.purchases(feed[:end])
-        for _ in range(12):
-            request = random_request(rng) | random_slice(rng)
-            baskets = select(purchases, request)
-            expected = oracle.answer(baskets, request)
-            for strategy in ("auto", "toarm", "scan", "auto"):
-                result = store.query(request, strategy=strategy)
-                assert oracle.keyed(result) == expected, (strategy, request)
-                assert result.baskets == len(baskets)
+    for _ in range(15):
+        blocks = [
+            [list(map(ord, b)) for b in random_baskets(rng, rng.randint(1, 90))] for _ in range(4)
+        ]
+        pieces = []
+        for block in blocks:
+            minimum = rng.choice([1, 2, 5, 12, len(block) + 1])
+            found = find_itemsets([Rows.of(block)], Search("itemsets", minimum)).sorted_items()
+            pieces.append(Piece(Blocks.single(Rows.of(block), PatternSet(minimum, found))))
+        min_count = sum(piece.column("min_counts")[0] - 1 for piece in pieces) + rng.choice(
+            [1, 1, 9, 40]
+        )
+        (rows, counts), plan = Matched(pieces, Vocabulary(), "toarm").find(
+            Search("itemsets", min_count)
+        )
+        assert plan["strategy"] == "toarm"
+        expected = oracle.frequent([basket for block in blocks for basket in block], min_count)
+        assert dict(zip(map(tuple, rows.to_lists()), counts, strict=True)) == expected
 
 
 def test_thin_blocks_are_rolled_up_and_a_late_basket_renews_the_roll_up(new_store):
@@ -79,7 +85,7 @@ def test_thin_blocks_are_rolled_up_and_a_late_basket_renews_the_roll_up(new_stor
 
 def test_nothing_matched_is_an_answer_with_a_hint(new_store):
     store = new_store(blocks={"context": ["store"]})
-    assert store.query().hint == "no baskets are stored yet"
+    assert store.query().hint == "no baskets are stored"
     store.add(messages(["ab"], "2024-03-04", store="1"))
     answer = store.query(id="q", where={"store": 2}).to_dict()
     assert (answer["id"], answer["status"], answer["baskets"], answer["rows"]) == ("q", "ok", 0, [])

@@ -1,100 +1,95 @@
-"""Answers a request for itemsets or rules from any source of counts."""
+"""Answers a request for itemsets or rules."""
 
-from collections.abc import Sequence
-from itertools import combinations
-from typing import Any, Protocol, cast
+from collections.abc import Callable
 
 import numpy as np
 
+from basketwatch.answers.finding import find_itemsets_of, find_rules_of, unsold_items
 from basketwatch.answers.request import Request
 from basketwatch.answers.result import Result
-from basketwatch.answers.tables import ItemsetTable, RuleTable, Table
+from basketwatch.answers.source import Source
+from basketwatch.answers.tables import ItemsetTable, RuleTable
+from basketwatch.answers.tested_rules import TestedRuleTable, can_adjust
 from basketwatch.errors import TooCostlyError, shown
 from basketwatch.messages import Plan
-from basketwatch.mining.jit import Ints
-from basketwatch.mining.miner import MAX_ROWS, MAX_WORK, Family, Search
-from basketwatch.mining.rows import Itemsets, Rows
-from basketwatch.mining.rules import Rules, RuleSearch, derive_rules
+from basketwatch.mining.miner import MAX_ROWS
 from basketwatch.mining.thresholds import min_count_for
 
-
-class Source(Protocol):
-    """Some baskets, in memory or in the relation."""
-
-    @property
-    def baskets(self) -> int: ...
-
-    @property
-    def labels(self) -> Sequence[Any]: ...
-
-    def code_of(self, item: Any) -> int | None: ...
-
-    def find(self, wanted: Search) -> tuple[Itemsets, Plan]: ...
-
-    def count(self, itemsets: Rows) -> Ints: ...
+Table = RuleTable | ItemsetTable
+_FIRST_PROBE_ROWS = 100_000
 
 
 def answer(request: Request, source: Source, default_support: float) -> Result:
-    min_count = request.min_count or min_count_for(
-        request.support or default_support, source.baskets
-    )
-    named = [*request.contains, *request.antecedent, *request.consequent]
-    missing = [item for item in named if source.code_of(item) is None]
-    required = _codes(source, named)
-    family = cast(Family, "itemsets" if request.kind == "rules" else request.kind)
-    # Nothing can hold an item that was never sold.
-    needed = source.baskets + 1 if missing else min(min_count, source.baskets + 1)
-    found, plan = source.find(Search(family, needed, request.max_length, required))
+    def find(min_count: int, max_rows: int) -> tuple[Table, Plan]:
+        if request.kind == "rules":
+            rules, plan = find_rules_of(request, source, min_count, max_rows)
+            return RuleTable(source.labels, source.baskets, rules), plan
+        itemsets, plan = find_itemsets_of(request, source, min_count, max_rows)
+        return ItemsetTable(source.labels, source.baskets, itemsets), plan
 
-    table: Table
-    if request.kind == "rules":
-        table = RuleTable(source.labels, source.baskets, _rules(request, source, found, required))
+    if request.support == "auto":
+        table, plan = _with_enough_rows(find, source.baskets, int(request.top or 0))
+        commonest = table.order("count", int(request.top or 0))
+        min_count = int(table.measure("count", commonest[-1:]).max(initial=1))
+        total = int((table.measure("count", np.arange(table.size)) >= min_count).sum())
+        table = table.take(commonest)
     else:
-        table = ItemsetTable(source.labels, source.baskets, found)
+        min_count = min_count_of(request, source.baskets, default_support)
+        table, plan = find(min_count, MAX_ROWS)
+        total = table.size
+
+    hint = why_empty(request, source) if not total else None
+    if isinstance(table, RuleTable):
+        table, hint = _tested(request, source, table, hint)
     result = Result(table, source.baskets, min_count, request.sort, request.top)
-    result.plan = plan if request.explain else None
-    if missing:
-        result.hint = f"no basket holds the item {shown(missing[0])}"
-    elif not table.size and source.baskets:
-        thresholds = "support or confidence" if request.kind == "rules" else "support"
-        result.hint = f"nothing reaches the thresholds; try a lower {thresholds}"
+    result.total, result.hint, result.plan = total, hint, plan if request.explain else None
     return result
 
 
-def _codes(source: Source, items: Sequence[Any]) -> tuple[int, ...]:
-    return tuple({code for code in map(source.code_of, items) if code is not None})
+def min_count_of(request: Request, baskets: int, default_support: float) -> int:
+    support = request.support if isinstance(request.support, float) else default_support
+    return request.min_count or min_count_for(support, baskets)
 
 
-def _rules(request: Request, source: Source, found: Itemsets, required: tuple[int, ...]) -> Rules:
-    wanted = RuleSearch(
-        request.confidence,
-        min(request.max_consequent, 64),
-        _codes(source, request.antecedent),
-        _codes(source, request.consequent),
-        request.prune,
-    )
-    if not (required and found.size):
-        return derive_rules(found, wanted)
-    sides = _sides_lacking(required, found.rows, wanted, source.baskets)
-    itemsets = Itemsets.join([found, Itemsets(sides, source.count(sides))])
-    return derive_rules(itemsets, wanted, wholes=found.size)
+def why_empty(request: Request, source: Source) -> str:
+    if unsold := unsold_items(request, source):
+        return f"no basket holds the item {shown(unsold[0])}"
+    thresholds = "support or confidence" if request.about_rules else "support"
+    return f"nothing reaches the thresholds; try a lower {thresholds}"
 
 
-def _sides_lacking(
-    required: tuple[int, ...], wholes: Rows, wanted: RuleSearch, baskets: int
-) -> Rows:
-    """The subsets that rules need but a constrained search skips: those lacking a named item."""
-    others = wholes.keep_items(~np.isin(wholes.items, required))
-    sides: list[Rows] = []
-    items = 0
-    for size in range(len(required)):
-        if wanted.prune or min(size, len(required) - size) <= wanted.max_consequent:
-            for some in combinations(required, size):
-                sides.append(others.with_items(some))
-                items += sides[-1].items.size + 1000
-                if items > 4 * MAX_ROWS or items * (baskets // 64) > MAX_WORK:
-                    raise TooCostlyError(
-                        "counting both sides of these rules needs more work than one request may "
-                        "take; raise the support, set max_length, or name fewer items"
-                    )
-    return Rows.join(sides)
+def _with_enough_rows(
+    find: Callable[[int, int], tuple[Table, Plan]], baskets: int, wanted: int
+) -> tuple[Table, Plan]:
+    """Halve the minimum count until there are enough rows. After an overshoot, bisect."""
+    too_high, too_low, max_rows = baskets + 1, 0, max(_FIRST_PROBE_ROWS, 2 * wanted)
+    while True:
+        min_count = max(1, (too_high + too_low) // 2)
+        try:
+            table, plan = find(min_count, min(max_rows, MAX_ROWS))
+        except TooCostlyError:
+            too_low = min_count
+        else:
+            if table.size >= wanted or min_count == 1:
+                return table, plan
+            too_high = min_count
+        if too_high - too_low <= max(1, too_high // 100) and too_low:
+            if max_rows >= MAX_ROWS:
+                raise TooCostlyError(
+                    f"fewer than {wanted:,} rows reach a count of {too_high:,}, and below that the "
+                    "search passes its limits; lower top or the confidence, or set max_length"
+                )
+            too_low, max_rows = 0, 10 * max_rows
+
+
+def _tested(
+    request: Request, source: Source, table: RuleTable, hint: str | None
+) -> tuple[RuleTable, str | None]:
+    sorted_by_it = request.sort == "adjusted_lift"
+    top = request.top if isinstance(request.top, int) and not sorted_by_it else table.size
+    if can_adjust(source, min(top, table.size)):
+        return TestedRuleTable(table.labels, table.baskets, table.rules, source), hint
+    cause = f"adjusted_lift costs too much for {table.size:,} rules in {source.baskets:,} baskets"
+    if sorted_by_it:
+        raise TooCostlyError(f"{cause}; sort by another measure, or raise the support")
+    return TestedRuleTable(table.labels, table.baskets, table.rules, None), f"{cause}; set top"

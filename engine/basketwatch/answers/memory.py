@@ -1,38 +1,36 @@
 """Mines baskets that are in memory, with no store."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from basketwatch.answers.answer import answer
 from basketwatch.answers.request import Request, parse_request
 from basketwatch.answers.result import Result
+from basketwatch.answers.source import Source
 from basketwatch.errors import InputError
 from basketwatch.messages import Plan
 from basketwatch.mining.baskets import Baskets
-from basketwatch.mining.bitmaps import Bitmaps, Probe
-from basketwatch.mining.jit import Ints
+from basketwatch.mining.bitmaps import Bitmaps
 from basketwatch.mining.miner import Search, find_itemsets
-from basketwatch.mining.rows import Itemsets, Rows
+from basketwatch.mining.rows import Itemsets
 
 
-@dataclass(frozen=True)
-class _InMemory:
-    rows: Rows
-    labels: Sequence[Any]
-
-    @property
-    def baskets(self) -> int:
-        return self.rows.size
+class _InMemory(Source):
+    def __init__(self, baskets: Baskets) -> None:
+        self.baskets, self.labels, self._bitmaps = (
+            len(baskets),
+            baskets.labels,
+            Bitmaps(baskets.rows),
+        )
 
     def code_of(self, item: Any) -> int | None:
         return self.labels.index(item) if item in self.labels else None
 
     def find(self, wanted: Search) -> tuple[Itemsets, Plan]:
-        return find_itemsets([self.rows], wanted), {"strategy": "scan"}
+        return find_itemsets([self._bitmaps.baskets], wanted), {"strategy": "scan"}
 
-    def count(self, itemsets: Rows) -> Ints:
-        return Bitmaps(self.rows).count(Probe.of(itemsets))
+    def bitmaps(self) -> Sequence[Bitmaps]:
+        return [self._bitmaps]
 
 
 def mine(baskets: Baskets | Iterable[Iterable[Hashable]], **request: Any) -> Result:
@@ -46,10 +44,15 @@ def mine(baskets: Baskets | Iterable[Iterable[Hashable]], **request: Any) -> Res
 
 
 def answer_in_memory(request: Request, baskets: Baskets, default_support: float = 0.01) -> Result:
-    if request.where or request.from_ or request.to or request.kind == "blocks":
+    if (
+        request.where
+        or request.from_
+        or request.to
+        or request.kind in ("compare", "locate", "blocks")
+    ):
         raise InputError(
-            "where, from, to and kind blocks need stored baskets; load them first, then query"
+            "where, from, to, compare, locate and blocks need stored baskets; load them first"
         )
-    result = answer(request, _InMemory(baskets.rows, baskets.labels), default_support)
+    result = answer(request, _InMemory(baskets), default_support)
     result.id = request.id
     return result

@@ -21,22 +21,36 @@ RULE_MEASURES = (
     "leverage",
     "conviction",
 )
+TESTED_MEASURES = ("adjusted_lift", "p_value")
+ASCENDING_MEASURES = ("p_value", "q_value")
+_DIFFERENCE_MEASURES = ("count", "antecedent_count", "confidence", "q_value")
+_SORTS = {
+    "rules": (*RULE_MEASURES, *TESTED_MEASURES),
+    "compare": _DIFFERENCE_MEASURES,
+    "locate": (*_DIFFERENCE_MEASURES, "baskets", "group"),
+    "blocks": ("count", "baskets", "patterns", "min_count"),
+}
 
-Kind = Literal["rules", "itemsets", "closed", "maximal", "blocks"]
+Kind = Literal["rules", "itemsets", "closed", "maximal", "compare", "locate", "blocks"]
 Strategy = Literal["auto", "toarm", "scan"]
 Where = dict[str, str | int | list[str | int | None] | None]
 Count = Annotated[int, Meta(ge=1, le=2**62)]
 
 
-class Request(Struct, frozen=True, forbid_unknown_fields=True):
+class Slice(Struct, frozen=True, forbid_unknown_fields=True):
+    """Some contexts in some period."""
+
+    where: Where = {}
+    from_: str | int | None = field(default=None, name="from")
+    to: str | int | None = None
+
+
+class Request(Slice, frozen=True):
     """A question about the stored baskets. Every field is optional."""
 
     id: Annotated[str, Meta(max_length=MAX_ID_LENGTH)] | int | None = None
     kind: Kind = "rules"
-    where: Where = {}
-    from_: str | int | None = field(default=None, name="from")
-    to: str | int | None = None
-    support: float | None = None
+    support: float | Literal["auto"] | None = None
     min_count: Count | None = None
     confidence: float = 0.5
     max_length: Count | None = None
@@ -49,21 +63,49 @@ class Request(Struct, frozen=True, forbid_unknown_fields=True):
     top: Count | Literal["all"] | None = None
     strategy: Strategy = "auto"
     explain: bool = False
+    baseline: Slice | None = None
+    by: list[str] = []
+    fdr: float = 0.01
 
     def __post_init__(self) -> None:
-        if self.support is not None:
-            check_share("support", self.support)
-            if self.min_count is not None:
-                raise InputError("give support or min_count, not both")
-        check_share("confidence", self.confidence, zero_allowed=True)
-        measures = RULE_MEASURES if self.kind == "rules" else ITEMSET_MEASURES
+        self._check_thresholds()
+        self._check_items()
+        measures = _SORTS.get(self.kind, ITEMSET_MEASURES)
         if self.sort not in measures:
             raise unknown(f"sort for {self.kind}:", self.sort, measures)
-        if self.kind != "rules" and (self.antecedent or self.consequent or self.prune):
-            raise InputError(
-                f"antecedent, consequent and prune are for rules; for {self.kind} use contains"
-            )
-        if len(self.contains + self.antecedent + self.consequent) > MAX_NAMED_ITEMS:
+        if (self.kind == "compare") != (self.baseline is not None):
+            raise InputError('kind compare and a baseline, such as {"to": "2024"}, go together')
+        if (self.kind == "locate") != bool(self.by):
+            raise InputError('kind locate and by, such as ["store", "month"], go together')
+
+    @property
+    def about_rules(self) -> bool:
+        return self.kind in ("rules", "compare", "locate")
+
+    @property
+    def named_items(self) -> list[Any]:
+        return [*self.contains, *self.antecedent, *self.consequent]
+
+    def _check_thresholds(self) -> None:
+        if self.support is not None and self.min_count is not None:
+            raise InputError("give support or min_count, not both")
+        if isinstance(self.support, float):
+            check_share("support", self.support)
+        elif self.support and self.kind not in ("rules", "itemsets", "closed"):
+            raise InputError(f"support auto is for rules, itemsets and closed, not {self.kind}")
+        elif self.support and not isinstance(self.top, int):
+            raise InputError("support auto needs top, the number of rows to find")
+        check_share("confidence", self.confidence, zero_allowed=True)
+        check_share("fdr", self.fdr)
+
+    def _check_items(self) -> None:
+        if not self.about_rules and (self.antecedent or self.consequent or self.prune):
+            raise InputError(f"antecedent, consequent and prune are for rules, not {self.kind}")
+        if self.kind in ("locate", "blocks") and self.contains:
+            raise InputError(f"contains does not apply to {self.kind}")
+        if self.kind == "locate" and not (self.antecedent and self.consequent):
+            raise InputError("kind locate needs the rule's antecedent and consequent")
+        if len(self.named_items) > MAX_NAMED_ITEMS:
             raise InputError(
                 f"contains, antecedent and consequent may name {MAX_NAMED_ITEMS} items in all; "
                 "a row must hold every one of them"

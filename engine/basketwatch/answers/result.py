@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from basketwatch.answers.tables import Columns, Table
 from basketwatch.errors import BasketwatchError
-from basketwatch.messages import Answer, Plan, Row
+from basketwatch.messages import Answer, Baseline, Plan, Row
 from basketwatch.mining.jit import Ints
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ class Result:
         self.through: str | None = None
         self.hint: str | None = None
         self.plan: Plan | None = None
+        self.baseline: Baseline | None = None
         self._table, self._sort = table, sort
         self._top = top if isinstance(top, int) else None
 
@@ -76,6 +77,8 @@ class Result:
             answer["hint"] = self.hint
         if self.plan:
             answer["plan"] = self.plan
+        if self.baseline:
+            answer["baseline"] = self.baseline
         return answer
 
     def to_dict(self) -> Answer:

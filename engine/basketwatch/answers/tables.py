@@ -2,19 +2,27 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from basketwatch.answers.request import ITEMSET_MEASURES, RULE_MEASURES
+from basketwatch.answers.request import ASCENDING_MEASURES, ITEMSET_MEASURES, RULE_MEASURES
 from basketwatch.mining.jit import Ints
 from basketwatch.mining.rows import Itemsets, Rows, compact
 from basketwatch.mining.rules import Rules
 
 Columns = dict[str, list[Any]]
+
+
+def plain(values: NDArray[Any]) -> list[Any]:
+    """Python's numbers, with None for what JSON cannot hold."""
+    numbers: list[Any] = values.tolist()
+    for at in np.flatnonzero(~np.isfinite(values)).tolist():
+        numbers[at] = None
+    return numbers
 
 
 class Table(ABC):
@@ -30,12 +38,12 @@ class Table(ABC):
 
     @abstractmethod
     def order(self, sort: str, top: int | None) -> Ints:
-        """The numbers of the first `top` rows by a measure, descending."""
+        """The numbers of the first `top` rows by a measure, the best first."""
 
 
 @dataclass(frozen=True)
 class PlainTable(Table):
-    """Columns that are built already, in the order to show them."""
+    """Columns that are built already. Their order stands unless a numeric one is sorted by."""
 
     values: Columns
 
@@ -48,7 +56,10 @@ class PlainTable(Table):
         return {name: [column[row] for row in rows] for name, column in self.values.items()}
 
     def order(self, sort: str, top: int | None) -> Ints:
-        return np.arange(self.size)[:top]
+        if sort not in self.values or sort == "group":
+            return np.arange(self.size)[:top]
+        values = np.array(self.values[sort], np.float64)
+        return np.argsort(values if sort in ASCENDING_MEASURES else -values, kind="stable")[:top]
 
 
 @dataclass(frozen=True)
@@ -69,21 +80,16 @@ class PatternTable(Table):
 
     def columns(self, chosen: Ints) -> Columns:
         columns = {name: self._named(rows) for name, rows in self.item_lists(chosen).items()}
-        for name in self.measure_names():
-            values = self.measure(name, chosen)
-            columns[name] = values.tolist()
-            for infinite in np.flatnonzero(np.isinf(values)):
-                columns[name][infinite] = None
-        return columns
+        return columns | {name: plain(self.measure(name, chosen)) for name in self.measure_names()}
 
     def order(self, sort: str, top: int | None) -> Ints:
         chosen = np.arange(self.size)
-        descending = -self.measure(sort, chosen)
+        keys = self.measure(sort, chosen) * (1 if sort in ASCENDING_MEASURES else -1)
         if top is not None and top < self.size:
-            chosen = np.flatnonzero(descending <= np.partition(descending, top - 1)[top - 1])
+            chosen = np.flatnonzero(keys <= np.partition(keys, top - 1)[top - 1])
         for name in reversed(self.item_lists(chosen[:0])):
             chosen = chosen[self._in_label_order(self.item_lists(chosen)[name])[0].order()]
-        return chosen[np.argsort(descending[chosen], kind="stable")[:top]]
+        return chosen[np.argsort(keys[chosen], kind="stable")[:top]]
 
     def _in_label_order(self, rows: Rows) -> tuple[Rows, list[Any]]:
         """The rows with their items sorted, as places in a sorted list of labels."""
@@ -111,6 +117,9 @@ class ItemsetTable(PatternTable):
     def size(self) -> int:
         return self.itemsets.size
 
+    def take(self, chosen: Ints) -> "ItemsetTable":
+        return replace(self, itemsets=self.itemsets.take(chosen))
+
     def item_lists(self, chosen: Ints) -> dict[str, Rows]:
         return {"items": self.itemsets.rows.take(chosen)}
 
@@ -130,6 +139,13 @@ class RuleTable(PatternTable):
     def size(self) -> int:
         return self.rules.size
 
+    def take(self, chosen: Ints) -> "RuleTable":
+        return replace(self, rules=self.rules.take(chosen))
+
+    def counts(self, chosen: Ints) -> list[Ints]:
+        """Of the whole rules, their antecedents and their consequents."""
+        return [self.rules.itemsets.counts[rows[chosen]] for rows in self.rules[1:]]
+
     def item_lists(self, chosen: Ints) -> dict[str, Rows]:
         rows = self.rules.itemsets.rows
         return {
@@ -142,7 +158,7 @@ class RuleTable(PatternTable):
 
     def measure(self, name: str, chosen: Ints) -> NDArray[Any]:
         """Each measure is one division of whole numbers, so equal ratios tie exactly."""
-        both, left, right = (self.rules.itemsets.counts[rows[chosen]] for rows in self.rules[1:])
+        both, left, right = self.counts(chosen)
         baskets = self.baskets
         match name:
             case "count":

@@ -33,6 +33,7 @@ class Calendar:
         self._steady_origin_us = (origin - EPOCH) // _MICROSECOND if steady else None
         self.start_us = lru_cache(maxsize=1 << 16)(self._start_us)
         self.day_of = lru_cache(maxsize=1 << 16)(self._day_of)
+        self.month_of = lru_cache(maxsize=1 << 16)(self._month_of)
 
     def interval_at(self, time_us: int) -> int:
         if self._steady_origin_us is not None and self._length_us:
@@ -64,6 +65,9 @@ class Calendar:
     def label(self, interval: int) -> str:
         """The interval's start, for output."""
         return iso(self.start_us(interval), self.zone)
+
+    def _month_of(self, interval: int) -> date:
+        return self.day_of(interval).replace(day=1)
 
     def within(self, period: str) -> bool:
         """Whether each interval lies within one "day", "week" or "month"."""

@@ -9,9 +9,19 @@ import numpy as np
 
 from basketwatch.blocks import packing
 from basketwatch.blocks.patterns import Mined, PatternSet, mined_from_arrays, mined_to_arrays
-from basketwatch.blocks.records import CONTEXT, FACTS, INTERVAL, Records, run_starts
+from basketwatch.blocks.records import (
+    CONTEXT,
+    FACTS,
+    FLAGS,
+    INTERVAL,
+    KEY,
+    TIME,
+    VOID,
+    Records,
+    run_starts,
+)
 from basketwatch.messages import Rejected
-from basketwatch.mining.jit import Codes
+from basketwatch.mining.jit import Codes, Flags
 from basketwatch.mining.rows import Itemsets, compact
 from basketwatch.mining.vocabulary import Vocabulary
 
@@ -57,6 +67,19 @@ class Segment:
             part = records.part(first, end)
             yield interval, Segment(part, mined.get(interval, {}), voids.get(interval, ()))
 
+    def without(self, dropped: Flags) -> "Segment":
+        """The segment less some records, and less what was derived from those."""
+        if not dropped.any():
+            return self
+        gone = self.records.facts[dropped]
+        blocks = set(map(tuple, np.unique(gone[:, [INTERVAL, CONTEXT]], axis=0).tolist()))
+        keys = set(map(tuple, gone[gone[:, FLAGS] & VOID > 0][:, [TIME, KEY]].tolist()))
+        return Segment(
+            self.records.take(np.flatnonzero(~dropped)),
+            {block: mined for block, mined in self.mined.items() if block not in blocks},
+            [void for void in self.voids if (void.time_us, void.key) not in keys],
+        )
+
     def recoded(self, items: Codes, contexts: Codes) -> "Segment":
         facts = self.records.facts.copy()
         facts[:, CONTEXT] = contexts[facts[:, CONTEXT]]
@@ -69,7 +92,15 @@ class Segment:
         return Segment(Records(facts, self.records.items.recoded(items)), mined, self.voids)
 
 
-def encode_segment(segment: Segment, labels: Labels, header: dict[str, Any]) -> bytes:
+class Encoded(NamedTuple):
+    """A segment's bytes, and the first and last interval that it touches."""
+
+    data: bytes
+    first: int
+    last: int
+
+
+def encode_segment(segment: Segment, labels: Labels, header: dict[str, Any]) -> Encoded:
     """The segment with the labels that it uses. `header` says where and how it was made."""
     used_items = compact(segment.records.items.items)[0]
     used_contexts = np.unique(segment.records.facts[:, CONTEXT]).astype(np.uint32)
@@ -85,7 +116,8 @@ def encode_segment(segment: Segment, labels: Labels, header: dict[str, Any]) -> 
         *packing.rows_to_arrays(local.records.items),
         *mined_to_arrays(local.mined),
     ]
-    return packing.pack(header, arrays)
+    intervals = segment.records.facts[:, INTERVAL]
+    return Encoded(packing.pack(header, arrays), int(intervals.min()), int(intervals.max()))
 
 
 def decode_segment(packed: bytes, labels: Labels) -> tuple[Segment, dict[str, Any]]:

@@ -1,5 +1,6 @@
 """Holds one partition's baskets until their blocks close, then hands them in."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,9 +9,10 @@ from msgspec.structs import replace
 from basketwatch.blocks.decoder import Decoded, Decoder
 from basketwatch.blocks.patterns import mine_blocks
 from basketwatch.blocks.records import INTERVAL, OFFSET, TIME, Records
-from basketwatch.blocks.segment import Segment, Void, encode_segment
+from basketwatch.blocks.segment import Encoded, Segment, Void, encode_segment
 from basketwatch.blocks.watermark import Progress
 from basketwatch.durations import duration_us
+from basketwatch.mining.jit import Flags
 from basketwatch.settings import Settings
 
 _MAX_HELD_BYTES = 8 << 20
@@ -21,7 +23,7 @@ _BEFORE_ALL, _AFTER_ALL = -(2**62), 2**62
 class HandIn:
     """To be made durable in this order."""
 
-    segment: bytes | None
+    segment: Encoded | None
     progress: Progress
     resume_at: int  # nothing below this offset is still held
 
@@ -36,12 +38,13 @@ class Windowing:
         progress: Progress,
         partition: int | None = None,
         mines: bool = True,
+        forgotten: Callable[[Records], Flags] | None = None,
     ) -> None:
         self._settings, self._decoder, self._mines = settings, decoder, mines
         self._header = {"partition": partition, "layout": settings.layout()}
         self._grace_us = duration_us(settings.blocks.grace)
         self._idle_us = duration_us(settings.blocks.idle)
-        self._progress = progress
+        self._progress, self._forgotten = progress, forgotten
         self._announced: tuple[int, int | None, int] | None = None
         self._held: list[Records] = []
         self._voids: list[Void] = []
@@ -74,6 +77,8 @@ class Windowing:
         early = everything or idle or old or self._held_bytes > _MAX_HELD_BYTES
         before = _AFTER_ALL if early else open_interval
 
+        if self._first_held < before and self._forgotten:
+            self._drop(self._forgotten)
         segment = self._hand_in(before, open_interval) if self._first_held < before else None
         # Repeated now and then, in case a worker that had lost the partition wrote over it.
         news = open_interval, self._progress.quiet_since_us, now_us // max(self._idle_us, 10**7)
@@ -97,7 +102,16 @@ class Windowing:
             return _BEFORE_ALL
         return self._decoder.calendar.interval_at(self._progress.watermark_us)
 
-    def _hand_in(self, before: int, open_interval: int) -> bytes:
+    def _drop(self, unwanted: Callable[[Records], Flags]) -> None:
+        """Let go of some held records, before they can merge with others."""
+        for at, records in enumerate(self._held):
+            if (dropped := unwanted(records)).any():
+                self._held[at] = records.take(np.flatnonzero(~dropped))
+        self._held = [records for records in self._held if records.size]
+        firsts = [int(records.facts[:, INTERVAL].min()) for records in self._held]
+        self._first_held = min(firsts, default=_AFTER_ALL)
+
+    def _hand_in(self, before: int, open_interval: int) -> Encoded:
         records = Records.join(self._held)
         leaving = records.facts[:, INTERVAL] < before
         staying = records.take(np.flatnonzero(~leaving))

@@ -1,12 +1,18 @@
 """Counts given itemsets in baskets, with one bitmap for each item."""
 
+from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from basketwatch.mining.index import index_rows
-from basketwatch.mining.jit import Codes, Flags, Ints, Words, kernel, popcount
+from basketwatch.mining.jit import Codes, Flags, Ints, Words, kernel, popcount, step
 from basketwatch.mining.rows import Itemsets, Rows, code_limit, compact
+
+# Basket sizes 1, 2, 3, 4–5, 6–7, 8–11 and so on: two bands for each doubling.
+BAND_STARTS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
+_MAX_WORDS = 4 << 20  # 32 MB of bitmaps at a time
 
 
 class Probe(NamedTuple):
@@ -21,9 +27,28 @@ class Probe(NamedTuple):
         return cls(codes, Rows(itemsets.starts, places))
 
 
-class _Drawn(NamedTuple):
-    codes: Codes  # ascending
-    bits: Words  # one row for each
+class Ranges(NamedTuple):
+    """Runs of baskets to count in."""
+
+    bounds: Ints  # each one's first basket, and the one after its last
+    groups: Ints  # the row of the result that each adds to
+    wanted: Flags  # [range, itemset]: whether to count it there
+
+    @classmethod
+    def whole(cls, baskets: int, itemsets: int) -> "Ranges":
+        return cls(
+            np.array([[0, baskets]]), np.zeros(1, np.int64), np.ones((1, itemsets), np.bool_)
+        )
+
+
+class Drawn(NamedTuple):
+    """The bitmaps of a probe's items."""
+
+    bits: Words  # one bitmap a row
+    rows: Ints  # for each of the probe's codes
+
+    def add_counts(self, probe: Probe, ranges: Ranges, counts: Ints) -> None:
+        _count(self, probe.rows, ranges, counts)
 
 
 class Bitmaps:
@@ -31,34 +56,64 @@ class Bitmaps:
 
     def __init__(self, baskets: Rows) -> None:
         self.baskets = baskets
+        self._words = (baskets.size + 63) // 64
         # Replaced whole, never changed, so that several threads can count at once.
-        self._drawn = _Drawn(
-            np.zeros(0, np.uint32), np.zeros((0, (baskets.size + 63) // 64), np.uint64)
-        )
+        self._kept = np.zeros(0, np.uint32), np.zeros((0, self._words), np.uint64)
 
     def count(self, probe: Probe) -> Ints:
         """How many of the baskets hold each itemset."""
-        everywhere = np.ones((1, probe.rows.size), np.bool_)
-        return self.count_within(probe, np.array([[0, self.baskets.size]]), everywhere)
+        counts = np.zeros((1, probe.rows.size), np.int64)
+        self.count_within(probe, Ranges.whole(self.baskets.size, probe.rows.size), counts)
+        return counts.reshape(-1)
 
-    def count_within(self, probe: Probe, ranges: Ints, wanted: Flags) -> Ints:
-        """Each itemset's count in those ranges of baskets where `wanted[range, itemset]`."""
-        drawn = self._drawn
-        rows = _rows_of(drawn.codes, probe.codes)
-        if rows.size < probe.codes.size:
-            self._drawn = drawn = self._draw(drawn, probe.codes)
-            rows = _rows_of(drawn.codes, probe.codes)
-        return _count(drawn.bits, rows, probe.rows, ranges, wanted)
+    def count_within(self, probe: Probe, ranges: Ranges, counts: Ints) -> None:
+        """Add to `counts[group, itemset]`."""
+        for first, part in self._parts(probe):
+            within = ranges
+            if part is not self:
+                within = ranges._replace(bounds=(ranges.bounds - first).clip(0, part.baskets.size))
+            part._drawn(probe).add_counts(probe, within, counts)
 
-    def _draw(self, drawn: _Drawn, codes: Codes) -> _Drawn:
-        codes = compact(np.concatenate([drawn.codes, codes]))[0]
-        # The spare last row takes the items that nobody has asked for.
-        bits = np.zeros((codes.size + 1, drawn.bits.shape[1]), np.uint64)
+    def count_by_size(self, probe: Probe) -> Ints:
+        """Counts for each band of basket sizes, then each itemset."""
+        counts = np.zeros((len(BAND_STARTS), probe.rows.size), np.int64)
+        for _, part in self._parts(probe):
+            _count_in_masks(part._drawn(probe), probe.rows, part._bands, counts)
+        return counts
+
+    def _parts(self, probe: Probe) -> Iterator[tuple[int, "Bitmaps"]]:
+        """These baskets or, if the probe's bitmaps would be too large, a stretch at a time."""
+        stretch = 64 * max(1, _MAX_WORDS // max(1, probe.codes.size))
+        if stretch >= self.baskets.size:
+            yield 0, self
+            return
+        for first in range(0, self.baskets.size, stretch):
+            yield first, Bitmaps(self.baskets.part(first, min(first + stretch, self.baskets.size)))
+
+    def _drawn(self, probe: Probe) -> Drawn:
+        codes, bits = self._kept
+        rows = _rows_of(codes, probe.codes)
+        if rows.size == probe.codes.size:
+            return Drawn(bits, rows)
+        # Bitmaps that are kept may take as much room as the baskets do.
+        affordable = self.baskets.nbytes // (8 * max(1, self._words))
+        codes = compact(np.concatenate([codes, probe.codes]))[0]
+        codes = codes if codes.size <= affordable else probe.codes
+        bits = np.zeros((codes.size + 1, self._words), np.uint64)  # the last is for other items
         limit = max(code_limit(codes), code_limit(self.baskets.items))
         row_of_item = np.full(limit, codes.size, np.uint32)
         row_of_item[codes] = np.arange(codes.size)
         _set_bits(self.baskets, row_of_item, bits)
-        return _Drawn(codes, bits)
+        if codes.size <= affordable:
+            self._kept = codes, bits
+        return Drawn(bits, _rows_of(codes, probe.codes))
+
+    @cached_property
+    def _bands(self) -> Words:
+        bands = np.searchsorted(BAND_STARTS[1:], self.baskets.lengths, "right").astype(np.uint32)
+        masks = np.zeros((len(BAND_STARTS), self._words), np.uint64)
+        _set_bits(Rows.from_matrix(bands[:, None]), np.arange(len(masks), dtype=np.uint32), masks)
+        return masks
 
 
 def maximal_among(rows: Rows) -> Itemsets:
@@ -72,14 +127,6 @@ def uncontained(distinct: Itemsets) -> Itemsets:
     """Those of some distinct itemsets that are neither empty nor a subset of another."""
     containers = Bitmaps(distinct.rows).count(Probe.of(distinct.rows))
     return distinct.where((containers == 1) & (distinct.rows.lengths > 0))
-
-
-def count_in_bitmaps(bits: Words, baskets: int, probe: Probe) -> Ints:
-    """Each itemset's count, given one bitmap for each of the probe's codes."""
-    everywhere = np.ones((1, probe.rows.size), np.bool_)
-    return _count(
-        bits, np.arange(probe.codes.size), probe.rows, np.array([[0, baskets]]), everywhere
-    )
 
 
 @kernel
@@ -102,31 +149,44 @@ def _set_bits(baskets: Rows, row_of_item: Codes, bits: Words) -> None:
             bits[row_of_item[baskets.items[place]], basket >> 6] |= bit
 
 
+@step
+def _holders(drawn: Drawn, itemset: Codes, first: int, end: int, shared: Words) -> int:
+    """Put the bitmap of the baskets from `first` to `end` that hold an itemset in `shared`.
+
+    It starts at the word that holds `first`. Returns its length.
+    """
+    skipped, words, ones = first >> 6, ((end - 1) >> 6) - (first >> 6) + 1, ~np.uint64(0)
+    for word in range(words):
+        shared[word] = ones
+    shared[0] = ones << np.uint64(first & 63)
+    shared[words - 1] &= ones >> np.uint64(-end & 63)
+    for item in itemset:
+        bitmap = drawn.bits[drawn.rows[item]][skipped:]
+        for word in range(words):
+            shared[word] &= bitmap[word]
+    return words
+
+
 @kernel
-def _count(bits: Words, rows: Ints, itemsets: Rows, ranges: Ints, wanted: Flags) -> Ints:
-    starts, items = itemsets
-    counts = np.zeros(starts.size - 1, np.int64)
-    flat, width = bits.reshape(-1), bits.shape[1]
-    shared = np.empty(width, np.uint64)
-    ones = ~np.uint64(0)
-    for at in range(len(ranges)):
-        first, end = ranges[at, 0], ranges[at, 1]
-        if first == end:
-            continue
-        skipped, words = first >> 6, ((end - 1) >> 6) - (first >> 6) + 1
-        for itemset in range(counts.size):
-            if not wanted[at, itemset]:
-                continue
-            for word in range(words):
-                shared[word] = ones
-            shared[0] = ones << np.uint64(first & 63)
-            shared[words - 1] &= ones >> np.uint64(-end & 63)
-            for place in range(starts[itemset], starts[itemset + 1]):
-                offset = np.uint64(rows[items[place]] * width + skipped)
-                for word in range(words):
-                    shared[word] &= flat[offset + np.uint64(word)]
+def _count(drawn: Drawn, itemsets: Rows, ranges: Ranges, counts: Ints) -> None:
+    (starts, items), shared = itemsets, np.empty(drawn.bits.shape[1], np.uint64)
+    for at in range(len(ranges.bounds)):
+        first, end = ranges.bounds[at, 0], ranges.bounds[at, 1]
+        for itemset in range(starts.size - 1 if first < end else 0):
+            if ranges.wanted[at, itemset]:
+                row, count = items[starts[itemset] : starts[itemset + 1]], 0
+                for word in range(_holders(drawn, row, first, end, shared)):
+                    count += popcount(shared[word])
+                counts[ranges.groups[at], itemset] += count
+
+
+@kernel
+def _count_in_masks(drawn: Drawn, itemsets: Rows, masks: Words, counts: Ints) -> None:
+    (starts, items), shared = itemsets, np.empty(masks.shape[1], np.uint64)
+    for itemset in range(starts.size - 1 if shared.size else 0):
+        _holders(drawn, items[starts[itemset] : starts[itemset + 1]], 0, 64 * shared.size, shared)
+        for band in range(len(masks)):
             count = 0
-            for word in range(words):
-                count += popcount(shared[word])
-            counts[itemset] += count
-    return counts
+            for word in range(shared.size):
+                count += popcount(shared[word] & masks[band, word])
+            counts[band, itemset] += count

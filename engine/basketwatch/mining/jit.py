@@ -13,6 +13,7 @@ Ints = NDArray[np.int64]
 Codes = NDArray[np.uint32]
 Words = NDArray[np.uint64]
 Flags = NDArray[np.bool_]
+Floats = NDArray[np.float64]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -90,7 +90,4 @@ def _crossings(current: RuleTable, previous: RuleTable) -> tuple[RuleTable, Rule
     places = index_rows(previous.rules.keys()).find(current.rules.keys())
     entered = np.flatnonzero(places == MISSING)
     left = np.delete(np.arange(previous.size), places[places != MISSING])
-    return (
-        RuleTable(current.labels, current.baskets, current.rules.take(entered)),
-        RuleTable(previous.labels, previous.baskets, previous.rules.take(left)),
-    )
+    return current.take(entered), previous.take(left)

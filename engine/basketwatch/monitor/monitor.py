@@ -10,6 +10,7 @@ import orjson
 from msgspec import Struct
 from xxhash import xxh3_64_hexdigest, xxh3_128_hexdigest
 
+from basketwatch.answers.request import Slice
 from basketwatch.answers.tables import RuleTable
 from basketwatch.blocks.calendar import Calendar
 from basketwatch.durations import intervals_in
@@ -18,6 +19,7 @@ from basketwatch.messages import Window
 from basketwatch.mining.rows import Rows
 from basketwatch.monitor.group import Group
 from basketwatch.relation.blocks import Piece
+from basketwatch.relation.forgetting import Forget
 from basketwatch.relation.relation import Relation
 from basketwatch.relation.selection import Selection
 from basketwatch.settings import MonitorSettings, Settings
@@ -40,28 +42,51 @@ class Checkpoint(Struct, frozen=True):
     end: int | None = None  # the interval at which the current window ends
     by: tuple[str, ...] = ()
     sent: tuple[Sent, ...] = ()
+    needs_from: int | None = None  # it has no more use for earlier intervals
 
 
 def check_monitors(settings: Settings) -> None:
     """Refuse a monitor whose `where` cannot be applied to these blocks."""
     for monitor in settings.monitor:
         try:
-            Selection(Calendar(settings.blocks), settings.blocks.context, monitor.where)
+            Selection(Calendar(settings.blocks), settings.blocks.context, Slice(monitor.where))
         except InputError as error:
             raise InputError(f"monitor {shown(monitor.name)}: {error}") from None
+
+
+def expiry_due(relation: Relation) -> Forget | None:
+    """The order to delete what is past `blocks.keep`, if there is any that no monitor needs."""
+    limits = [relation.kept_from]
+    if limits[0] is None:
+        return None
+    limits += [_stored_checkpoint(relation, each).needs_from for each in relation.settings.monitor]
+    end = None if None in limits else min(limit for limit in limits if limit is not None)
+    if end is None or min(relation.intervals(), default=end) >= end:
+        return None
+    return Forget(to=relation.calendar.label(end))
+
+
+def _checkpoint_key(settings: MonitorSettings) -> str:
+    return f"monitor/{settings.name}"
+
+
+def _stored_checkpoint(relation: Relation, settings: MonitorSettings) -> Checkpoint:
+    return msgspec.json.decode(
+        relation.table.get(_checkpoint_key(settings)) or b"{}", type=Checkpoint
+    )
 
 
 class Monitor:
     def __init__(self, settings: MonitorSettings, relation: Relation) -> None:
         self.settings, self._relation = settings, relation
-        self.key = f"monitor/{settings.name}"  # of its checkpoint in the table
-        start = msgspec.json.decode(relation.table.get(self.key) or b"{}", type=Checkpoint)
+        self.key = _checkpoint_key(settings)
+        start = _stored_checkpoint(relation, settings)
         blocks = relation.settings.blocks
-        self._selection = Selection(relation.calendar, blocks.context, settings.where)
+        self._selection = Selection(relation.calendar, blocks.context, Slice(settings.where))
         self._length = intervals_in(settings.window, blocks.interval)
         self._slide = intervals_in(settings.slide or blocks.interval, blocks.interval)
         self._by = [blocks.context.index(field) for field in settings.by]
-        self._end = start.end
+        self._end, self._needs_from = start.end, start.needs_from
         self._sent = {sent.group: sent for sent in start.sent if start.by == settings.by}
         self._groups: dict[Key, Group] = {}
         self._previous: dict[Key, RuleTable | TooCostlyError] = {}
@@ -69,7 +94,7 @@ class Monitor:
 
     def checkpoint(self) -> Checkpoint:
         """Valid between the steps of `catch_up`, once their messages are safe."""
-        return Checkpoint(self._end, self.settings.by, tuple(self._sent.values()))
+        return Checkpoint(self._end, self.settings.by, tuple(self._sent.values()), self._needs_from)
 
     def catch_up(self) -> Iterator[list[Window]]:
         """Revise the current window if its data changed, then slide up to the watermark.
@@ -78,8 +103,12 @@ class Monitor:
         """
         if revised := self._revise():
             yield revised
-        while (end := self._next_end()) is not None:
+        closed = self._relation.open_interval
+        while closed is not None and (end := self._next_end(closed)) is not None:
+            self._needs_from = end - self._length
             yield self._slide_to(end)
+        if closed is not None and self._end is None:
+            self._needs_from = closed - self._slide - self._length
 
     def _revise(self) -> list[Window]:
         if self._end is None:
@@ -96,10 +125,9 @@ class Monitor:
         self._groups |= {key: self._group(window, panes[key]) for key in changed}
         return [message for key in changed if (message := self._message(key, window))]
 
-    def _next_end(self) -> int | None:
+    def _next_end(self, closed: int) -> int | None:
         """Where the next window worth sending ends, if that is closed."""
-        closed = self._relation.open_interval
-        if closed is None or (self._end is not None and self._boundary_after(self._end) > closed):
+        if self._end is not None and self._boundary_after(self._end) > closed:
             return None
         if self._end is not None and any(sent.baskets for sent in self._sent.values()):
             return self._boundary_after(self._end)

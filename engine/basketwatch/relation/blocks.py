@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -34,15 +35,17 @@ class Tuples(NamedTuple):
 
 @dataclass(frozen=True)
 class Blocks:
-    """The blocks of one interval, or one block that rolls several up. It never changes."""
+    """The blocks of one interval or of a roll-up. It never changes."""
 
+    intervals: Ints
     contexts: Ints
     tuples: Tuples
-    ranges: Ints  # each block's first basket, and the one after its last
     bitmaps: Bitmaps
 
     @classmethod
-    def of(cls, contexts: Ints, sizes: Ints, baskets: Rows, mined: Mined) -> "Blocks":
+    def of(
+        cls, interval: int, contexts: Ints, sizes: Ints, baskets: Rows, mined: Mined
+    ) -> "Blocks":
         """`contexts` ascend. A block that is not in `mined` holds no patterns."""
         min_counts, pattern_counts = sizes + 1, np.zeros_like(sizes)
         blocks = sorted(mined)
@@ -50,15 +53,29 @@ class Blocks:
         min_counts[places] = [mined[block].min_count for block in blocks]
         pattern_counts[places] = [mined[block].patterns.size for block in blocks]
         patterns = Itemsets.join([mined[block].patterns for block in blocks])
-        starts = starts_of(sizes)
-        ranges = np.column_stack([starts[:-1], starts[1:]])
         tuples = Tuples(sizes, min_counts, pattern_counts, patterns)
-        return cls(contexts, tuples, ranges, Bitmaps(baskets))
+        return cls(np.full(sizes.size, interval), contexts, tuples, Bitmaps(baskets))
 
     @classmethod
     def single(cls, baskets: Rows, pattern_set: PatternSet) -> "Blocks":
+        """One tuple for many blocks. Its interval and context mean nothing."""
         size = np.array([baskets.size])
-        return cls.of(np.zeros(1, np.int64), size, baskets, {(0, 0): pattern_set})
+        return cls.of(0, np.zeros(1, np.int64), size, baskets, {(0, 0): pattern_set})
+
+    @classmethod
+    def join(cls, parts: Sequence["Blocks"]) -> "Blocks":
+        return cls(
+            np.concatenate([part.intervals for part in parts]),
+            np.concatenate([part.contexts for part in parts]),
+            Tuples.join([part.tuples for part in parts]),
+            Bitmaps(Rows.join([part.baskets for part in parts])),
+        )
+
+    @cached_property
+    def ranges(self) -> Ints:
+        """Each block's first basket, and the one after its last."""
+        starts = starts_of(self.tuples.baskets)
+        return np.column_stack([starts[:-1], starts[1:]])
 
     @property
     def baskets(self) -> Rows:
@@ -79,6 +96,11 @@ class Piece(NamedTuple):
     def pick(self, by_block: Ints) -> Ints:
         return by_block if self.chosen is None else by_block[self.chosen]
 
+    def column(self, name: str) -> Ints:
+        return self.pick(
+            getattr(self.blocks.tuples if name in Tuples._fields else self.blocks, name)
+        )
+
     @property
     def size(self) -> int:
         if self.chosen is None:
@@ -93,6 +115,3 @@ class Piece(NamedTuple):
             return self.blocks.baskets
         firsts, ends = self.blocks.ranges[self.chosen].T
         return self.blocks.baskets.take(spans(firsts, ends - firsts))
-
-    def bitmaps(self) -> Bitmaps:
-        return self.blocks.bitmaps if self.chosen is None else Bitmaps(self.baskets())

@@ -1,15 +1,16 @@
 """What an embedded store has emitted, kept in the table in place of Kafka's topics."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any, Literal
 
 import orjson
 
+from basketwatch.blocks.packing import pack, unpack
 from basketwatch.errors import StoreError
 from basketwatch.relation.provenance import EMBEDDED, stored_settings
-from basketwatch.relation.table import Changes, Table, numbered
+from basketwatch.relation.table import Changes, Table, number_in, numbered
 
 Topic = Literal["windows", "rejected"]
 
@@ -17,25 +18,37 @@ Topic = Literal["windows", "rejected"]
 def emit_changes(table: Table, topic: Topic, messages: Sequence[Mapping[str, Any]]) -> Changes:
     """The changes that append messages. One whose id and revision were emitted is left out."""
     changes: dict[str, bytes | None] = {}
-    count = emitted_count(table, topic)
+    count = table.get_json(f"emitted-count/{topic}") or 0
     for message in messages:
         seen = f"emitted-id/{topic}/{message['id']}/{message.get('revision', 0)}"
         if seen not in changes and table.get(seen) is None:
-            changes |= {seen: b"", f"emitted/{topic}/{numbered(count)}": orjson.dumps(message)}
+            changes[seen] = orjson.dumps([count, message.get("to"), message.get("group")])
+            changes[f"emitted/{topic}/{numbered(count)}"] = pack(message, [])
             count += 1
     return {**changes, f"emitted-count/{topic}": orjson.dumps(count)} if changes else {}
 
 
-def emitted_count(table: Table, topic: Topic) -> int:
-    return table.get_json(f"emitted-count/{topic}") or 0
+def drop_windows(table: Table, unwanted: Callable[[str, dict[str, str]], bool]) -> Changes:
+    """The changes that delete the windows with an unwanted `to` and `group`."""
+    changes: dict[str, bytes | None] = {}
+    for key, value in table.scan("emitted-id/windows/"):
+        number, to, group = orjson.loads(value)
+        if unwanted(to, group):
+            changes |= {
+                f"emitted-id/windows/{key}": None,
+                f"emitted/windows/{numbered(number)}": None,
+            }
+    return changes
 
 
-def read_emitted(table: Table, topic: Topic, skip: int = 0) -> Iterator[dict[str, Any]]:
-    for number in range(skip, emitted_count(table, topic)):
-        yield orjson.loads(table.need(f"emitted/{topic}/{numbered(number)}"))
+def read_emitted(table: Table, topic: Topic, after: int = -1) -> Iterator[tuple[int, Any]]:
+    """The messages after a number, each with its own. No cursor stays open between them."""
+    while found := next(table.scan(f"emitted/{topic}/", numbered(after)), None):
+        after = number_in(found[0])
+        yield after, unpack(found[1])[0]
 
 
-def read_outbox(folder: Path, topic: Topic, skip: int = 0) -> Iterator[dict[str, Any]]:
+def read_outbox(folder: Path, topic: Topic, after: int) -> Iterator[tuple[int, Any]]:
     """As `read_emitted`, from a store that another process may be writing to."""
     with closing(Table(folder, read_only=True)) as table:
         stored_settings(table, writer=None)
@@ -43,4 +56,4 @@ def read_outbox(folder: Path, topic: Topic, skip: int = 0) -> Iterator[dict[str,
             raise StoreError(
                 f"{folder} is a worker's store, whose output is on Kafka; give --broker"
             )
-        yield from read_emitted(table, topic, skip)
+        yield from read_emitted(table, topic, after)

@@ -30,7 +30,8 @@ class Pending:
             if len(parts) >= _MAX_PARTS:
                 self._crowded.add(interval)
             intervals.append(interval)
-        self._unmerged[number] = len(intervals)
+        if intervals:
+            self._unmerged[number] = len(intervals)
         return intervals
 
     def intervals(self) -> KeysView[int]:

@@ -7,15 +7,18 @@ from dataclasses import replace
 from itertools import repeat
 from typing import Any
 
+import msgspec
 import orjson
 from cachetools import LRUCache
 
 from basketwatch.blocks.calendar import Calendar
 from basketwatch.blocks.merging import merge_segments
+from basketwatch.blocks.records import Records
 from basketwatch.blocks.segment import Labels, Segment, Void, decode_segment
 from basketwatch.durations import duration_us
 from basketwatch.relation import stored
 from basketwatch.relation.blocks import Blocks, Piece
+from basketwatch.relation.forgetting import Forget, Forgotten
 from basketwatch.relation.pending import Pending
 from basketwatch.relation.selection import Selection
 from basketwatch.relation.table import Changes, Table, number_in, numbered
@@ -47,6 +50,11 @@ class Relation:
             self.labels.items.encode(items)
             self.labels.contexts.encode(map(tuple, contexts))
         self._labels_written = self._label_counts()
+        self.orders = {
+            f"forget/{name}": msgspec.json.decode(order, type=Forget)
+            for name, order in table.scan("forget/")
+        }
+        self._forgotten = Forgotten(self.orders, settings.blocks, self.labels)
         for key, packed in table.scan("pending/"):
             self._pending.add(self._decode(packed), number_in(key))
 
@@ -76,19 +84,49 @@ class Relation:
     ) -> None:
         """Store segments and other changes in one write. The watermark never retreats."""
         with self.lock:
-            decoded = [self._decode(packed) for packed in segments]
-            numbers = self._pending.next_numbers(len(segments))
+            decoded = {packed: self._decode(packed) for packed in segments}
+            useful = [packed for packed, segment in decoded.items() if segment.records.size]
+            by_number = dict(zip(self._pending.next_numbers(len(useful)), useful, strict=True))
             changes = {**also, **self._new_labels()}
-            changes |= {f"pending/{numbered(n)}": s for n, s in zip(numbers, segments, strict=True)}
+            changes |= {f"pending/{numbered(n)}": packed for n, packed in by_number.items()}
             marks = [mark for mark in (self.watermark_us, watermark_us) if mark is not None]
             changes["watermark"] = orjson.dumps(max(marks, default=None))
             self.table.write(changes, sync)
 
             self.watermark_us = max(marks, default=None)
             self._labels_written = self._label_counts()
-            for number, segment in zip(numbers, decoded, strict=True):
-                self._note_change(self._pending.add(segment, number))
+            for number, packed in by_number.items():
+                self._note_change(self._pending.add(decoded[packed], number))
             self.settle(self._pending.overdue())
+
+    def forget(self, name: str, order: Forget, also: Changes) -> int:
+        """Delete blocks, keep the order and give back the disk. Returns how many baskets went."""
+        selection = Selection(self.calendar, self.settings.blocks.context, order)
+        with self.lock:
+            self.settle(sorted(self._pending.intervals()))
+            changes, sizes = {**also, name: msgspec.json.encode(order) if order.ends else None}, {}
+            for interval in self.intervals(selection):
+                left = Segment(Records.join([]))
+                if not selection.all_contexts:
+                    (segment,) = self._stored(interval)
+                    left = segment.without(self._forgotten.selected(segment.records, name, order))
+                    if left is segment:
+                        continue
+                blocks = stored.blocks_of(interval, left)
+                changes |= stored.interval_changes(interval, left, blocks)
+                sizes[interval] = stored.size_of(left, blocks)
+            self.table.write(changes, sync=True)
+
+            deleted = sum(
+                self._sizes[each][1] - (size or (0, 0))[1] for each, size in sizes.items()
+            )
+            self._sizes = {each: size for each, size in (self._sizes | sizes).items() if size}
+            self.orders[name] = order
+            self._note_change(sizes)
+            self._cache.clear()
+        if sizes:
+            stored.free_disk(self.table, min(sizes), max(sizes))
+        return deleted
 
     def intervals(self, selection: Selection | None = None) -> list[int]:
         """The intervals that have been handed anything, ascending."""
@@ -106,16 +144,19 @@ class Relation:
             self.settle([interval])
             return self._sizes.get(interval, (0, 0, 0))[:2]
 
-    def piece(self, interval: int, selection: Selection) -> Piece | None:
-        """The selected blocks of an interval, or None if there are none."""
+    def blocks(self, interval: int) -> Blocks | None:
         with self.lock:
-            if not (selection.covers(interval) and self.size(interval)[1]):
+            if not self.size(interval)[1]:
                 return None
             blocks = self._unwritten.get(interval) or self.cached(interval)
             if blocks is None:
                 self.cache(interval, blocks := stored.read_blocks(self.table, interval))
-            piece = selection.piece(blocks, self.labels.contexts.labels)
-        return piece if piece.chosen is None or piece.chosen.size else None
+            return blocks
+
+    def piece(self, interval: int, selection: Selection) -> Piece | None:
+        """The selected blocks of an interval, or None if there are none."""
+        blocks = self.blocks(interval) if selection.covers(interval) else None
+        return selection.piece(blocks, self.labels.contexts.labels) if blocks else None
 
     def cached(self, key: Hashable) -> Blocks | None:
         with self.lock:
@@ -160,22 +201,21 @@ class Relation:
     def _decode(self, packed: bytes) -> Segment:
         segment, header = decode_segment(packed, self.labels)
         check_layout(self.settings.layout(), header["layout"])
-        return segment
+        return segment.without(self._forgotten.among(segment.records, header["partition"]))
 
     def _stored(self, interval: int) -> list[Segment]:
         return [stored.read_segment(self.table, interval)] if interval in self._sizes else []
 
     def _store(self, interval: int, merged: Segment) -> None:
         """Replace an interval by a merge that takes in all that is pending for it."""
-        blocks = stored.blocks_of(merged)
+        blocks = stored.blocks_of(interval, merged)
         if not self.table.read_only:
             done = [f"pending/{numbered(number)}" for number in self._pending.finished_by(interval)]
             changes = stored.interval_changes(interval, merged, blocks)
             self.table.write({**changes, **dict.fromkeys(done)})
         self._pending.remove(interval)
-        self._sizes[interval] = blocks.contexts.size, blocks.baskets.size, len(merged.voids)
-        if not merged.records.size:
-            del self._sizes[interval]
+        if size := stored.size_of(merged, blocks):
+            self._sizes[interval] = size
         if self.table.read_only:
             self._unwritten[interval] = blocks
         self.cache(interval, blocks)

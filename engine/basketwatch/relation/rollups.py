@@ -1,6 +1,8 @@
-"""Roll-ups: all contexts of a month or a day as one tuple, so that thin blocks answer quickly.
+"""Roll-ups: a month's or a day's blocks together, so that thin blocks answer quickly.
 
-They are derived data and live in the cache, under a key that changes whenever their blocks do.
+There are two of each. One joins the blocks' arrays and keeps every block. The other has all their
+baskets as one tuple. Both are derived data and live in the cache, under a key that changes whenever
+one of the blocks does.
 """
 
 from collections.abc import Hashable, Iterator, Sequence
@@ -10,7 +12,6 @@ from typing import NamedTuple
 from cachetools import LRUCache
 
 from basketwatch.blocks.patterns import mine_block
-from basketwatch.mining.rows import Rows
 from basketwatch.mining.thresholds import min_count_for
 from basketwatch.relation.blocks import Blocks, Piece
 from basketwatch.relation.relation import Relation
@@ -21,9 +22,9 @@ _LARGE_BLOCK = 10_000  # blocks of this size on average gain nothing from a roll
 
 
 class _Run(NamedTuple):
-    """Pieces, and the key to roll them up under if the time has come."""
+    """Some intervals' blocks and, if they are due to be rolled up, the key for that."""
 
-    pieces: list[Piece]
+    blocks: list[Blocks]
     key: Hashable = None
 
 
@@ -34,44 +35,53 @@ class RollUps:
         self._relation = relation
         self._wanted: LRUCache[Hashable, bool] = LRUCache(10_000)
 
-    def cover(self, selection: Selection, rolled_up: bool) -> tuple[list[Piece], str | None]:
-        """The selected blocks as they stand at one moment, and that moment's `through`."""
+    def cover(
+        self, selections: Sequence[Selection], as_one: bool
+    ) -> tuple[list[list[Piece]], str | None]:
+        """Each selection's blocks as they stand at one moment, and that moment's `through`.
+
+        With `as_one`, a tuple may stand for many blocks.
+        """
         relation = self._relation
         with relation.lock:
-            intervals = relation.intervals(selection)
-            if rolled_up and selection.all_contexts:
-                runs = list(self._runs(intervals, selection, "month"))
-            else:
-                runs = [_Run(self._pieces(intervals, selection))]
+            mined = [as_one and selection.all_contexts for selection in selections]
+            runs = [
+                list(self._runs(relation.intervals(selection), one, "month"))
+                for selection, one in zip(selections, mined, strict=True)
+            ]
             through = relation.through
-        return [piece for run in runs for piece in self._built(run)], through
+        covers = []
+        for selection, one, some in zip(selections, mined, runs, strict=True):
+            every = (blocks for run in some for blocks in self._built(run, one))
+            pieces = (selection.piece(blocks, relation.labels.contexts.labels) for blocks in every)
+            covers.append([piece for piece in pieces if piece])
+        return covers, through
 
-    def _runs(self, intervals: Sequence[int], selection: Selection, period: str) -> Iterator[_Run]:
-        relation, day_of = self._relation, self._relation.calendar.day_of
-        period_of = day_of if period == "day" else lambda interval: day_of(interval).replace(day=1)
-        for _, grouped in groupby(intervals, period_of):
+    def _runs(self, intervals: Sequence[int], as_one: bool, period: str) -> Iterator[_Run]:
+        relation, calendar = self._relation, self._relation.calendar
+        for _, grouped in groupby(
+            intervals, calendar.day_of if period == "day" else calendar.month_of
+        ):
             members = tuple(grouped)
-            key = members, relation.changed_at(members)
+            key = members, relation.changed_at(members), as_one
             if built := relation.cached(key):
-                yield _Run([Piece(built)])
+                yield _Run([built])
                 continue
             blocks, baskets = map(sum, zip(*map(relation.size, members), strict=True))
             if baskets > _MAX_BASKETS and period == "month":
-                yield from self._runs(members, selection, "day")
+                yield from self._runs(members, as_one, "day")
                 continue
-            useful = blocks > 1 and 0 < baskets <= min(_MAX_BASKETS, blocks * _LARGE_BLOCK)
-            yield _Run(self._pieces(members, selection), useful and key in self._wanted and key)
+            thin = 0 < baskets <= min(_MAX_BASKETS, blocks * _LARGE_BLOCK)
+            due = thin and (blocks if as_one else len(members)) > 1 and key in self._wanted
             self._wanted[key] = True
+            yield _Run(list(filter(None, map(relation.blocks, members))), key if due else None)
 
-    def _pieces(self, intervals: Sequence[int], selection: Selection) -> list[Piece]:
-        pieces = (self._relation.piece(interval, selection) for interval in intervals)
-        return [piece for piece in pieces if piece]
-
-    def _built(self, run: _Run) -> list[Piece]:
-        if not run.key:
-            return run.pieces
-        baskets = Rows.join([piece.baskets() for piece in run.pieces])
-        min_count = min_count_for(self._relation.settings.blocks.support, baskets.size)
-        blocks = Blocks.single(baskets, mine_block(baskets, min_count))
+    def _built(self, run: _Run, as_one: bool) -> list[Blocks]:
+        if run.key is None:
+            return run.blocks
+        blocks = Blocks.join(run.blocks)
+        if as_one:
+            min_count = min_count_for(self._relation.settings.blocks.support, blocks.baskets.size)
+            blocks = Blocks.single(blocks.baskets, mine_block(blocks.baskets, min_count))
         self._relation.cache(run.key, blocks)
-        return [Piece(blocks)]
+        return [blocks]

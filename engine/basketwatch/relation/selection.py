@@ -1,12 +1,14 @@
 """Which blocks a `where`, `from` and `to` mean."""
 
+import copy
 import re
 from collections.abc import Sequence
 from datetime import date
+from typing import Any
 
 import numpy as np
 
-from basketwatch.answers.request import CALENDAR_FILTERS, Where
+from basketwatch.answers.request import CALENDAR_FILTERS, Slice
 from basketwatch.blocks.calendar import Calendar
 from basketwatch.blocks.fields import optional_text
 from basketwatch.blocks.times import instant_us
@@ -24,14 +26,8 @@ _ENDLESS = 2**46
 
 
 class Selection:
-    def __init__(
-        self,
-        calendar: Calendar,
-        context_fields: Sequence[str],
-        where: Where,
-        from_: str | int | None = None,
-        to: str | int | None = None,
-    ) -> None:
+    def __init__(self, calendar: Calendar, context_fields: Sequence[str], slice_: Slice) -> None:
+        where, from_, to = slice_.where, slice_.from_, slice_.to
         self._calendar = calendar
         self.first = -_ENDLESS if from_ is None else _boundary(calendar, "from", from_)
         self.end = _ENDLESS if to is None else _boundary(calendar, "to", to)
@@ -56,6 +52,14 @@ class Selection:
     def all_contexts(self) -> bool:
         return not self._contexts
 
+    def overlap(self, other: "Selection") -> "Selection":
+        """The blocks that are in both."""
+        both = copy.copy(self)
+        both.first, both.end = max(self.first, other.first), min(self.end, other.end)
+        both._contexts = _common(self._contexts, other._contexts)
+        both._days, both._matches = _common(self._days, other._days), np.zeros(0, np.bool_)
+        return both
+
     def covers(self, interval: int) -> bool:
         if not (self.first <= interval < self.end and self._days):
             return self.first <= interval < self.end
@@ -63,21 +67,28 @@ class Selection:
         places = {"month": day.month - 1, "quarter": (day.month - 1) // 3, "weekday": day.weekday()}
         return all(places[name] in allowed for name, allowed in self._days.items())
 
+    def holds(self, context: Sequence[str | None]) -> bool:
+        return all(context[field] in values for field, values in self._contexts.items())
+
     def matches(self, contexts: Sequence[tuple[str, ...]]) -> Flags:
         """Which of a store's contexts are selected, by code."""
         if self._matches.size < len(contexts):
-            new = [
-                all(context[field] in values for field, values in self._contexts.items())
-                for context in contexts[self._matches.size :]
-            ]
+            new = list(map(self.holds, contexts[self._matches.size :]))
             self._matches = np.concatenate([self._matches, new])
         return self._matches
 
-    def piece(self, blocks: Blocks, contexts: Sequence[tuple[str, ...]]) -> Piece:
+    def piece(self, blocks: Blocks, contexts: Sequence[tuple[str, ...]]) -> Piece | None:
+        """Those of some blocks whose contexts are selected, if there are any."""
         if self.all_contexts:
             return Piece(blocks)
         chosen = self.matches(contexts)[blocks.contexts].nonzero()[0]
+        if not chosen.size:
+            return None
         return Piece(blocks, None if chosen.size == blocks.contexts.size else chosen)
+
+
+def _common(one: dict[Any, set[Any]], other: dict[Any, set[Any]]) -> dict[Any, set[Any]]:
+    return {**one, **{key: values & one.get(key, values) for key, values in other.items()}}
 
 
 def _calendar_places(calendar: Calendar, name: str, values: set[str]) -> set[int]:

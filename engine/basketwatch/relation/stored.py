@@ -16,6 +16,8 @@ from basketwatch.relation.table import Changes, Table, number_in, numbered
 
 _PARTS = ("size", "tuples", "baskets", "identities")
 
+Size = tuple[int, int, int]  # blocks, baskets, and voids that await a report
+
 
 def interval_changes(interval: int, segment: Segment, blocks: Blocks) -> Changes:
     keys = [f"{part}/{numbered(interval)}" for part in _PARTS]
@@ -24,7 +26,7 @@ def interval_changes(interval: int, segment: Segment, blocks: Blocks) -> Changes
     facts = segment.records.facts.copy()
     facts[:, OFFSET] = 0  # they mean nothing once partitions are merged
     values = [
-        orjson.dumps([blocks.contexts.size, blocks.baskets.size, len(segment.voids)]),
+        orjson.dumps(size_of(segment, blocks)),
         packing.pack(
             None, [blocks.contexts, blocks.tuples.baskets, *mined_to_arrays(segment.mined)]
         ),
@@ -34,14 +36,28 @@ def interval_changes(interval: int, segment: Segment, blocks: Blocks) -> Changes
     return dict(zip(keys, values, strict=True))
 
 
-def read_sizes(table: Table) -> dict[int, tuple[int, int, int]]:
-    """For each stored interval: its blocks, its baskets, and its voids that await a report."""
+def size_of(segment: Segment, blocks: Blocks) -> Size | None:
+    size = blocks.contexts.size, blocks.baskets.size, len(segment.voids)
+    return size if segment.records.size else None
+
+
+def free_disk(table: Table, first: int, last: int) -> None:
+    """Drop the files that still hold what was deleted from these intervals."""
+    for part in _PARTS:
+        table.compact(f"{part}/{numbered(first)}", f"{part}/{numbered(last + 1)}")
+    for prefix in ("pending", "emitted"):
+        table.compact(f"{prefix}/", f"{prefix}0")
+
+
+def read_sizes(table: Table) -> dict[int, Size]:
     return {number_in(key): tuple(orjson.loads(value)) for key, value in table.scan("size/")}
 
 
 def read_blocks(table: Table, interval: int) -> Blocks:
     contexts, sizes, *mined = packing.unpack(table.need(f"tuples/{numbered(interval)}"))[1]
-    return Blocks.of(contexts, sizes, _read_baskets(table, interval), mined_from_arrays(mined))
+    return Blocks.of(
+        interval, contexts, sizes, _read_baskets(table, interval), mined_from_arrays(mined)
+    )
 
 
 def read_segment(table: Table, interval: int) -> Segment:
@@ -53,11 +69,11 @@ def read_segment(table: Table, interval: int) -> Segment:
     return Segment(records, mined_from_arrays(mined), [Void(*void) for void in voids])
 
 
-def blocks_of(segment: Segment) -> Blocks:
+def blocks_of(interval: int, segment: Segment) -> Blocks:
     starts = segment.records.blocks()
     contexts = segment.records.facts[starts[:-1], CONTEXT]
     baskets = segment.records.items.part(0, starts[-1])
-    return Blocks.of(contexts, np.diff(starts), baskets, segment.mined)
+    return Blocks.of(interval, contexts, np.diff(starts), baskets, segment.mined)
 
 
 def _read_baskets(table: Table, interval: int) -> Rows:

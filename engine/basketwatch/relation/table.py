@@ -68,10 +68,11 @@ class Table:
         with self._explained():
             self._db.write(batch, options)
 
-    def compact(self) -> None:
-        """Give the room of deleted values back to the disk."""
+    def compact(self, first: str, end: str) -> None:
+        """Give the room of deleted values between two keys back to the disk."""
         with self._explained():
-            self._db.compact_range(None, None)
+            self._db.flush()
+            self._db.compact_range(first.encode(), end.encode())
 
     def close(self) -> None:
         db, self._open = self._open, None

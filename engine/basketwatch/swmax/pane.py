@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from basketwatch.mining.bitmaps import Probe, count_in_bitmaps
+from basketwatch.mining.bitmaps import Drawn, Probe, Ranges
 from basketwatch.mining.jit import Codes, Ints, Words, kernel
 from basketwatch.mining.rows import Rows, compact, starts_of
 
@@ -24,7 +24,12 @@ class Pane:
         bits = np.zeros((probe.codes.size, (self.baskets.size + 63) // 64), np.uint64)
         places = self._holders.codes.searchsorted(probe.codes)
         _draw(self._holders, probe.codes, places, bits)
-        return count_in_bitmaps(bits, self.baskets.size, probe)
+        counts, whole = (
+            np.zeros((1, probe.rows.size), np.int64),
+            (self.baskets.size, probe.rows.size),
+        )
+        Drawn(bits, np.arange(len(bits))).add_counts(probe, Ranges.whole(*whole), counts)
+        return counts.reshape(-1)
 
     @cached_property
     def _holders(self) -> _Holders:

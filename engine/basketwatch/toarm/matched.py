@@ -1,18 +1,18 @@
 """The blocks that a request matches, and the choice of how to mine them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from basketwatch.answers.request import Strategy
+from basketwatch.answers.source import Source
 from basketwatch.blocks.fields import text
 from basketwatch.blocks.patterns import mine_block
 from basketwatch.errors import InputError
 from basketwatch.messages import Plan
-from basketwatch.mining.bitmaps import Probe
+from basketwatch.mining.bitmaps import Bitmaps
 from basketwatch.mining.jit import Ints
 from basketwatch.mining.miner import Search, find_itemsets
 from basketwatch.mining.rows import Itemsets, Rows
@@ -26,6 +26,7 @@ _SCAN_AN_ITEM = 20
 _GATHER_A_PATTERN = 40
 _RESCAN_A_BLOCK = 30
 _RESCAN_A_BASKET = 0.02
+_OWN_BITMAPS_FROM = 2000  # baskets
 _MAX_GATHERED = 5_000_000
 _MAX_RESCANS = 100_000_000
 
@@ -34,48 +35,56 @@ class _ScanInstead(Exception):
     """Its argument is the reason."""
 
 
-@dataclass(frozen=True)
-class Matched:
-    pieces: Sequence[Piece]
-    items: Vocabulary[str]
-    strategy: Strategy = "auto"
-
-    @cached_property
-    def baskets(self) -> int:
-        return sum(piece.size for piece in self.pieces)
+class Matched(Source):
+    def __init__(self, pieces: Sequence[Piece], items: Vocabulary[str], strategy: Strategy) -> None:
+        self.pieces, self._vocabulary, self._strategy = pieces, items, strategy
+        self.baskets, self.labels = sum(piece.size for piece in pieces), items.labels
 
     @property
-    def labels(self) -> Sequence[str]:
-        return self.items.labels
+    def tuples(self) -> int:
+        return sum(piece.pick(piece.blocks.contexts).size for piece in self.pieces)
+
+    def by_block(self, name: str) -> Ints:
+        """A column of `Blocks` or of its `Tuples`, for all the matched blocks."""
+        return np.concatenate(
+            [np.zeros(0, np.int64), *(piece.column(name) for piece in self.pieces)]
+        )
 
     def code_of(self, item: Any) -> int | None:
         try:
-            return self.items.get(text(item))
+            return self._vocabulary.get(text(item))
         except InputError as error:
             raise InputError(f"an item {error}") from None
 
-    def count(self, itemsets: Rows) -> Ints:
-        probe, counts = Probe.of(itemsets), np.zeros(itemsets.size, np.int64)
+    def bitmaps(self) -> Sequence[Bitmaps]:
+        return self._bitmaps
+
+    @cached_property
+    def _bitmaps(self) -> list[Bitmaps]:
+        """Large, whole pieces have bitmaps that outlive a request. The others are joined."""
+        kept, others = [], []
         for piece in self.pieces:
-            counts += piece.bitmaps().count(probe)
-        return counts
+            if piece.chosen is None and piece.size >= _OWN_BITMAPS_FROM:
+                kept.append(piece.blocks.bitmaps)
+            else:
+                others.append(piece.baskets())
+        return [*kept, Bitmaps(Rows.join(others))]
 
     def find(self, wanted: Search) -> tuple[Itemsets, Plan]:
         try:
             frequent, plan = self._toarm(wanted.min_count)
         except _ScanInstead as reason:
-            tuples = sum(piece.pick(piece.blocks.contexts).size for piece in self.pieces)
             found = find_itemsets([piece.baskets() for piece in self.pieces], wanted)
-            return found, {"strategy": "scan", "reason": str(reason), "tuples": tuples}
+            return found, {"strategy": "scan", "reason": str(reason), "tuples": self.tuples}
         return pick_from_frequent(frequent, wanted), plan
 
     def _toarm(self, min_count: int) -> tuple[Itemsets, Plan]:
-        if self.strategy == "scan" or not self.pieces:
+        if self._strategy == "scan" or not self.pieces:
             raise _ScanInstead("as requested" if self.pieces else "no block matches")
-        pieces = self._with_thin_blocks_mined(min_count) if self.strategy == "auto" else self.pieces
-        patterns = sum(
-            int(piece.pick(piece.blocks.tuples.pattern_counts).sum()) for piece in pieces
+        pieces = (
+            self._with_thin_blocks_mined(min_count) if self._strategy == "auto" else self.pieces
         )
+        patterns = sum(int(piece.column("pattern_counts").sum()) for piece in pieces)
         self._check_cost(patterns * _GATHER_A_PATTERN, patterns > _MAX_GATHERED)
         tuples = Tuples.join([piece.tuples() for piece in pieces])
         if phases.hidden_count(tuples) >= min_count:
@@ -101,7 +110,7 @@ class Matched:
 
     def _with_thin_blocks_mined(self, min_count: int) -> Sequence[Piece]:
         """If a few pieces hide too much for the tuples to be complete, mine those now, as one."""
-        hidden = [int(each.pick(each.blocks.tuples.min_counts - 1).sum()) for each in self.pieces]
+        hidden = [int((each.column("min_counts") - 1).sum()) for each in self.pieces]
         if sum(hidden) < min_count:
             return self.pieces
         good, thin, room = [], [], min_count
@@ -119,7 +128,7 @@ class Matched:
     def _check_cost(self, cost_ns: float, too_large: bool) -> None:
         if too_large:
             raise _ScanInstead("the tuples' patterns would need too much memory")
-        if self.strategy == "auto" and cost_ns > _SCAN_AN_ITEM * self._items:
+        if self._strategy == "auto" and cost_ns > _SCAN_AN_ITEM * self._items:
             raise _ScanInstead("searching the baskets costs less than using their patterns")
 
     @cached_property

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from basketwatch.mining.bitmaps import Probe
+from basketwatch.mining.bitmaps import Probe, Ranges
 from basketwatch.mining.index import index_rows
 from basketwatch.mining.jit import Flags, Ints
 from basketwatch.mining.rows import Itemsets, Rows
@@ -82,12 +82,15 @@ def rescan_candidates(
     """Phase 3: count each remaining candidate in just the blocks where it is missing."""
     remaining = np.flatnonzero(reduced.remaining)
     probe = Probe.of(candidates.itemsets.take(remaining))
-    counts, first = candidates.appearing.copy(), 0
+    rescanned, first = np.zeros((1, remaining.size), np.int64), 0
     for piece in pieces if remaining.size else ():
-        ranges = piece.pick(piece.blocks.ranges)
-        wanted, first = missing[first : first + len(ranges)], first + len(ranges)
+        bounds = piece.pick(piece.blocks.ranges)
+        wanted, first = missing[first : first + len(bounds)], first + len(bounds)
         if wanted.any():
-            counts[remaining] += piece.blocks.bitmaps.count_within(probe, ranges, wanted)
+            ranges = Ranges(bounds, np.zeros(len(bounds), np.int64), wanted)
+            piece.blocks.bitmaps.count_within(probe, ranges, rescanned)
+    counts = candidates.appearing.copy()
+    counts[remaining] += rescanned[0]
     return Itemsets(candidates.itemsets, counts).where(counts >= min_count)
 
 

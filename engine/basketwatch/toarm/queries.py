@@ -1,13 +1,19 @@
 """Answers requests from the relation. Kafka, HTTP, the command line and Python all come here."""
 
-from basketwatch.answers.answer import answer
-from basketwatch.answers.request import Request
+import numpy as np
+
+from basketwatch.answers.answer import answer, min_count_of, why_empty
+from basketwatch.answers.compare import compare
+from basketwatch.answers.differences import TOO_LITTLE
+from basketwatch.answers.finding import unsold_items
+from basketwatch.answers.request import Request, Slice
 from basketwatch.answers.result import Result
-from basketwatch.answers.tables import Columns, PlainTable
-from basketwatch.mining.thresholds import min_count_for
+from basketwatch.answers.tables import PlainTable
+from basketwatch.errors import InputError
 from basketwatch.relation.relation import Relation
 from basketwatch.relation.rollups import RollUps
 from basketwatch.relation.selection import Selection
+from basketwatch.toarm.locate import locate
 from basketwatch.toarm.matched import Matched
 
 
@@ -19,61 +25,74 @@ class Queries:
         self._rollups = RollUps(relation)
 
     def ask(self, request: Request) -> Result:
-        relation, settings = self._relation, self._relation.settings.blocks
-        selection = Selection(
-            relation.calendar, settings.context, request.where, request.from_, request.to
-        )
-        if request.kind == "blocks":
-            result = self._list_blocks(request, selection)
+        relation, support = self._relation, self._relation.settings.blocks.support
+        by_block = request.kind in ("blocks", "locate")
+        as_one = request.strategy == "auto" and not by_block
+        covers, through = self._rollups.cover(self._selections(request), as_one)
+        sources = [Matched(pieces, relation.labels.items, request.strategy) for pieces in covers]
+        if request.kind == "compare":
+            result = compare(request, sources[0], sources[1], sources[2], support)
+        elif by_block:
+            result = self._by_block(request, sources[0])
         else:
-            pieces, through = self._rollups.cover(selection, request.strategy == "auto")
-            matched = Matched(pieces, relation.labels.items, request.strategy)
-            result = answer(request, matched, settings.support)
-            result.through = through
-        result.id = request.id
+            result = answer(request, sources[0], support)
+        result.id, result.through = request.id, through
         if not result.baskets:
             result.hint = self._why_nothing()
         return result
 
-    def _list_blocks(self, request: Request, selection: Selection) -> Result:
-        relation, settings = self._relation, self._relation.settings.blocks
-        names = ("context", "from", "to", "baskets", "patterns", "min_count")
-        columns: Columns = {name: [] for name in names}
-        with relation.lock:
-            through = relation.through
-            pieces = {
-                each: relation.piece(each, selection) for each in relation.intervals(selection)
-            }
-        for interval, piece in pieces.items():
-            if piece is None:
-                continue
-            tuples, period = (
-                piece.blocks.tuples,
-                map(relation.calendar.label, (interval, interval + 1)),
-            )
-            start, end = period
-            numbers = (
-                piece.blocks.contexts,
-                tuples.baskets,
-                tuples.pattern_counts,
-                tuples.min_counts,
-            )
-            codes, *counts = (piece.pick(column).tolist() for column in numbers)
-            contexts = map(relation.labels.contexts.labels.__getitem__, codes)
-            for context, *sizes in sorted(zip(contexts, *counts, strict=True)):
-                row = (dict(zip(settings.context, context, strict=True)), start, end, *sizes)
-                for column, value in zip(columns.values(), row, strict=True):
-                    column.append(value)
-        baskets = sum(columns["baskets"])
-        min_count = request.min_count or min_count_for(request.support or settings.support, baskets)
-        result = Result(PlainTable(columns), baskets, min_count, top=request.top)
-        result.through = through
+    def _selections(self, request: Request) -> list[Selection]:
+        """The request's own and, for a comparison, the baseline's and what is in both."""
+        current = self._select(request)
+        if request.baseline is None:
+            return [current]
+        try:
+            baseline = self._select(request.baseline)
+        except InputError as error:
+            raise InputError(f"baseline: {error}") from None
+        return [current, baseline, current.overlap(baseline)]
+
+    def _select(self, slice_: Slice) -> Selection:
+        return Selection(self._relation.calendar, self._relation.settings.blocks.context, slice_)
+
+    def _by_block(self, request: Request, matched: Matched) -> Result:
+        located = request.kind == "locate"
+        table = locate(request, self._relation, matched) if located else self._tuples(matched)
+        min_count = min_count_of(request, matched.baskets, self._relation.settings.blocks.support)
+        result = Result(table, matched.baskets, min_count, request.sort, request.top)
+        if request.explain:
+            result.plan = {"strategy": "scan", "tuples": matched.tuples}
+        if unsold_items(request, matched):
+            result.hint = why_empty(request, matched)
+        elif located and set(table.values["verdict"]) == {TOO_LITTLE}:
+            result.hint = "there is too little data to judge any group; use fewer, larger groups"
         return result
+
+    def _tuples(self, matched: Matched) -> PlainTable:
+        relation, label = self._relation, self._relation.calendar.label
+        codes, places = np.unique(matched.by_block("contexts"), return_inverse=True)
+        contexts = [relation.labels.contexts.labels[code] for code in codes.tolist()]
+        ranks = np.argsort(sorted(range(codes.size), key=contexts.__getitem__))
+        order = np.lexsort((ranks[places], matched.by_block("intervals")))
+        named = [
+            dict(zip(relation.settings.blocks.context, each, strict=True)) for each in contexts
+        ]
+        intervals = matched.by_block("intervals")[order].tolist()
+        periods = {each: (label(each), label(each + 1)) for each in set(intervals)}
+        counted = {"baskets": "baskets", "patterns": "pattern_counts", "min_count": "min_counts"}
+        return PlainTable(
+            {
+                "context": [dict(named[place]) for place in places[order].tolist()],
+                "from": [periods[each][0] for each in intervals],
+                "to": [periods[each][1] for each in intervals],
+                **{name: matched.by_block(of)[order].tolist() for name, of in counted.items()},
+            }
+        )
 
     def _why_nothing(self) -> str:
         intervals, label = self._relation.intervals(), self._relation.calendar.label
         if not intervals:
-            return "no baskets are stored yet"
+            return "no baskets are stored"
         return (
             f"no basket matches where, from and to; the data runs from {label(intervals[0])} to "
             f"{label(intervals[-1] + 1)}, and kind blocks lists its contexts"

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from cyclopts import App, CycloptsError
 
 from basketwatch.errors import BasketwatchError
-from basketwatch_stream.cli import asking, feeding, services
+from basketwatch_stream.cli import asking, feeding, forgetting, generating, services
 from basketwatch_stream.cli.terminal import printable
 
 BAD_INPUT, FAILED, INTERRUPTED = 2, 1, 130
@@ -30,6 +30,8 @@ def main() -> None:
         services.worker,
         feeding.send,
         services.broker,
+        forgetting.forget,
+        generating.generate,
     )
     for place, command in enumerate(commands):
         app.command(command, sort_key=place)

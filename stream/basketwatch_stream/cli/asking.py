@@ -23,6 +23,7 @@ from basketwatch_stream.cli.terminal import announce_compiling, note
 
 _FOLLOW_SECONDS = 0.5
 _SKIPPED_SHOWN = 10
+_TABLE_SORTS = {"rules": "adjusted_lift", "compare": "q_value", "locate": "q_value"}
 
 
 def mine(
@@ -42,7 +43,7 @@ def mine(
     from basketwatch_stream.cli.printing import print_answer
 
     announce_compiling()
-    request = (asking or RequestOptions()).to_request()
+    request = _request(asking, format)
     parsed, settings = parse_request(request), resolve_settings(read_settings_file(config))
     baskets, skipped = read_whole(file, settings, reading or FileOptions(), time.time_ns() // 1000)
     for line, reason in skipped[:_SKIPPED_SHOWN]:
@@ -66,7 +67,7 @@ def query(
     from basketwatch.answers.request import parse_request
     from basketwatch_stream.cli.printing import print_answer
 
-    request, given = (asking or RequestOptions()).to_request(), read_settings_file(config)
+    request, given = _request(asking, format), read_settings_file(config)
     parse_request(request)
     if broker:
         from basketwatch_stream.kafka import remote
@@ -112,11 +113,20 @@ def watch(
 
     from basketwatch.relation.outbox import read_outbox
 
-    seen = 0
+    seen = -1
     while True:
-        for message in read_outbox(data, topic, seen):
+        for number, message in read_outbox(data, topic, seen):
             show(message)
-            seen += 1
+            seen = number
         if not follow:
             return
         time.sleep(_FOLLOW_SECONDS)
+
+
+def _request(asking: RequestOptions | None, format_: str) -> dict[str, Any]:
+    """A table is for a person, so it leads with what is telling and not with what is common."""
+    request = (asking or RequestOptions()).to_request()
+    kind = request.get("kind", "rules")
+    if format_ == "table" and isinstance(kind, str) and kind in _TABLE_SORTS:
+        request.setdefault("sort", _TABLE_SORTS[kind])
+    return request

@@ -33,11 +33,8 @@ def read_settings_file(path: Path | None) -> dict[str, Any] | None:
 
 
 @dataclass(frozen=True)
-class RequestOptions:
-    """A request's fields as flags."""
-
-    kind: str | None = None
-    """rules (the default), itemsets, closed, maximal or blocks."""
+class SliceOptions:
+    """Some contexts in some period, as flags."""
 
     where: list[str] = field(default_factory=list)
     """FIELD=VALUE, such as store=367 or weekday=sat. Repeat it for more values or fields."""
@@ -48,8 +45,22 @@ class RequestOptions:
     to: str | None = None
     """The year, month, date or time to stop before."""
 
-    support: float | None = None
-    """The least share of baskets, such as 0.01."""
+    def to_fields(self) -> dict[str, Any]:
+        """What was given, under the names that a request has for it."""
+        given = {each.name.rstrip("_"): getattr(self, each.name) for each in fields(self)}
+        given["where"] = _where(self.where)
+        return {k: v for k, v in given.items() if v is not False and v not in (None, [], {})}
+
+
+@dataclass(frozen=True)
+class RequestOptions(SliceOptions):
+    """A request's fields as flags."""
+
+    kind: str | None = None
+    """rules (the default), itemsets, closed, maximal, compare, locate or blocks."""
+
+    support: float | Literal["auto"] | None = None
+    """The least share of baskets, such as 0.01; or auto, with --top."""
 
     min_count: int | None = None
     """The least number of baskets, in place of --support."""
@@ -76,7 +87,7 @@ class RequestOptions:
     """Drop a rule if one with a smaller left side is at least as confident."""
 
     sort: str | None = None
-    """The measure to sort by, descending."""
+    """The measure to sort by. By default count, but adjusted_lift or q_value in a table."""
 
     top: int | None = None
     """How many rows; all by default."""
@@ -87,24 +98,48 @@ class RequestOptions:
     explain: bool = False
     """Tell what ran."""
 
+    by: list[str] = field(default_factory=list)
+    """For locate: a context field, or day, week or month. Repeat it for more."""
+
+    baseline_where: list[str] = field(default_factory=list)
+    """For compare: as --where, for the other side."""
+
+    baseline_from: str | None = None
+    """For compare: as --from, for the other side."""
+
+    baseline_to: str | None = None
+    """For compare: as --to, for the other side."""
+
+    baseline: str | None = None
+    """For compare: the other side as JSON; {} is everything."""
+
+    fdr: float | None = None
+    """For compare and locate: the false-discovery rate; 0.01 by default."""
+
     request: str | None = None
     """A whole request as JSON. Other flags override its fields."""
 
     def to_request(self) -> dict[str, Any]:
-        try:
-            request = orjson.loads(self.request or "{}")
-        except orjson.JSONDecodeError as error:
-            raise InputError(f"--request is not JSON: {error}") from None
-        if not isinstance(request, dict):
-            raise InputError('--request is a JSON object, such as {"kind": "rules"}')
-        for each in fields(self):
-            value = getattr(self, each.name)
-            if each.name != "request" and value is not None and value is not False and value != []:
-                request[each.name.rstrip("_")] = _where(value) if each.name == "where" else value
+        given = self.to_fields()
+        flags = {k: v for k, v in given.items() if not k.startswith(("baseline", "request"))}
+        request = _json_object("--request", self.request) | flags
+        other = SliceOptions(self.baseline_where, self.baseline_from, self.baseline_to).to_fields()
+        if other or self.baseline:
+            request["baseline"] = _json_object("--baseline", self.baseline) | other
         return request
 
 
 Asking = Annotated[RequestOptions | None, Parameter(name="*", group="Request", negative=())]
+
+
+def _json_object(flag: str, text: str | None) -> dict[str, Any]:
+    try:
+        found = orjson.loads(text or "{}")
+    except orjson.JSONDecodeError as error:
+        raise InputError(f"{flag} is not JSON: {error}") from None
+    if not isinstance(found, dict):
+        raise InputError(f'{flag} is a JSON object, such as {{"from": "2024-03"}}')
+    return found
 
 
 def _where(conditions: list[str]) -> dict[str, list[str]]:

@@ -4,18 +4,18 @@ import csv
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
-from operator import itemgetter
 from typing import Any
 
 import orjson
 from rich.cells import cell_len
 
-from basketwatch.messages import ROW_TYPES, Row
+from basketwatch.messages import ROW_TYPES, Row, Side
 from basketwatch_stream.cli.terminal import note, printable
 
 _ROWS_AT_ONCE = 5000
+_SIDES = ("current", "baseline")
 _PERCENTAGES = ("support", "confidence")
-_NOT_IN_TABLES = ("antecedent_count", "consequent_count", "leverage", "conviction")
+_NOT_IN_TABLES = ("antecedent_count", "consequent_count", "leverage", "conviction", "significant")
 _WIDEST_PADDING = 70
 
 
@@ -93,13 +93,20 @@ def _window(window: Mapping[str, Any]) -> str:
 
 
 def _cell(name: str, value: Any) -> str:
+    if name == "interval":
+        return "{:.0%}–{:.0%}".format(*value)
+    if name in _SIDES:
+        share = _cell("confidence", value["confidence"])
+        return f"{value['count']:,} of {value['antecedent_count']:,} ({share})"
     if isinstance(value, list):
         return printable(" + ".join(value))
     if isinstance(value, dict):
         return printable(" ".join(f"{field}={each}" for field, each in value.items()))
     if isinstance(value, float):
         return f"{value:.2%}" if name in _PERCENTAGES else f"{value:#.3g}".rstrip(".")
-    return "inf" if value is None else f"{value:,}" if isinstance(value, int) else printable(value)
+    if value is None:
+        return "inf" if name == "conviction" else "-"
+    return f"{value:,}" if isinstance(value, int) else printable(value)
 
 
 def _print_json(header: Mapping[str, Any], rows: Iterator[Row]) -> None:
@@ -114,9 +121,15 @@ def _print_json(header: Mapping[str, Any], rows: Iterator[Row]) -> None:
 
 def _print_csv(rows: Iterator[Row], names: Sequence[str]) -> None:
     """Items and contexts are JSON, so any name can be read back and none starts a formula."""
+    fields = [
+        (name, part)
+        for name in names
+        for part in (Side.__annotations__ if name in _SIDES else [""])
+    ]
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(names)
-    writer.writerows(
-        [printable(orjson.dumps(v).decode()) if type(v) in (list, dict) else v for v in values]
-        for values in map(itemgetter(*names), rows)
-    )
+    writer.writerow(f"{name}_{part}".rstrip("_") for name, part in fields)
+    for row in rows:
+        values = [row[name][part] if part else row[name] for name, part in fields]
+        writer.writerow(
+            [printable(orjson.dumps(v).decode()) if type(v) in (list, dict) else v for v in values]
+        )

@@ -119,7 +119,7 @@ class Cluster:
 
     async def _create(self, topic: Topic, replicas: int) -> None:
         partitions = self.settings.partitions if topic.spread else 1
-        config = {**topic.config, "min.insync.replicas": str(min(2, replicas))}
+        config = {**topic.config, **topic.tuning, "min.insync.replicas": str(min(2, replicas))}
         new = NewTopic(self.topic(topic.role), partitions, replicas, topic_configs=config)
         ((_, code, reason),) = (await self.admin.create_topics([new])).topic_errors
         if code not in (0, TopicAlreadyExistsError.errno):

@@ -14,7 +14,8 @@ class Topic:
     holds: str
     key: str
     spread: bool = False  # over `kafka.partitions`; the others have one partition, and one order
-    config: dict[str, str] = field(default_factory=dict)
+    config: dict[str, str] = field(default_factory=dict)  # required
+    tuning: dict[str, str] = field(default_factory=dict)  # given to a new topic, and free to change
 
 
 CATALOGUE = (
@@ -29,6 +30,9 @@ CATALOGUE = (
         "Segments, progress and checkpoints: all that a worker rebuilds from",
         "format, kind and name",
         config=_COMPACTED,
+        tuning={
+            "max.compaction.lag.ms": "86400000"
+        },  # forgotten baskets leave Kafka's disk in a day
     ),
     Topic("settings", "internal", "The settings last used", "`settings`", config=_COMPACTED),
 )

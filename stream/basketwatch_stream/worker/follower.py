@@ -12,8 +12,8 @@ from aiokafka import TopicPartition
 from basketwatch.blocks.watermark import Progress
 from basketwatch.errors import StoreError
 from basketwatch.relation.relation import Relation
+from basketwatch_stream.kafka.blocks_topic import NEXT_OFFSET, apply_records
 from basketwatch_stream.kafka.cluster import Cluster
-from basketwatch_stream.worker.blocks_topic import NEXT_OFFSET, apply_records
 
 log = logging.getLogger(__name__)
 _REPORT_SECONDS = 2

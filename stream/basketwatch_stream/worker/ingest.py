@@ -1,6 +1,7 @@
 """The windowing agent: from fetches of baskets to segments on the blocks topic."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from aiokafka import TopicPartition
 from msgspec.structs import replace
@@ -10,8 +11,9 @@ from basketwatch.blocks.decoder import Decoder
 from basketwatch.blocks.watermark import Progress
 from basketwatch.blocks.windowing import HandIn, Windowing
 from basketwatch.messages import Rejected
+from basketwatch.relation.forgetting import Forgotten
 from basketwatch.store import wall_clock_us
-from basketwatch_stream.worker.blocks_topic import segment_records, state_record
+from basketwatch_stream.kafka.blocks_topic import segment_records, state_record
 from basketwatch_stream.worker.context import Context
 from basketwatch_stream.worker.cursors import Cursor
 from basketwatch_stream.worker.output import send_rejected
@@ -29,6 +31,8 @@ class Ingest:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._decoder = Decoder(context.relation.settings)
+        blocks = context.relation.settings.blocks
+        self._forgotten = Forgotten(context.relation.orders, blocks, self._decoder.labels)
         self._owned: dict[TopicPartition, _Owned] = {}
 
     async def take(self, delivered: Fetch) -> None:
@@ -59,29 +63,20 @@ class Ingest:
 
     async def _own(self, partition: TopicPartition) -> _Owned:
         """After a rebalance, what was held is dropped, and read again from the committed offset."""
-        context, generation = self._context, self._context.generation
-        self._owned = {
-            at: each for at, each in self._owned.items() if each.generation == generation
-        }
+        generation = self._context.generation
+        self._owned = {at: own for at, own in self._owned.items() if own.generation == generation}
         if partition not in self._owned:
-            cursor, settings = (
-                Cursor(context.app, context.cluster, partition),
-                context.relation.settings,
-            )
-            offset = await cursor.start()
-            await context.follower.catch_up()
-            progress = context.follower.progress().get(partition.partition, Progress())
-            # With no context, each of several partitions sees only a part of every block.
-            mines = (
-                bool(settings.blocks.context)
-                or len(await context.cluster.partitions("baskets")) == 1
-            )
-            windowing = Windowing(
-                settings,
-                self._decoder,
-                replace(progress, offset=offset),
-                partition.partition,
-                mines,
-            )
+            cursor = Cursor(self._context.app, self._context.cluster, partition)
+            windowing = await self._resume(partition.partition, await cursor.start())
             self._owned[partition] = _Owned(generation, cursor, windowing)
         return self._owned[partition]
+
+    async def _resume(self, partition: int, offset: int) -> Windowing:
+        context, settings = self._context, self._context.relation.settings
+        await context.follower.catch_up()
+        progress = replace(context.follower.progress().get(partition, Progress()), offset=offset)
+        # With no context, each of several partitions sees only a part of every block.
+        alone = len(await context.cluster.partitions("baskets")) == 1
+        mines = alone or bool(settings.blocks.context)
+        forgotten = partial(self._forgotten.among, partition=partition)
+        return Windowing(settings, self._decoder, progress, partition, mines, forgotten)

@@ -26,6 +26,7 @@ from basketwatch_stream.worker.context import Context
 from basketwatch_stream.worker.follower import Follower
 from basketwatch_stream.worker.ingest import Ingest
 from basketwatch_stream.worker.monitoring import run_monitors, settle_blocks
+from basketwatch_stream.worker.purging import purge
 from basketwatch_stream.worker.timekeeper import keep_time
 from basketwatch_stream.worker.web import serving
 
@@ -54,7 +55,7 @@ async def _work(broker: str, folder: Path, config: Config, web_port: int) -> Non
         settings = await _agree_settings(cluster, config, local)
         relation = Relation(table, settings)
 
-        threads = opened.enter_context(ThreadPoolExecutor(5, "pipeline"))
+        threads = opened.enter_context(ThreadPoolExecutor(6, "pipeline"))
         query_threads = opened.enter_context(ThreadPoolExecutor(_QUERY_THREADS, "query"))
         follower, queries, ready = (
             Follower(cluster, relation, threads),
@@ -79,7 +80,7 @@ async def _work(broker: str, folder: Path, config: Config, web_port: int) -> Non
             }
             tasks.create_task(run_app(context, handlers, ready))
             await ready.wait()
-            for duty in (keep_time, settle_blocks, run_monitors):
+            for duty in (keep_time, settle_blocks, run_monitors, purge):
                 tasks.create_task(duty(context))
             gc.freeze()
             log.info("ready: reading %s at %s", cluster.topic("baskets"), broker)

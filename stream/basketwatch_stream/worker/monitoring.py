@@ -7,8 +7,8 @@ from xxhash import xxh3_64_intdigest
 
 from basketwatch.messages import Window
 from basketwatch.monitor.monitor import Monitor
+from basketwatch_stream.kafka.blocks_topic import state_record
 from basketwatch_stream.kafka.cluster import Message
-from basketwatch_stream.worker.blocks_topic import state_record
 from basketwatch_stream.worker.context import Context
 from basketwatch_stream.worker.output import window_records
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from basketwatch.blocks.watermark import Progress, feed_watermark_us
 from basketwatch.durations import duration_us
 from basketwatch.store import wall_clock_us
-from basketwatch_stream.worker.blocks_topic import state_record
+from basketwatch_stream.kafka.blocks_topic import state_record
 from basketwatch_stream.worker.context import Context
 from basketwatch_stream.worker.output import send_rejected
 

@@ -1,0 +1,56 @@
+"""Rules with the two measures that cost more than a division, computed for the rows asked for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from basketwatch.answers.request import RULE_MEASURES, TESTED_MEASURES
+from basketwatch.answers.source import Source
+from basketwatch.answers.tables import RuleTable
+from basketwatch.mining.bitmaps import BAND_STARTS
+from basketwatch.mining.jit import Floats, Ints
+from basketwatch.mining.rows import Rows
+from basketwatch.mining.significance import fisher
+
+_RULES_AT_ONCE = 200_000
+_PASSES_A_RULE = len(BAND_STARTS) + 4
+
+
+def can_adjust(source: Source, rules: int) -> bool:
+    return source.can_count(rules * _PASSES_A_RULE)
+
+
+@dataclass(frozen=True)
+class TestedRuleTable(RuleTable):
+    source: Source | None  # None if adjusting the lift would cost too much
+
+    def measure_names(self) -> Sequence[str]:
+        return (*RULE_MEASURES, *TESTED_MEASURES)
+
+    def measure(self, name: str, chosen: Ints) -> NDArray[Any]:
+        if name not in TESTED_MEASURES:
+            return super().measure(name, chosen)
+        both, left, right = self.counts(chosen)
+        if name == "p_value":
+            return fisher(both, left, right - both, self.baskets - left, two_sided=False)
+        if self.source is None:
+            return np.full(chosen.size, np.nan)
+        parts = np.split(chosen, range(_RULES_AT_ONCE, chosen.size, _RULES_AT_ONCE))
+        expected: Floats = np.concatenate([self._expected(self.source, part) for part in parts])
+        return both / expected
+
+    def _expected(self, source: Source, chosen: Ints) -> Floats:
+        """Each rule's count if its sides were independent among baskets of about the same size."""
+        sides = np.stack([self.rules.antecedent[chosen], self.rules.consequent[chosen]])
+        distinct, places = np.unique(sides, return_inverse=True)
+        every_basket = Rows.of([()])
+        counts = source.count_by_size(
+            Rows.join([self.rules.itemsets.rows.take(distinct), every_basket])
+        )
+        expected = np.zeros(chosen.size)
+        for band in counts[counts[:, -1] > 0]:
+            expected += band[places[0]] * band[places[1]] / band[-1]
+        return expected

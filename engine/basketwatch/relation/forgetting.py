@@ -1,0 +1,54 @@
+"""Orders to delete blocks. Each is kept, so that a replay cannot bring back what it deleted."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from basketwatch.answers.request import Slice
+from basketwatch.blocks.calendar import Calendar
+from basketwatch.blocks.records import CONTEXT, INTERVAL, OFFSET, Records
+from basketwatch.blocks.segment import Labels
+from basketwatch.mining.jit import Flags
+from basketwatch.relation.selection import Selection
+from basketwatch.settings import BlockSettings
+
+EXPIRY = "forget/keep"  # the order of `blocks.keep`, which each later one takes the place of
+
+
+class Forget(Slice, frozen=True):
+    """The blocks to delete, and each input partition's end offset when that was asked.
+
+    What is read below those offsets stays deleted. What is sent again later counts.
+    """
+
+    ends: dict[int, int] = {}  # noqa: RUF012
+
+
+class Forgotten:
+    """Applies orders, as they stand at each call, to records in the codes of some labels."""
+
+    def __init__(
+        self, orders: Mapping[str, Forget], settings: BlockSettings, labels: Labels
+    ) -> None:
+        self._orders, self._fields, self._labels = orders, settings.context, labels
+        self._calendar = Calendar(settings)
+        self._selections: dict[str, tuple[Forget, Selection]] = {}
+
+    def among(self, records: Records, partition: int | None) -> Flags:
+        hidden = np.zeros(records.size, np.bool_)
+        offsets = records.facts[:, OFFSET]
+        first = offsets.min(initial=2**62)
+        for name, order in list(self._orders.items()):
+            if partition in order.ends and first < order.ends[partition]:
+                hidden |= (offsets < order.ends[partition]) & self.selected(records, name, order)
+        return hidden
+
+    def selected(self, records: Records, name: str, order: Forget) -> Flags:
+        if self._selections.get(name, (None,))[0] is not order:
+            self._selections[name] = order, Selection(self._calendar, self._fields, order)
+        selection = self._selections[name][1]
+        intervals, places = np.unique(records.facts[:, INTERVAL], return_inverse=True)
+        covered = np.array(list(map(selection.covers, intervals.tolist())), np.bool_)
+        contexts = selection.matches(self._labels.contexts.labels)
+        flags: Flags = covered[places] & contexts[records.facts[:, CONTEXT]]
+        return flags

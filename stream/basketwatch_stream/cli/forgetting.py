@@ -1,0 +1,83 @@
+"""The command that deletes: forget."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Parameter
+
+from basketwatch.errors import InputError
+from basketwatch_stream.cli.options import (
+    DEFAULT_DATA,
+    Broker,
+    ConfigFile,
+    Data,
+    SliceOptions,
+    read_settings_file,
+)
+from basketwatch_stream.cli.terminal import announce_compiling, note, printable
+
+if TYPE_CHECKING:
+    from basketwatch_stream.kafka.cluster import Cluster
+
+
+def forget(
+    *,
+    blocks: Annotated[SliceOptions | None, Parameter(name="*", group="Blocks", negative=())] = None,
+    yes: Annotated[bool, Parameter(help="Do not ask first.", negative=())] = False,
+    data: Data = DEFAULT_DATA,
+    broker: Broker = None,
+    config: ConfigFile = None,
+) -> None:
+    """Delete blocks for good. Baskets that are sent again afterwards count again."""
+    slice_, given = (blocks or SliceOptions()).to_fields(), read_settings_file(config)
+    announce_compiling()
+    if broker:
+        from basketwatch_stream.kafka import remote
+
+        remote.run(broker, given, lambda cluster: _forget_on_kafka(cluster, slice_, yes))
+    else:
+        _forget_embedded(data, given, slice_, yes)
+
+
+def _forget_embedded(
+    folder: Path, config: dict[str, Any] | None, slice_: dict[str, Any], yes: bool
+) -> None:
+    from basketwatch.store import Store
+
+    with Store(folder, config, read_only=True) as store:
+        found = store.query(slice_, kind="blocks")
+    if yes or _confirmed(f"{found.baskets:,} baskets in {found.total:,} blocks of {folder}"):
+        with Store(folder, config) as store:
+            print(f"{store.forget(slice_):,} baskets deleted")
+
+
+async def _forget_on_kafka(cluster: "Cluster", slice_: dict[str, Any], yes: bool) -> None:
+    from basketwatch.blocks.calendar import Calendar
+    from basketwatch.relation.forgetting import Forget
+    from basketwatch.relation.selection import Selection
+    from basketwatch.validation import convert
+    from basketwatch_stream.kafka.forgetting import order_forget
+    from basketwatch_stream.kafka.shared_settings import read_settings
+
+    settings = await read_settings(cluster)
+    if settings is None:
+        raise InputError(f"no worker has run with the prefix {cluster.settings.prefix}")
+    cluster.settings, order = settings.kafka, convert(slice_, Forget, "field")
+    Selection(Calendar(settings.blocks), settings.blocks.context, order)  # checks it
+    described = f"the blocks with {slice_}" if slice_ else "ALL blocks"
+    if yes or _confirmed(f"{described} from {cluster.topic('blocks')} and every worker"):
+        await order_forget(cluster, order)
+        print("Deleted: no answer from now on holds these blocks")
+
+
+def _confirmed(what: str) -> bool:
+    print(printable(f"Delete {what}? [y/N] "), end="", file=sys.stderr, flush=True)
+    reply = sys.stdin.readline()
+    if not reply:
+        note("")
+        raise InputError("nothing was deleted, since nobody answered; give --yes")
+    confirmed = reply.strip().lower() in ("y", "yes")
+    if not confirmed:
+        note("Nothing was deleted.")
+    return confirmed

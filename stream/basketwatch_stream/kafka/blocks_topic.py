@@ -1,0 +1,138 @@
+"""The records of the blocks topic, and how they are applied to a relation.
+
+docs/architecture.md lists the keys. Each starts with the format.
+"""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import msgspec
+import orjson
+from xxhash import xxh3_128_hexdigest
+
+from basketwatch.blocks.packing import FORMAT, check_format
+from basketwatch.blocks.segment import Encoded
+from basketwatch.errors import StoreError, shown
+from basketwatch.relation.forgetting import Forget
+from basketwatch.relation.relation import Relation
+from basketwatch.relation.selection import Selection
+from basketwatch.relation.table import number_in, numbered
+from basketwatch_stream.kafka.cluster import Message
+
+CHUNK_BYTES = 500_000
+NEXT_OFFSET = "blocks-offset"
+_KINDS = ("segment", "progress", "monitor", "watermark", "forget")
+
+
+class SegmentName(NamedTuple):
+    """Made from the content, so that no replay can write over different data."""
+
+    first: str  # interval
+    last: str
+    checksum: str
+    chunks: str
+
+    @classmethod
+    def parse(cls, text: str) -> "SegmentName":
+        return cls(*text.split("/")[:4])
+
+    def __str__(self) -> str:
+        return "/".join(self)
+
+    def chunk_names(self) -> list[str]:
+        return [f"segment/{self}/{chunk}" for chunk in range(int(self.chunks))]
+
+    def record_keys(self) -> list[str]:
+        return [f"{FORMAT}/{name}" for name in self.chunk_names()]
+
+
+def segment_records(segment: Encoded) -> list[Message]:
+    data, starts = segment.data, range(0, len(segment.data), CHUNK_BYTES)
+    span = numbered(segment.first), numbered(segment.last)
+    keys = SegmentName(*span, xxh3_128_hexdigest(data), str(len(starts))).record_keys()
+    return [(key, data[at : at + CHUNK_BYTES]) for key, at in zip(keys, starts, strict=True)]
+
+
+def state_record(name: str, value: Any) -> Message:
+    """The latest record of a name holds. Each worker keeps it in its table under that name."""
+    return f"{FORMAT}/{name}", msgspec.json.encode(value)
+
+
+def apply_records(relation: Relation, records: Iterable[Any], next_offset: int) -> None:
+    """Every write holds the offset that it reaches, so the table never disagrees with it."""
+    batch = _Batch(relation)
+    for record in records:
+        kind, _, rest = _name_of(record).partition("/")
+        if kind == "segment":
+            batch.add_chunk(rest, record)
+        elif record.value is None:
+            continue
+        elif kind == "watermark":
+            batch.watermarks_us.append(orjson.loads(record.value))
+        elif kind == "forget":
+            batch.apply(record.offset)
+            batch = _Batch(relation)
+            _forget(relation, f"forget/{rest}", record)
+        else:
+            batch.changes[f"{kind}/{rest}"] = record.value
+    batch.apply(next_offset)
+
+
+class _Batch:
+    def __init__(self, relation: Relation) -> None:
+        self._relation = relation
+        self._segments: list[bytes] = []
+        self.watermarks_us: list[int] = []
+        self.changes: dict[str, bytes | None] = {}
+
+    def add_chunk(self, chunk: str, record: Any) -> None:
+        """A segment counts once it is whole. Where it lies on the topic is kept, for purging."""
+        name = SegmentName.parse(chunk)
+        if record.value is None:
+            self.changes |= dict.fromkeys(
+                [f"segment/{chunk}", f"placed/{name}", f"unpurged/{name}"]
+            )
+            return
+        self.changes[f"segment/{chunk}"] = record.offset.to_bytes(8) + record.value
+        table, names = self._relation.table, name.chunk_names()
+        found = [self.changes[each] if each in self.changes else table.get(each) for each in names]
+        if not all(found):
+            return
+        chunks = list(filter(None, found))
+        self._segments.append(b"".join(chunk[8:] for chunk in chunks))
+        if xxh3_128_hexdigest(self._segments[-1]) != name.checksum:
+            raise StoreError(f"the segment at {_place(record)} fails its checksum")
+        offsets = orjson.dumps([min(int.from_bytes(chunk[:8]) for chunk in chunks), record.offset])
+        self.changes |= {**dict.fromkeys(names), f"placed/{name}": offsets}
+
+    def apply(self, next_offset: int) -> None:
+        changes = {**self.changes, NEXT_OFFSET: orjson.dumps(next_offset)}
+        self._relation.apply(self._segments, changes, max(self.watermarks_us, default=None))
+
+
+def _forget(relation: Relation, name: str, record: Any) -> None:
+    order = msgspec.json.decode(record.value, type=Forget)
+    selection = Selection(relation.calendar, relation.settings.blocks.context, order)
+    changes = {NEXT_OFFSET: orjson.dumps(record.offset + 1)}
+    for text, _ in relation.table.scan("placed/"):
+        segment = SegmentName.parse(text)
+        if number_in(segment.first) >= selection.end:
+            break
+        if number_in(segment.last) >= selection.first:
+            changes[f"unpurged/{segment}"] = orjson.dumps(record.offset)
+    relation.forget(name, order, changes)
+
+
+def _name_of(record: Any) -> str:
+    version, _, name = (record.key or b"").decode(errors="replace").partition("/")
+    if version.isdecimal():
+        check_format(int(version), f"the record at {_place(record)}")
+    if not (version.isdecimal() and name.partition("/")[0] in _KINDS):
+        raise StoreError(
+            f"basketwatch did not write the key {shown(record.key)} at {_place(record)}"
+        )
+    return name
+
+
+def _place(record: Any) -> str:
+    return f"offset {record.offset} of {record.topic}"

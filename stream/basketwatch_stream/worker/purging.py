@@ -1,0 +1,93 @@
+"""Expires old blocks, and removes forgotten baskets from the blocks topic.
+
+The owner of the queries topic's first partition does this.
+"""
+
+import asyncio
+import logging
+from itertools import islice
+from typing import Any
+
+from aiokafka import TopicPartition
+
+from basketwatch.blocks.segment import Labels, decode_segment, encode_segment
+from basketwatch.monitor.monitor import expiry_due
+from basketwatch.relation.forgetting import EXPIRY, Forgotten
+from basketwatch.relation.relation import Relation
+from basketwatch_stream.kafka.blocks_topic import SegmentName, segment_records
+from basketwatch_stream.kafka.cluster import Message, in_time
+from basketwatch_stream.kafka.forgetting import order_forget
+from basketwatch_stream.worker.context import Context
+
+log = logging.getLogger(__name__)
+_TICK_SECONDS = 1
+_SEGMENTS_AT_ONCE = 100
+
+
+async def purge(context: Context) -> None:
+    consumer = await context.cluster.reader("blocks")
+    while True:
+        if 0 in context.duties:
+            if order := await context.in_thread(expiry_due, context.relation):
+                await context.follower.reach(await order_forget(context.cluster, order, EXPIRY))
+                log.info("deleted the blocks before %s", order.to)
+            if await _purge_some(context, consumer):
+                continue
+        await asyncio.sleep(_TICK_SECONDS)
+
+
+async def _purge_some(context: Context, consumer: Any) -> bool:
+    """What remains of a segment is acknowledged before its tombstone goes."""
+    relation = context.relation
+    marks = dict(islice(relation.table.scan("unpurged/"), _SEGMENTS_AT_ONCE))
+    places = {name: relation.table.get_json(f"placed/{name}") for name in marks}
+    stored = await _read(consumer, {SegmentName.parse(n): at for n, at in places.items() if at})
+    for name, data in stored.items():
+        remains = await context.in_thread(_remains, relation, data)
+        if remains is not None:
+            await context.cluster.send("blocks", remains)
+            await context.cluster.send("blocks", [(key, None) for key in name.record_keys()])
+    await context.in_thread(_unmark, relation, marks)
+    return bool(marks)
+
+
+async def _read(consumer: Any, places: dict[SegmentName, list[int]]) -> dict[SegmentName, bytes]:
+    """Fetch segments again. One that another worker has purged meanwhile is left out."""
+    partition: TopicPartition = next(iter(consumer.assignment()))
+    fetched: dict[str, Any] = {}
+    found, reach = {}, range(0)
+    for name, (first, last) in sorted(places.items(), key=lambda place: place[1]):
+        if first not in reach:
+            consumer.seek(partition, first)
+            fetched, reach = {}, range(first, first)
+        while last not in reach:
+            records = (await in_time(consumer.getmany(timeout_ms=1000), "serve blocks")).get(
+                partition, ()
+            )
+            fetched |= {record.key.decode(): record.value for record in records}
+            reach = range(reach.start, await consumer.position(partition))
+        chunks = [fetched.pop(key, None) for key in name.record_keys()]
+        if all(chunks):
+            found[name] = b"".join(filter(None, chunks))
+    return found
+
+
+def _remains(relation: Relation, data: bytes) -> list[Message] | None:
+    """The records that take a segment's place, or None if nothing in it is forgotten."""
+    labels = Labels()
+    segment, header = decode_segment(data, labels)
+    forgotten = Forgotten(relation.orders, relation.settings.blocks, labels)
+    left = segment.without(forgotten.among(segment.records, header["partition"]))
+    if left is segment:
+        return None
+    return segment_records(encode_segment(left, labels, header)) if left.records.size else []
+
+
+def _unmark(relation: Relation, marks: dict[str, bytes]) -> None:
+    with relation.lock:  # a later order may have marked some again
+        keys = (
+            f"unpurged/{name}"
+            for name in marks
+            if relation.table.get(f"unpurged/{name}") == marks[name]
+        )
+        relation.table.write(dict.fromkeys(keys))
