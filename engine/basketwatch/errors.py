@@ -21,5 +21,7 @@ class StoreError(BasketwatchError):
 
 def shown(value: object) -> str:
     """A user's value for an error message: quoted, escaped and short."""
+    if isinstance(value, dict | list):  # they may be nested without end, or hold card data
+        return "an object" if isinstance(value, dict) else "a list"
     text = repr(value)
     return text if len(text) <= 60 else f"{text[:57]}..."

@@ -24,7 +24,8 @@ from basketwatch.blocks.watermark import Progress
 from basketwatch.blocks.windowing import Windowing
 from basketwatch.errors import InputError
 from basketwatch.messages import Rejected
-from basketwatch.monitor.monitor import Monitor, check_monitors, expiry_due
+from basketwatch.monitor.checkpoints import expiry_due
+from basketwatch.monitor.monitor import Monitor, check_monitors
 from basketwatch.relation import outbox, provenance
 from basketwatch.relation.forgetting import EXPIRY, Forget
 from basketwatch.relation.relation import Relation
@@ -141,7 +142,9 @@ class Store:
                 intake.rejected += len(decoded.rejected)
                 intake.first_rejected = intake.first_rejected or next(iter(decoded.rejected), None)
             if close_all and (intervals := relation.intervals()):
-                watermark_us = relation.calendar.start_us(intervals[-1] + 1)
+                # A till whose clock is ahead must not close blocks that have not begun.
+                last = min(intervals[-1], relation.calendar.interval_at(self._clock_us()))
+                watermark_us = relation.calendar.start_us(last + 1)
 
             was_open = relation.open_interval
             relation.apply([], {}, watermark_us, sync=True)

@@ -33,6 +33,8 @@ def convert(data: object, kind: type[Struct], noun: str) -> Struct:
     """Check `data` against a struct. `noun` is what its keys are called in errors."""
     try:
         return msgspec.convert(data, kind)
+    except UnicodeEncodeError as error:
+        raise InputError(f"{shown(error.object)} is not valid Unicode") from None
     except msgspec.ValidationError as error:
         problem, _, place = str(error).partition(" - at `$")
         path = place.strip(".`")

@@ -23,6 +23,7 @@ def without(field):
         (without("items"), "items is missing"),
         (without("store"), "store is missing"),
         ({**GOOD, "time": "04/03/2024"}, "neither ISO 8601"),
+        (b'{"store": 1, "items": [1], "time": ' + b"[" * 1010 + b"]" * 1010 + b"}", "time a list"),
         ({**GOOD, "time": True}, "neither ISO 8601"),
         ({**GOOD, "time": 1e300}, "time 1e+300"),
         ({**GOOD, "time": "0001-01-01"}, "time '0001-01-01'"),
@@ -68,6 +69,21 @@ def test_only_the_fields_that_are_read_are_copied(new_store):
         "id": 1,
         "order": {"lines": [{"sku": "tea", "quantity": 1}]},
     }
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        json.dumps(json.dumps({**GOOD, "card": "4111"})),
+        [{**GOOD, "card": "4111"}],
+        {**GOOD, "items": [{"sku": 1, "card": "4111"}]},
+        {**GOOD, "store": {"card": "4111"}},
+        {**GOOD, "time": {"card": "4111"}},
+    ],
+)
+def test_card_data_is_left_behind_wherever_a_misshapen_message_has_it(new_store, message):
+    rejected = rejection_of(new_store(), message)
+    assert "4111" not in rejected["value"] + rejected["reason"]
 
 
 def test_a_value_is_cut_at_64_kb_and_is_base64_if_it_is_not_text(new_store):

@@ -89,6 +89,8 @@ def test_mine_needs_no_store_and_no_times(tmp_path, name, text):
         (["query", "--data", "nowhere"], "there is no store in nowhere"),
         (["query", "--config", "feed.jsonl"], "not valid TOML"),
         (["query", "--broker", "localhost"], "HOST:PORT"),
+        (["query", "--broker", "127.0.0.1:99999"], "HOST:PORT"),
+        (["query", "--kind", "\udcff"], "not UTF-8"),
         (["load", "missing.jsonl"], "missing.jsonl: there is no such file"),
         (["load", "feed.jsonl", "--data", "feed.jsonl"], "cannot use the store"),
         (["mine", "missing.dat"], "missing.dat"),

@@ -8,13 +8,16 @@ from basketwatch_stream.cli import main
 from basketwatch_stream.kafka.cluster import Cluster
 from basketwatch_stream.worker.cursors import Cursor
 
-STEP = sys.argv.pop(1)
+STEP, SENT = sys.argv.pop(1), set()
 send, commit = Cluster.send, Cursor.commit
 
 
 async def send_or_die(cluster, role, messages):
     messages = list(messages)
-    if any(STEP in f"{role}/{key}" for key, _ in messages):
+    keys = [f"{role}/{key}" for key, _ in messages]
+    step = "checkpoint" if "/monitor/" in "".join(keys) and "windows" in SENT else ""
+    SENT.update([role] if keys else [])
+    if step == STEP or any(STEP in key for key in keys):
         os.kill(os.getpid(), signal.SIGKILL)
     return await send(cluster, role, messages)
 

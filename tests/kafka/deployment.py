@@ -28,6 +28,7 @@ class Deployment:
     def configure(self, settings):
         blocks = {"idle": "1s", **settings.get("blocks", {})}
         kafka = {"prefix": self.prefix, "partitions": 3, **settings.get("kafka", {})}
+        self.topics = {"baskets": kafka["baskets_topic"]} if "baskets_topic" in kafka else {}
         self.config.write_text(toml({**settings, "blocks": blocks, "kafka": kafka}))
 
     def worker_arguments(self, name="worker", web_port=0):
@@ -57,7 +58,7 @@ class Deployment:
     def produce(self, role, values, partition=None, **options):
         async def produce():
             async with AIOKafkaProducer(bootstrap_servers=self.broker, **options) as producer:
-                topic = f"{self.prefix}.{role}"
+                topic = self.topics.get(role, f"{self.prefix}.{role}")
                 sent = [
                     await producer.send(topic, encoded(v), b"k" if v is None else None, partition)
                     for v in values

@@ -7,7 +7,7 @@ from tests import oracle
 from tests.processes import eventually
 from tests.samples import messages
 
-STEPS = ["rejected/", "/segment/", "/progress/", "commit", "windows/", "/monitor/"]
+STEPS = ["rejected/", "/segment/", "/progress/", "commit", "/monitor/", "windows/", "checkpoint"]
 
 
 def test_a_kill_before_any_step_of_the_commit_loses_and_doubles_nothing(deploy):

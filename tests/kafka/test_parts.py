@@ -55,6 +55,16 @@ def test_a_segment_counts_only_when_all_its_chunks_are_there(store, chunks):
     assert list(store.relation.table.scan("segment/")) == []
 
 
+def test_a_large_checkpoint_counts_only_when_all_its_parts_agree(store, chunks):
+    first, second = (blocks_topic.checkpoint_records("monitor/m", [word] * 99) for word in "ab")
+    assert len(first) > 2
+    apply(store, first)
+    apply(store, [*second[:1], *first[1:]])
+    assert store.relation.table.get_json("monitor/m") == ["a"] * 99
+    apply(store, second)
+    assert store.relation.table.get_json("monitor/m") == ["b"] * 99
+
+
 def test_damage_and_newer_formats_are_refused(store, chunks):
     with pytest.raises(bw.StoreError, match="checksum"):
         apply(store, [(chunks[0][0], b"damaged"), *chunks[1:]])

@@ -3,6 +3,9 @@ import json
 import random
 import signal
 import socket
+import threading
+import uuid
+from concurrent.futures import ThreadPoolExecutor
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
@@ -124,11 +127,46 @@ def test_a_live_replay_gives_the_embedded_windows_and_a_quiet_feed_closes(deploy
     kafka.wait_for(baskets=201)
 
 
+def test_a_partition_with_only_junk_holds_no_window_back(deploy):
+    kafka, done = deploy(monitor=[{"name": "m"}]), threading.Event()
+    kafka.start_worker()
+
+    def heartbeats():
+        while not done.wait(0.05):
+            kafka.produce("baskets", [None, {"type": "heartbeat"}], 1)
+
+    with ThreadPoolExecutor() as pool:
+        pool.submit(heartbeats)
+        try:
+            eventually(lambda: kafka.records("rejected"))
+            kafka.produce(
+                "baskets", [*messages(["ab"], "2024-03-01"), *messages("a", "2024-03-03")], 0
+            )
+            assert eventually(lambda: kafka.messages("windows"), 30)[0]["baskets"] == 1
+        finally:
+            done.set()
+
+
+def test_send_keeps_the_rows_that_it_cannot_send_as_rejected(deploy, tmp_path):
+    kafka, table = deploy(), tmp_path / "sales.csv"
+    table.write_text("id,time,item\n1,2024-03-04,tea\n2,2024-03-04,jam\n3,soon,tea\n")
+    large = {"time": "2024-03-04", "items": ["tea"], "note": "x" * 950_000}
+    assert (
+        "line 4" in kafka.run("send", table, write_feed(tmp_path / "large.jsonl", [large])).stderr
+    )
+    kafka.start_worker()
+    kafka.wait_for(baskets=3)
+    assert [each["source"]["line"] for each in kafka.watch("rejected")] == [4]
+
+
 def test_workers_come_go_and_lose_their_disks_and_every_basket_counts_once(deploy):
     feed = random_feed(random.Random(3), sizes=(150, 300))
     baskets = [items for *_, items in oracle.purchases(feed)]
     quarters = [feed[number::4] for number in range(4)]
-    kafka = deploy(blocks=BY_STORE, monitor=[{"name": "m", "window": "7d"}])
+    monitor = {"name": "m", "window": "100d", "top": "all"}
+    kafka = deploy(
+        blocks=BY_STORE, monitor=[monitor], kafka={"baskets_topic": f"pos-{uuid.uuid4()}"}
+    )
 
     first = kafka.start_worker("first")
     kafka.produce("baskets", quarters[0])
@@ -141,9 +179,16 @@ def test_workers_come_go_and_lose_their_disks_and_every_basket_counts_once(deplo
     assert second.stop() == 0
     expected = oracle.answer(baskets, EVERYTHING)
     eventually(lambda: oracle.keyed(kafka.ask(EVERYTHING)["rows"]) == expected)
+    kafka.produce("baskets", [{"time": "2024-04-15", "store": "1", "items": []}])
+    eventually(lambda: kafka.watch("windows")[-1]["baskets"] == len(baskets))
+    last = kafka.watch("windows")[-1]
+    assert oracle.keyed(last["maximal"]) == oracle.answer(
+        baskets, {"kind": "maximal", "support": 0.01}
+    )
 
     assert first.stop() == 0
     kafka.config.write_text(f'[kafka]\nprefix = "{kafka.prefix}"')
+    assert kafka.start_worker("with an empty disk").stop() == 0
     kafka.start_worker("with an empty disk")
     answer = kafka.ask({**EVERYTHING, "where": {"store": ["1", "2", "3"]}})
     assert (answer["baskets"], oracle.keyed(answer["rows"])) == (len(baskets), expected)

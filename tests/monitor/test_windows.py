@@ -1,9 +1,13 @@
 import random
 from datetime import date, timedelta
 
+import msgspec
 import pytest
 
 import basketwatch as bw
+from basketwatch.blocks.batch import Batch, Origin
+from basketwatch.monitor.monitor import Monitor
+from basketwatch.settings import MonitorSettings
 from tests import oracle
 from tests.samples import messages, random_feed
 
@@ -23,13 +27,14 @@ def expected_windows(purchases, monitor, length, slide):
     for shop in "123" if monitor["by"] else [None]:
         stores = set(monitor["where"].get("store", "123")) & set(shop or "123")
         was_empty = True
+        first = None if shop else min(time for s, time, _ in purchases if s in stores)
         for days in range(0, 140, slide):
             end = date(2024, 1, 1) + timedelta(
                 days + (date(1969, 12, 29) - date(2024, 1, 1)).days % slide
             )
             start = f"{end - timedelta(length)}"
             baskets = [b for s, time, b in purchases if s in stores and start <= time < f"{end}"]
-            if baskets or not was_empty:
+            if baskets or not was_empty or (first and not windows and first < f"{end}"):
                 windows[shop, f"{end}T00:00:00Z"] = baskets
             was_empty = not baskets
     return windows
@@ -119,6 +124,40 @@ def test_a_monitor_added_later_starts_from_the_stored_history(tmp_path):
     with bw.open(tmp_path, {"monitor": [{"name": "m", "window": "1w"}]}) as store:
         close_through(store, "2024-03-03")
         assert summary(store) == [("03-02", 0, 1), ("03-03", 0, 1)]
+
+
+def test_slides_over_short_intervals_keep_to_local_days(new_store):
+    monitor = {"name": "m", "window": "2d", "slide": "1d"}
+    store = new_store(blocks={"interval": "1h", "timezone": "Australia/Sydney"}, monitor=[monitor])
+    store.add([m for day in "56789" for m in messages(["ab"], f"2024-04-0{day}T12:00")])
+    assert [window["to"][8:] for window in store.emitted("windows")] == [
+        "06T00:00:00+11:00",
+        "07T00:00:00+11:00",
+        "08T00:00:00+10:00",
+        "09T00:00:00+10:00",
+    ]
+
+
+def test_a_load_closes_no_block_that_has_not_begun(tmp_path):
+    with bw.Store(tmp_path, {"blocks": {"interval": "1h"}}, clock_us=lambda: 10**6) as store:
+        store.load([Batch(Origin("file", {}), [b'{"time": 80000, "items": [1]}'], [1])])
+        assert store.query().through == "1970-01-01T01:00:00Z"
+
+
+@pytest.mark.parametrize(("late", "revision"), [([], 0), (["c"], 1)])
+def test_a_successor_never_reuses_a_claimed_revision_for_other_contents(new_store, late, revision):
+    store, settings = new_store(), MonitorSettings("m")
+    store.add(messages(["ab"], "2024-03-01"))
+    close_through(store, "2024-03-02")
+    doomed = Monitor(settings, store.relation)
+    before = doomed.checkpoint()
+    assert [window["revision"] for step in doomed.catch_up() for window in step] == [0]
+    store.relation.table.write({doomed.key: msgspec.json.encode(doomed.claim(before))})
+
+    store.add(messages(late, "2024-03-01", first_id=1))
+    successor = Monitor(settings, store.relation)
+    assert [window["revision"] for step in successor.catch_up() for window in step] == [revision]
+    assert (list(successor.catch_up()), successor.checkpoint().claimed) == ([], ())
 
 
 def test_top_cuts_each_list_and_the_totals_say_so(new_store):

@@ -25,8 +25,9 @@ MAX_COMPARED = 1_000_000  # rules on each side
 
 @dataclass(frozen=True)
 class ComparisonTable(PatternTable):
-    antecedents: Rows
-    consequents: Rows
+    sides: Rows
+    antecedents: Ints  # rows of `sides`
+    consequents: Ints
     current: Rate
     baseline: Rate
     statuses: Ints  # 1 if it passes now, plus 2 if it passes in the baseline
@@ -36,10 +37,10 @@ class ComparisonTable(PatternTable):
     def size(self) -> int:
         return self.antecedents.size
 
-    def item_lists(self, chosen: Ints) -> dict[str, Rows]:
+    def item_lists(self, chosen: Ints) -> dict[str, tuple[Rows, Ints]]:
         return {
-            "antecedent": self.antecedents.take(chosen),
-            "consequent": self.consequents.take(chosen),
+            "antecedent": (self.sides, self.antecedents[chosen]),
+            "consequent": (self.sides, self.consequents[chosen]),
         }
 
     def measure_names(self) -> Sequence[str]:
@@ -86,17 +87,13 @@ def compare(
         Rows(keys.starts, keys.items >> np.uint32(1)),
         (keys.items & 1).astype(np.bool_),
     )
-    antecedents = wholes.keep_items(~on_right)
-
-    needed = Rows.join([wholes, antecedents])
+    needed = Rows.join([wholes, wholes.keep_items(~on_right), wholes.keep_items(on_right)])
     distinct, places = index_rows(needed).groups()
-    now, before, shared = (
-        Rate(*source.count(needed.take(distinct))[places].reshape(2, -1))
-        for source in (*sources, overlap)
-    )
+    sides, places = needed.take(distinct), places.reshape(3, -1)
+    now, before, shared = (Rate(*source.count(sides)[places[:2]]) for source in (*sources, overlap))
     statuses = _passes(now, min_counts[0], request) + 2 * _passes(before, min_counts[1], request)
     differences = judge(now, before.less(shared), request.fdr)
-    columns = antecedents, wholes.keep_items(on_right), now, before, statuses, differences
+    columns = sides, places[1], places[2], now, before, statuses, differences
 
     table = ComparisonTable(current.labels, current.baskets, *columns)
     result = Result(table, current.baskets, min_counts[0], request.sort, request.top)

@@ -70,7 +70,8 @@ class PatternTable(Table):
     baskets: int
 
     @abstractmethod
-    def item_lists(self, chosen: Ints) -> dict[str, Rows]: ...
+    def item_lists(self, chosen: Ints) -> dict[str, tuple[Rows, Ints]]:
+        """For each column of items: some rows, and which of them each chosen row shows."""
 
     @abstractmethod
     def measure(self, name: str, chosen: Ints) -> NDArray[Any]: ...
@@ -79,17 +80,34 @@ class PatternTable(Table):
     def measure_names(self) -> Sequence[str]: ...
 
     def columns(self, chosen: Ints) -> Columns:
-        columns = {name: self._named(rows) for name, rows in self.item_lists(chosen).items()}
+        lists = self.item_lists(chosen).items()
+        columns = {name: self._named(rows.take(shown)) for name, (rows, shown) in lists}
         return columns | {name: plain(self.measure(name, chosen)) for name in self.measure_names()}
 
     def order(self, sort: str, top: int | None) -> Ints:
-        chosen = np.arange(self.size)
-        keys = self.measure(sort, chosen) * (1 if sort in ASCENDING_MEASURES else -1)
-        if top is not None and top < self.size:
-            chosen = np.flatnonzero(keys <= np.partition(keys, top - 1)[top - 1])
-        for name in reversed(self.item_lists(chosen[:0])):
-            chosen = chosen[self._in_label_order(self.item_lists(chosen)[name])[0].order()]
-        return chosen[np.argsort(keys[chosen], kind="stable")[:top]]
+        """Each key narrows the rows down before the next, which is dearer, is worked out."""
+        chosen, keys = np.arange(self.size), []
+        tied, wanted = np.ones(self.size, np.bool_), top or self.size
+        for name in (None, *self.item_lists(chosen[:0])):
+            if name is None:
+                keys.append(self.measure(sort, chosen) * (1 if sort in ASCENDING_MEASURES else -1))
+            else:
+                keys.append(self._ranks(*self.item_lists(chosen)[name]))
+            if wanted < np.count_nonzero(tied):
+                last = np.partition(keys[-1][tied], wanted - 1)[wanted - 1]
+                wanted -= int(np.count_nonzero(tied & (keys[-1] < last)))
+                kept = ~tied | (keys[-1] <= last)
+                tied = (tied & (keys[-1] == last))[kept]
+                chosen, keys = chosen[kept], [key[kept] for key in keys]
+        return chosen[np.lexsort(keys[::-1])[:top]]
+
+    def _ranks(self, rows: Rows, shown: Ints) -> Ints:
+        """The place of each shown row in the order of their labels."""
+        distinct, places = compact(shown.astype(np.uint32))
+        ranks = np.empty(distinct.size, np.int64)
+        in_order = self._in_label_order(rows.take(distinct.astype(np.int64)))[0].order()
+        ranks[in_order] = np.arange(distinct.size)
+        return ranks[places]
 
     def _in_label_order(self, rows: Rows) -> tuple[Rows, list[Any]]:
         """The rows with their items sorted, as places in a sorted list of labels."""
@@ -120,8 +138,8 @@ class ItemsetTable(PatternTable):
     def take(self, chosen: Ints) -> "ItemsetTable":
         return replace(self, itemsets=self.itemsets.take(chosen))
 
-    def item_lists(self, chosen: Ints) -> dict[str, Rows]:
-        return {"items": self.itemsets.rows.take(chosen)}
+    def item_lists(self, chosen: Ints) -> dict[str, tuple[Rows, Ints]]:
+        return {"items": (self.itemsets.rows, chosen)}
 
     def measure_names(self) -> Sequence[str]:
         return ITEMSET_MEASURES
@@ -146,11 +164,11 @@ class RuleTable(PatternTable):
         """Of the whole rules, their antecedents and their consequents."""
         return [self.rules.itemsets.counts[rows[chosen]] for rows in self.rules[1:]]
 
-    def item_lists(self, chosen: Ints) -> dict[str, Rows]:
+    def item_lists(self, chosen: Ints) -> dict[str, tuple[Rows, Ints]]:
         rows = self.rules.itemsets.rows
         return {
-            "antecedent": rows.take(self.rules.antecedent[chosen]),
-            "consequent": rows.take(self.rules.consequent[chosen]),
+            "antecedent": (rows, self.rules.antecedent[chosen]),
+            "consequent": (rows, self.rules.consequent[chosen]),
         }
 
     def measure_names(self) -> Sequence[str]:

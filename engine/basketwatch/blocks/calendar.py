@@ -1,8 +1,9 @@
 """Numbers the intervals of a business calendar. Consecutive intervals have consecutive numbers."""
 
 import math
+from collections.abc import Callable
 from datetime import date, datetime, timedelta
-from functools import lru_cache
+from functools import lru_cache, partial
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -26,8 +27,8 @@ class Calendar:
         # its own. Longer ones follow the wall clock.
         winter, summer = (self._wall_us(datetime(2024, month, 1)) for month in (1, 7))
         shift_us = (summer - winter) % DAY_US
-        grid_us = math.gcd(shift_us, HOUR_US, self._day_starts // _MICROSECOND)
-        steady = self._length_us and grid_us % self._length_us == 0
+        self._grid_us = math.gcd(shift_us, HOUR_US, self._day_starts // _MICROSECOND)
+        steady = self._length_us and self._grid_us % self._length_us == 0
         offset = datetime(2024, 1, 1, tzinfo=self.zone).utcoffset() or timedelta()
         origin = _MONDAY.replace(tzinfo=EPOCH.tzinfo) + self._day_starts - offset
         self._steady_origin_us = (origin - EPOCH) // _MICROSECOND if steady else None
@@ -38,17 +39,22 @@ class Calendar:
     def interval_at(self, time_us: int) -> int:
         if self._steady_origin_us is not None and self._length_us:
             return (time_us - self._steady_origin_us) // self._length_us
-        wall = moment_at(time_us, self.zone).replace(tzinfo=None) - self._day_starts
         if self._length_us:
-            interval = (wall - _MONDAY) // _MICROSECOND // self._length_us
-        else:
-            interval = 12 * wall.year + wall.month - 1
-        # The wall clock can mislead while it is being changed.
-        while self.start_us(interval + 1) <= time_us:
-            interval += 1
-        while self.start_us(interval) > time_us:
-            interval -= 1
-        return interval
+            return _settled(self._wall_runs(time_us, self._length_us), time_us, self.start_us)
+        local = moment_at(time_us, self.zone)
+        return _settled(12 * local.year + local.month - 1, time_us, self.start_us)
+
+    def run_start(self, interval: int, count: int, later: int = 0) -> int:
+        """Cut time into runs of `count` intervals, in step with local days and weeks.
+
+        Returns the first interval of the run that holds `interval`, or of a later run.
+        """
+        length_us = count * (self._length_us or 0)
+        if self._steady_origin_us is None or self._grid_us % length_us == 0:
+            return (interval // count + later) * count
+        start_us, time_us = partial(self._wall_start_us, length_us), self.start_us(interval)
+        run = _settled(self._wall_runs(time_us, length_us), time_us, start_us)
+        return self.interval_at(start_us(run + later))
 
     def intervals_at(self, times_us: Ints) -> Ints:
         ascending = np.sort(times_us)
@@ -86,7 +92,14 @@ class Calendar:
             return self.day_start_us(date(interval // 12, interval % 12 + 1, 1))
         if self._steady_origin_us is not None:
             return self._steady_origin_us + interval * self._length_us
-        return self._wall_us(_MONDAY + self._day_starts + interval * self._length_us * _MICROSECOND)
+        return self._wall_start_us(self._length_us, interval)
+
+    def _wall_runs(self, time_us: int, length_us: int) -> int:
+        wall = moment_at(time_us, self.zone).replace(tzinfo=None)
+        return (wall - self._day_starts - _MONDAY) // _MICROSECOND // length_us
+
+    def _wall_start_us(self, length_us: int, run: int) -> int:
+        return self._wall_us(_MONDAY + self._day_starts + run * length_us * _MICROSECOND)
 
     def _wall_us(self, wall: datetime) -> int:
         """The first instant at which the local clock shows `wall` or later."""
@@ -95,3 +108,12 @@ class Calendar:
             if moment_at(time_us, self.zone).replace(tzinfo=None) == wall:
                 return time_us
             wall = wall.replace(second=0) + timedelta(minutes=1)  # the clock skipped it
+
+
+def _settled(guess: int, time_us: int, start_us: Callable[[int], int]) -> int:
+    """The run that holds a time. A guess from the wall clock can be off when clocks change."""
+    while start_us(guess + 1) <= time_us:
+        guess += 1
+    while start_us(guess) > time_us:
+        guess -= 1
+    return guess

@@ -91,7 +91,7 @@ class Decoder:
             values = columns.values(path)
         else:
             pairs = zip(*map(columns.values, path), strict=True)
-            values = [ABSENT if ABSENT in pair else " ".join(map(str, pair)) for pair in pairs]
+            values = list(map(fields.joined, pairs))
             path = " and ".join(path)
         if not self._needs_times:
             values = [0 if value is ABSENT else value for value in values]

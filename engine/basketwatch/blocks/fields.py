@@ -1,6 +1,5 @@
 """Reads single fields of a message, and says what is wrong with them."""
 
-from collections.abc import Iterable
 from typing import Any
 
 from basketwatch.errors import InputError, shown
@@ -22,9 +21,8 @@ def text(value: object) -> str:
     if type(value) is int:
         return str(value)
     if type(value) is not str:
-        # Objects and lists are not quoted, since they may hold what we must not copy.
-        what = {dict: "an object", list: "a list", type(None): "null"}.get(type(value))
-        raise InputError(f"must be text or a whole number, not {what or shown(value)}")
+        what = "null" if value is None else shown(value)
+        raise InputError(f"must be text or a whole number, not {what}")
     if len(value) > MAX_LABEL_LENGTH:
         raise InputError(f"is longer than the limit of {MAX_LABEL_LENGTH:,} characters")
     return value
@@ -53,6 +51,12 @@ def is_void(value: object) -> bool:
     raise InputError("must be true or false")
 
 
+def joined(parts: tuple[Any, ...]) -> Any:
+    """A date and a time of day as one text, or else the part that cannot be joined."""
+    odd = [part for part in parts if type(part) not in (str, int)]
+    return odd[0] if odd else " ".join(map(str, parts))
+
+
 def value_at(message: Any, path: str) -> Any:
     """The value under a name, or at a path such as "order.id"."""
     if path in message:
@@ -78,22 +82,6 @@ def items_at(message: Any, path: str, quantity: str | bool) -> Any:
         if all(_is_positive(value_at(line, name)) for name in _quantity_names(line, quantity)):
             items.append(item)
     return items
-
-
-def keep_paths(value: Any, paths: Iterable[str]) -> Any:
-    """A parsed message with only what is at the given paths."""
-    if type(value) is list:
-        return [keep_paths(each, paths) for each in value]
-    if type(value) is not dict:
-        return value
-    kept = {}
-    for name, inner in value.items():
-        below = [path[len(name) + 1 :] for path in paths if path.startswith(f"{name}.")]
-        if name in paths:
-            kept[name] = inner
-        elif below:
-            kept[name] = keep_paths(inner, below)
-    return kept
 
 
 def _quantity_names(line: dict[str, Any], quantity: str | bool) -> list[str]:

@@ -12,7 +12,7 @@ from basketwatch.errors import StoreError
 from basketwatch.mining.jit import Ints
 from basketwatch.mining.rows import Rows, starts_of
 
-# Of the RocksDB table and the blocks topic alike. docs/storage.md describes it.
+# Of the RocksDB table and the blocks topic alike. docs/architecture.md describes it.
 FORMAT = 1
 
 

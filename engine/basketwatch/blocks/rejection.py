@@ -1,12 +1,13 @@
 """Builds the message that reports a basket which was not counted."""
 
 import base64
+from collections.abc import Collection
 from contextlib import suppress
+from typing import Any
 
 import orjson
 
 from basketwatch.blocks.batch import Batch
-from basketwatch.blocks.fields import keep_paths
 from basketwatch.messages import Rejected
 from basketwatch.settings import Settings
 
@@ -32,7 +33,7 @@ def reject(batch: Batch, index: int, reason: str, paths: frozenset[str]) -> Reje
     with suppress(orjson.JSONDecodeError):
         parsed = orjson.loads(value)
         try:
-            value = orjson.dumps(keep_paths(parsed, paths))
+            value = orjson.dumps(_only(parsed, paths))
         except (orjson.JSONEncodeError, RecursionError):  # nested too deeply to be cut down
             value = b""
     position = int(batch.positions[index])
@@ -50,3 +51,20 @@ def reject(batch: Batch, index: int, reason: str, paths: frozenset[str]) -> Reje
         rejected["value"] = base64.b64encode(value[:MAX_VALUE_BYTES]).decode()
         rejected["encoding"] = "base64"
     return rejected
+
+
+def _only(value: Any, paths: Collection[str]) -> Any:
+    """A parsed value with no object's fields but those at the given paths."""
+    if type(value) is list:
+        return [_only(each, paths) for each in value]
+    if type(value) is str and value.lstrip().startswith(("{", "[")):
+        with suppress(orjson.JSONDecodeError):  # JSON that was encoded twice
+            return orjson.dumps(_only(orjson.loads(value), paths)).decode()
+    if type(value) is not dict:
+        return value
+    kept = {}
+    for name, inner in value.items():
+        below = [path[len(name) + 1 :] for path in paths if path.startswith(f"{name}.")]
+        if below or name in paths:
+            kept[name] = _only(inner, below)
+    return kept

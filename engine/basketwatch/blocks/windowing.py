@@ -45,7 +45,7 @@ class Windowing:
         self._grace_us = duration_us(settings.blocks.grace)
         self._idle_us = duration_us(settings.blocks.idle)
         self._progress, self._forgotten = progress, forgotten
-        self._announced: tuple[int, int | None, int] | None = None
+        self._announced: object = None
         self._held: list[Records] = []
         self._voids: list[Void] = []
         self._held_bytes = 0
@@ -64,7 +64,7 @@ class Windowing:
             self._first_held = min(self._first_held, int(records.facts[:, INTERVAL].min()))
             newest_us = int(records.facts[:, TIME].max())
             latest_us = newest_us if latest_us is None else max(latest_us, newest_us)
-        self._last_read_us = now_us
+            self._last_read_us = now_us  # what is rejected or skipped keeps no partition active
         self._progress = replace(self._progress, offset=next_offset, latest_us=latest_us)
 
     def due(self, now_us: int, caught_up: bool, everything: bool = False) -> HandIn | None:
@@ -81,7 +81,8 @@ class Windowing:
             self._drop(self._forgotten)
         segment = self._hand_in(before, open_interval) if self._first_held < before else None
         # Repeated now and then, in case a worker that had lost the partition wrote over it.
-        news = open_interval, self._progress.quiet_since_us, now_us // max(self._idle_us, 10**7)
+        quiet = (self._progress.quiet_since_us, self._progress.offset) if idle else None
+        news = open_interval, quiet, now_us // max(self._idle_us, 10**7)
         if segment is None and news == self._announced:
             return None
         self._announced = news

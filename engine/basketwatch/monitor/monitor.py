@@ -4,10 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import cast
 
-import msgspec
 import numpy as np
 import orjson
-from msgspec import Struct
+from msgspec.structs import replace
 from xxhash import xxh3_64_hexdigest, xxh3_128_hexdigest
 
 from basketwatch.answers.request import Slice
@@ -17,32 +16,12 @@ from basketwatch.durations import intervals_in
 from basketwatch.errors import InputError, TooCostlyError, shown
 from basketwatch.messages import Window
 from basketwatch.mining.rows import Rows
+from basketwatch.monitor.checkpoints import Checkpoint, Key, Sent, checkpoint_key, stored_checkpoint
 from basketwatch.monitor.group import Group
 from basketwatch.relation.blocks import Piece
-from basketwatch.relation.forgetting import Forget
 from basketwatch.relation.relation import Relation
 from basketwatch.relation.selection import Selection
 from basketwatch.settings import MonitorSettings, Settings
-
-Key = tuple[str, ...]  # a group's values of `by`
-
-
-class Sent(Struct, frozen=True, array_like=True):
-    """The last message for one group's current window."""
-
-    group: Key
-    revision: int
-    digest: str
-    baskets: int
-
-
-class Checkpoint(Struct, frozen=True):
-    """Where a monitor stands. Everything else it rebuilds from the relation."""
-
-    end: int | None = None  # the interval at which the current window ends
-    by: tuple[str, ...] = ()
-    sent: tuple[Sent, ...] = ()
-    needs_from: int | None = None  # it has no more use for earlier intervals
 
 
 def check_monitors(settings: Settings) -> None:
@@ -54,33 +33,11 @@ def check_monitors(settings: Settings) -> None:
             raise InputError(f"monitor {shown(monitor.name)}: {error}") from None
 
 
-def expiry_due(relation: Relation) -> Forget | None:
-    """The order to delete what is past `blocks.keep`, if there is any that no monitor needs."""
-    limits = [relation.kept_from]
-    if limits[0] is None:
-        return None
-    limits += [_stored_checkpoint(relation, each).needs_from for each in relation.settings.monitor]
-    end = None if None in limits else min(limit for limit in limits if limit is not None)
-    if end is None or min(relation.intervals(), default=end) >= end:
-        return None
-    return Forget(to=relation.calendar.label(end))
-
-
-def _checkpoint_key(settings: MonitorSettings) -> str:
-    return f"monitor/{settings.name}"
-
-
-def _stored_checkpoint(relation: Relation, settings: MonitorSettings) -> Checkpoint:
-    return msgspec.json.decode(
-        relation.table.get(_checkpoint_key(settings)) or b"{}", type=Checkpoint
-    )
-
-
 class Monitor:
     def __init__(self, settings: MonitorSettings, relation: Relation) -> None:
         self.settings, self._relation = settings, relation
-        self.key = _checkpoint_key(settings)
-        start = _stored_checkpoint(relation, settings)
+        self.key = checkpoint_key(settings)
+        start = stored_checkpoint(relation, settings)
         blocks = relation.settings.blocks
         self._selection = Selection(relation.calendar, blocks.context, Slice(settings.where))
         self._length = intervals_in(settings.window, blocks.interval)
@@ -88,13 +45,28 @@ class Monitor:
         self._by = [blocks.context.index(field) for field in settings.by]
         self._end, self._needs_from = start.end, start.needs_from
         self._sent = {sent.group: sent for sent in start.sent if start.by == settings.by}
+        self._claimed = {(claim.end, claim.group): claim for claim in start.claimed}
         self._groups: dict[Key, Group] = {}
         self._previous: dict[Key, RuleTable | TooCostlyError] = {}
         self._seen_revision = -1
 
     def checkpoint(self) -> Checkpoint:
         """Valid between the steps of `catch_up`, once their messages are safe."""
-        return Checkpoint(self._end, self.settings.by, tuple(self._sent.values()), self._needs_from)
+        self._claimed = {
+            place: claim
+            for place, claim in self._claimed.items()
+            if self._end is None
+            or (claim.end >= self._end and self._sent.get(claim.group) != claim)
+        }
+        sent, claimed = tuple(self._sent.values()), tuple(self._claimed.values())
+        return Checkpoint(self._end, self.settings.by, sent, self._needs_from, claimed)
+
+    def claim(self, before: Checkpoint) -> Checkpoint:
+        """To be stored before sending what was made since `before`.
+
+        If the sender then dies and the data changes, its successor takes higher revisions.
+        """
+        return replace(before, claimed=tuple(self._claimed.values()))
 
     def catch_up(self) -> Iterator[list[Window]]:
         """Revise the current window if its data changed, then slide up to the watermark.
@@ -127,18 +99,18 @@ class Monitor:
 
     def _next_end(self, closed: int) -> int | None:
         """Where the next window worth sending ends, if that is closed."""
-        if self._end is not None and self._boundary_after(self._end) > closed:
+        if self._end is not None and self._slide_start(self._end, 1) > closed:
             return None
         if self._end is not None and any(sent.baskets for sent in self._sent.values()):
-            return self._boundary_after(self._end)
+            return self._slide_start(self._end, 1)
         for interval in self._relation.intervals():
-            end = self._boundary_after(interval)
+            end = self._slide_start(interval, 1)
             if end > closed:
                 break
             if (self._end is None or interval >= self._end) and self._panes([interval]):
                 return end
         # Nothing was sold. The window still moves on, so that it is not revised for ever.
-        return None if self._end is None else closed - closed % self._slide
+        return None if self._end is None else self._slide_start(closed, 0)
 
     def _slide_to(self, end: int) -> list[Window]:
         window, relation = self._window(end), self._relation
@@ -150,7 +122,9 @@ class Monitor:
 
         self._groups = {key: group for key, group in self._groups.items() if group.baskets}
         self._previous = {key: group.rules() for key, group in self._groups.items()}
-        for key in self._groups.keys() | panes.keys():
+        # With a slide longer than the window, even the first one can be empty.
+        first = {()} if self._end is None and not self._by else set()
+        for key in self._groups.keys() | panes.keys() | first:
             if unchanged and key in self._groups and len(new) < len(window):
                 self._groups[key].extend(end, panes[key])
             else:
@@ -161,16 +135,18 @@ class Monitor:
     def _message(self, key: Key, window: range) -> Window | None:
         """The group's message, unless the last one sent for this window said the same."""
         if key not in self._previous:
-            before = self._window(window.stop - self._slide)
+            before = self._window(self._slide_start(window.stop - 1, 0))
             self._previous[key] = self._group(before, self._panes(before, key)[key]).rules()
         contents = self._groups[key].contents(self._previous[key])
         stated = ("baskets", "min_count", "maximal", "rules", "maximal_total", "rules_total")
         digest = xxh3_64_hexdigest(orjson.dumps([contents[name] for name in stated]))
-        last = self._sent.get(key)
-        if last and last.digest == digest:
+        sent = self._sent.get(key)
+        last = self._claimed.get((window.stop, key), sent)
+        if sent and last == sent and sent.digest == digest:
             return None
-        revision = last.revision + 1 if last else 0
-        self._sent[key] = Sent(key, revision, digest, contents["baskets"])
+        revision = last.revision + (last.digest != digest) if last else 0
+        self._sent[key] = Sent(window.stop, key, revision, digest, contents["baskets"])
+        self._claimed[window.stop, key] = self._sent[key]
 
         name, label = self.settings.name, self._relation.calendar.label
         group = dict(zip(self.settings.by, key, strict=True))
@@ -210,6 +186,5 @@ class Monitor:
     def _window(self, end: int) -> range:
         return range(end - self._length, end)
 
-    def _boundary_after(self, interval: int) -> int:
-        """Windows end at whole multiples of the slide, so weekly ones end on Mondays."""
-        return (interval // self._slide + 1) * self._slide
+    def _slide_start(self, interval: int, later: int) -> int:
+        return self._relation.calendar.run_start(interval, self._slide, later)

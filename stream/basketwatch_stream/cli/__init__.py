@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from cyclopts import App, CycloptsError
 
-from basketwatch.errors import BasketwatchError
+from basketwatch.errors import BasketwatchError, InputError, shown
 from basketwatch_stream.cli import asking, feeding, forgetting, generating, services
 from basketwatch_stream.cli.terminal import printable
 
@@ -37,6 +37,9 @@ def main() -> None:
         app.command(command, sort_key=place)
     gc.set_threshold(100_000, 20, 100)  # decoding makes many objects, and no cycles
     try:
+        for argument in sys.argv[1:]:
+            if argument != argument.encode(errors="replace").decode():
+                raise InputError(f"the argument {shown(argument)} is not UTF-8")
         app(print_error=False, exit_on_error=False)
         sys.stdout.flush()
     except (BasketwatchError, CycloptsError) as error:

@@ -10,6 +10,7 @@ from cyclopts import Parameter
 from basketwatch.blocks.batch import Batch
 from basketwatch.errors import InputError
 from basketwatch.files import FileOptions, read_messages
+from basketwatch.messages import Rejected
 from basketwatch.settings import Settings, resolve_settings
 from basketwatch_stream.cli.options import (
     DEFAULT_DATA,
@@ -40,7 +41,6 @@ def load(
 ) -> None:
     """Run files through the pipeline, with no broker. Loading one twice changes nothing."""
     from basketwatch.store import Store
-    from basketwatch_stream.cli.printing import describe_rejected
 
     announce_compiling()
     _check_exist(files)
@@ -53,11 +53,7 @@ def load(
             batches, lambda to: bars.update(task, description=f"Monitors at {to}", visible=True)
         )
     print(f"{intake.accepted:,} messages loaded, {intake.rejected:,} rejected")
-    if intake.first_rejected:
-        cause = describe_rejected(intake.first_rejected)
-        if not intake.accepted:
-            raise InputError(f"every message was rejected, the first at {cause}")
-        note(f"The first at {cause}. `basketwatch watch rejected` lists them all.")
+    _explain(intake.first_rejected, intake.accepted)
 
 
 def send(
@@ -93,8 +89,8 @@ def send(
         print(f"{len(feed.values):,} messages sent to {cluster.topic('baskets')}")
         return feed
 
-    for reason in remote.run(broker, given, run).unsent:
-        note(f"Not sent: {reason}")
+    feed = remote.run(broker, given, run)
+    _explain(next(iter(feed.unsent), None), len(feed.values))
 
 
 def demo(*, data: Data = Path("basketwatch-demo")) -> None:
@@ -103,6 +99,15 @@ def demo(*, data: Data = Path("basketwatch-demo")) -> None:
 
     announce_compiling()
     run_demo(data)
+
+
+def _explain(first: Rejected | None, accepted: int) -> None:
+    from basketwatch_stream.cli.printing import describe_rejected
+
+    if first and not accepted:
+        raise InputError(f"every message was rejected, the first at {describe_rejected(first)}")
+    if first:
+        note(f"Rejected at {describe_rejected(first)}. `basketwatch watch rejected` lists all.")
 
 
 def _check_exist(files: Sequence[Path]) -> None:

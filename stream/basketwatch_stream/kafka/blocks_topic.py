@@ -21,7 +21,7 @@ from basketwatch_stream.kafka.cluster import Message
 
 CHUNK_BYTES = 500_000
 NEXT_OFFSET = "blocks-offset"
-_KINDS = ("segment", "progress", "monitor", "watermark", "forget")
+_KINDS = ("segment", "progress", "monitor", "part", "watermark", "forget")
 
 
 class SegmentName(NamedTuple):
@@ -58,6 +58,17 @@ def state_record(name: str, value: Any) -> Message:
     return f"{FORMAT}/{name}", msgspec.json.encode(value)
 
 
+def checkpoint_records(name: str, checkpoint: Any) -> list[Message]:
+    """A monitor with many groups needs several records. The last says what the others hold."""
+    data = msgspec.json.encode(checkpoint)
+    *earlier, last = (data[at : at + CHUNK_BYTES] for at in range(0, len(data), CHUNK_BYTES))
+    records: list[Message] = [(f"{FORMAT}/part/{n}/{name}", part) for n, part in enumerate(earlier)]
+    return [
+        *records,
+        (f"{FORMAT}/{name}", f"{len(earlier)} {xxh3_128_hexdigest(data)} ".encode() + last),
+    ]
+
+
 def apply_records(relation: Relation, records: Iterable[Any], next_offset: int) -> None:
     """Every write holds the offset that it reaches, so the table never disagrees with it."""
     batch = _Batch(relation)
@@ -69,6 +80,8 @@ def apply_records(relation: Relation, records: Iterable[Any], next_offset: int) 
             continue
         elif kind == "watermark":
             batch.watermarks_us.append(orjson.loads(record.value))
+        elif kind == "monitor":
+            batch.add_checkpoint(f"monitor/{rest}", record.value)
         elif kind == "forget":
             batch.apply(record.offset)
             batch = _Batch(relation)
@@ -94,8 +107,8 @@ class _Batch:
             )
             return
         self.changes[f"segment/{chunk}"] = record.offset.to_bytes(8) + record.value
-        table, names = self._relation.table, name.chunk_names()
-        found = [self.changes[each] if each in self.changes else table.get(each) for each in names]
+        names = name.chunk_names()
+        found = list(map(self._get, names))
         if not all(found):
             return
         chunks = list(filter(None, found))
@@ -104,6 +117,16 @@ class _Batch:
             raise StoreError(f"the segment at {_place(record)} fails its checksum")
         offsets = orjson.dumps([min(int.from_bytes(chunk[:8]) for chunk in chunks), record.offset])
         self.changes |= {**dict.fromkeys(names), f"placed/{name}": offsets}
+
+    def add_checkpoint(self, name: str, value: bytes) -> None:
+        """One whose parts were written over is passed by, which only sends windows again."""
+        parts, checksum, last = value.split(b" ", 2)
+        data = b"".join(self._get(f"part/{n}/{name}") or b"" for n in range(int(parts))) + last
+        if xxh3_128_hexdigest(data) == checksum.decode():
+            self.changes[name] = data
+
+    def _get(self, name: str) -> bytes | None:
+        return self.changes[name] if name in self.changes else self._relation.table.get(name)
 
     def apply(self, next_offset: int) -> None:
         changes = {**self.changes, NEXT_OFFSET: orjson.dumps(next_offset)}

@@ -146,7 +146,8 @@ class Cluster:
 
 @asynccontextmanager
 async def connect(broker: str, settings: KafkaSettings) -> AsyncIterator[Cluster]:
-    if not re.fullmatch(r"[^\s,/]+:[0-9]{1,5}(,[^\s,/]+:[0-9]{1,5})*", broker):
+    addresses = (re.fullmatch(r"[^\s/]+:([0-9]{1,5})", each) for each in broker.split(","))
+    if not all(found and 0 < int(found[1]) < 65536 for found in addresses):
         raise InputError(f"--broker is HOST:PORT, such as 127.0.0.1:9092, not {shown(broker)}")
     async with AsyncExitStack() as opened:
         cluster = Cluster(broker, settings, opened)

@@ -14,12 +14,15 @@ from basketwatch.blocks.batch import Batch
 from basketwatch.blocks.decoder import Decoder
 from basketwatch.blocks.fields import ABSENT, value_at
 from basketwatch.blocks.records import CONTEXT, KEY, OFFSET, TIME
+from basketwatch.blocks.rejection import paths_read, reject
+from basketwatch.messages import Rejected
 from basketwatch.mining.jit import Ints
 from basketwatch.settings import Settings
 from basketwatch_stream.kafka.cluster import Cluster, in_time
+from basketwatch_stream.kafka.output import send_rejected
 
 _ROUND = 20_000  # messages that are acknowledged before the next go, which keeps partitions in step
-_MAX_VALUE_BYTES = 890_000
+_MAX_VALUE_BYTES = 1_030_000
 _TICK_SECONDS = 0.02
 _FACTS = [OFFSET, TIME, CONTEXT, KEY]
 _NO_TIME = -(2**62)
@@ -33,19 +36,20 @@ class Feed:
     keys: list[bytes | None]
     times_us: Ints
     hashes: Ints  # choose the partition
-    unsent: list[str]  # where and why
+    unsent: list[Rejected]  # what a worker could not be handed as it is
 
 
 def prepare(batches: Iterable[Batch], settings: Settings, now_us: int) -> Feed:
     """Sort by time. Bad messages go first, for a worker to reject and keep."""
     decoder, values, facts, unsent = Decoder(settings), [], [], []
+    paths = paths_read(settings)
     for batch in batches:
         decoded = decoder.decode(batch, now_us)
         by_line = {row[0]: row[1:] for row in decoded.records.facts[:, _FACTS].tolist()}
         for index, (value, line) in enumerate(zip(batch.values, batch.positions, strict=True)):
             if value is None or len(value) > _MAX_VALUE_BYTES or index in batch.faults:
                 reason = batch.faults.get(index, "the message is larger than Kafka takes")
-                unsent.append(f"{batch.origin.source['file']}, line {line}: {reason}")
+                unsent.append(reject(batch, index, reason, paths))
             else:
                 place = batch.origin.place(line)
                 values.append(
@@ -71,7 +75,8 @@ async def produce(
     cluster: Cluster, feed: Feed, speed: float | None, on_sent: Callable[[int], None]
 ) -> None:
     """With `speed`, that many seconds of sales go out in each second."""
-    await cluster.create_topics(["baskets"])
+    await cluster.create_topics(["baskets", "rejected"])
+    await send_rejected(cluster, feed.unsent)
     partitions = feed.hashes % len(await cluster.partitions("baskets"))
     due_s = (feed.times_us - feed.times_us[:1]) / 1e6 / (speed or np.inf)
     started, sent = time.monotonic(), 0
@@ -106,7 +111,6 @@ async def _send_round(cluster: Cluster, feed: Feed, partitions: Ints, chosen: ra
 
 def _with_id(value: bytes, path: str, place: str) -> bytes:
     """A basket without an id gets its place in the file, so that a second send changes nothing."""
-    message = orjson.loads(value)
-    if value_at(message, path) not in (ABSENT, None, ""):
+    if value_at(orjson.loads(value), path) not in (ABSENT, None, ""):
         return value
-    return orjson.dumps({**message, path: place})
+    return value.rstrip()[:-1] + b"," + orjson.dumps({path: place})[1:]

@@ -12,7 +12,7 @@ from aiokafka import TopicPartition
 from basketwatch.errors import StoreError
 from basketwatch.messages import Rejected
 from basketwatch_stream.kafka.cluster import Cluster, in_time
-from basketwatch_stream.worker.output import send_rejected
+from basketwatch_stream.kafka.output import send_rejected
 from basketwatch_stream.worker.transport import BatchingApp, Fetch
 
 log = logging.getLogger(__name__)

@@ -14,9 +14,9 @@ from basketwatch.messages import Rejected
 from basketwatch.relation.forgetting import Forgotten
 from basketwatch.store import wall_clock_us
 from basketwatch_stream.kafka.blocks_topic import segment_records, state_record
+from basketwatch_stream.kafka.output import send_rejected
 from basketwatch_stream.worker.context import Context
 from basketwatch_stream.worker.cursors import Cursor
-from basketwatch_stream.worker.output import send_rejected
 from basketwatch_stream.worker.transport import Fetch
 
 

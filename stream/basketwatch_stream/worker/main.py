@@ -49,10 +49,11 @@ async def _work(broker: str, folder: Path, config: Config, web_port: int) -> Non
         table = opened.enter_context(closing(Table(folder)))
         local = provenance.settings_for(table, config, None)
         cluster = await opened.enter_async_context(connect(broker, local.kafka))
+        settings = await _agree_settings(cluster, config, local)
         cluster_id = (await cluster.admin.describe_cluster())["cluster_id"]
         writer = f"{cluster.topic('baskets')} and {cluster.topic('blocks')} of cluster {cluster_id}"
         provenance.stored_settings(table, writer)
-        settings = await _agree_settings(cluster, config, local)
+        await cluster.create_topics([topic.role for topic in CATALOGUE])
         relation = Relation(table, settings)
 
         threads = opened.enter_context(ThreadPoolExecutor(6, "pipeline"))
@@ -96,7 +97,7 @@ async def _until_one_fails() -> AsyncIterator[asyncio.TaskGroup]:
 
 
 async def _agree_settings(cluster: Cluster, config: Config, local: Settings) -> Settings:
-    """Complete the settings from the cluster's, and create the topics.
+    """Complete the settings from the cluster's.
 
     A conflict with stored baskets shows when their segments are read.
     """
@@ -106,5 +107,4 @@ async def _agree_settings(cluster: Cluster, config: Config, local: Settings) -> 
     cluster.settings = settings.kafka
     if await cluster.has_workers() and shared:
         check_layout(settings.layout(), shared.layout())
-    await cluster.create_topics([topic.role for topic in CATALOGUE])
     return settings

@@ -7,10 +7,10 @@ from xxhash import xxh3_64_intdigest
 
 from basketwatch.messages import Window
 from basketwatch.monitor.monitor import Monitor
-from basketwatch_stream.kafka.blocks_topic import state_record
+from basketwatch_stream.kafka.blocks_topic import checkpoint_records
 from basketwatch_stream.kafka.cluster import Message
+from basketwatch_stream.kafka.output import window_records
 from basketwatch_stream.worker.context import Context
-from basketwatch_stream.worker.output import window_records
 
 _TICK_SECONDS = 0.1
 _CHECKPOINT_SECONDS = 0.2
@@ -42,13 +42,15 @@ async def settle_blocks(context: Context) -> None:
 
 
 async def _advance(context: Context, monitor: Monitor) -> bool:
-    """Send some windows, then checkpoint. Returns whether the monitor moved."""
-    before = monitor.checkpoint()
+    """Claim some windows' revisions, send them, then checkpoint. Returns whether anything moved."""
+    before, send = monitor.checkpoint(), context.cluster.send
     records = await context.in_thread(_some_records, monitor.catch_up())
-    await context.cluster.send("windows", records)
-    if monitor.checkpoint() == before:
+    if records:
+        await send("blocks", checkpoint_records(monitor.key, monitor.claim(before)))
+        await send("windows", records)
+    if not records and monitor.checkpoint() == before:
         return False
-    await context.cluster.send("blocks", [state_record(monitor.key, monitor.checkpoint())])
+    await send("blocks", checkpoint_records(monitor.key, monitor.checkpoint()))
     return True
 
 

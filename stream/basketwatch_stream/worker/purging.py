@@ -11,7 +11,7 @@ from typing import Any
 from aiokafka import TopicPartition
 
 from basketwatch.blocks.segment import Labels, decode_segment, encode_segment
-from basketwatch.monitor.monitor import expiry_due
+from basketwatch.monitor.checkpoints import expiry_due
 from basketwatch.relation.forgetting import EXPIRY, Forgotten
 from basketwatch.relation.relation import Relation
 from basketwatch_stream.kafka.blocks_topic import SegmentName, segment_records

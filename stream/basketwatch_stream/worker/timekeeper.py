@@ -7,8 +7,8 @@ from basketwatch.blocks.watermark import Progress, feed_watermark_us
 from basketwatch.durations import duration_us
 from basketwatch.store import wall_clock_us
 from basketwatch_stream.kafka.blocks_topic import state_record
+from basketwatch_stream.kafka.output import send_rejected
 from basketwatch_stream.worker.context import Context
-from basketwatch_stream.worker.output import send_rejected
 
 # A producer's batches reach the partitions moments apart, so one that seems quiet gets this long.
 _STRAGGLER_SECONDS = 0.25
@@ -31,8 +31,15 @@ async def _close_blocks(context: Context) -> None:
     if len(marks) < len(partitions) or any(mark.quiet_since_us for mark in marks.values()):
         await asyncio.sleep(_STRAGGLER_SECONDS)
     # Only Kafka knows whether a partition that has said nothing, or is idle, has a backlog.
-    ends = await context.cluster.offsets(partitions, at_end=True)
-    watermark_us = _closing(context, marks, {at.partition: end for at, end in ends.items()}, now_us)
+    offsets = await context.cluster.offsets(partitions, at_end=True)
+    ends = {at.partition: end for at, end in offsets.items()}
+    stirred = [
+        p for p, mark in marks.items() if mark.quiet_since_us and mark.offset < ends.get(p, 0)
+    ]
+    if stirred:  # if that was only by messages that do not count, their next word says so
+        await asyncio.sleep(_STRAGGLER_SECONDS)
+        marks |= {p: mark for p, mark in context.follower.progress().items() if p in stirred}
+    watermark_us = _closing(context, marks, ends, now_us)
     if watermark_us is not None:
         offset = await context.cluster.send("blocks", [state_record("watermark", watermark_us)])
         await context.follower.reach((offset or 0) + 1)

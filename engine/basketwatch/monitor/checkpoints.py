@@ -1,0 +1,52 @@
+"""Where each monitor stands, and what that allows to be deleted."""
+
+import msgspec
+from msgspec import Struct
+
+from basketwatch.relation.forgetting import Forget
+from basketwatch.relation.relation import Relation
+from basketwatch.settings import MonitorSettings
+
+Key = tuple[str, ...]  # a group's values of `by`
+
+
+class Sent(Struct, frozen=True, array_like=True):
+    """The last message for one group's window."""
+
+    end: int
+    group: Key
+    revision: int
+    digest: str
+    baskets: int
+
+
+class Checkpoint(Struct, frozen=True):
+    """All that a monitor cannot rebuild from the relation."""
+
+    end: int | None = None  # the interval at which the current window ends
+    by: tuple[str, ...] = ()
+    sent: tuple[Sent, ...] = ()
+    needs_from: int | None = None  # it has no more use for earlier intervals
+    claimed: tuple[Sent, ...] = ()  # what may have been sent since
+
+
+def expiry_due(relation: Relation) -> Forget | None:
+    """The order to delete what is past `blocks.keep`, if there is any that no monitor needs."""
+    limits = [relation.kept_from]
+    if limits[0] is None:
+        return None
+    limits += [stored_checkpoint(relation, each).needs_from for each in relation.settings.monitor]
+    end = None if None in limits else min(limit for limit in limits if limit is not None)
+    if end is None or min(relation.intervals(), default=end) >= end:
+        return None
+    return Forget(to=relation.calendar.label(end))
+
+
+def checkpoint_key(settings: MonitorSettings) -> str:
+    return f"monitor/{settings.name}"
+
+
+def stored_checkpoint(relation: Relation, settings: MonitorSettings) -> Checkpoint:
+    return msgspec.json.decode(
+        relation.table.get(checkpoint_key(settings)) or b"{}", type=Checkpoint
+    )
