@@ -40,9 +40,10 @@ class RuleRow(TypedDict):
 
 
 class TestedRuleRow(RuleRow):
-    """A rule in an answer. Its adjusted lift is null if that would cost too much."""
+    """A rule in an answer. Its size-adjusted measures are null if they would cost too much."""
 
     adjusted_lift: float | None
+    interest: float | None
     p_value: float
 
 

@@ -67,6 +67,8 @@ def test_adjusted_lift_is_the_count_over_what_size_bands_expect(new_store, monke
             for band in bands.values()
         )
         assert row["adjusted_lift"] == pytest.approx(row["count"] / expected)
+        deviations = (row["count"] - expected) / expected**0.5
+        assert row["interest"] == pytest.approx(deviations / len(row["antecedent"]))
 
 
 def test_an_adjusted_lift_that_costs_too_much_is_null_and_the_answer_says_so(monkeypatch):

@@ -97,6 +97,7 @@ def test_measures_follow_their_formulas():
         "leverage": 0.15,
         "conviction": 1.75,
         "adjusted_lift": 1.0,  # every basket of two items holds both
+        "interest": 0.0,
         "p_value": pytest.approx(10 / 120),
     }
     assert second["conviction"] is None

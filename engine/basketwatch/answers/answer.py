@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from basketwatch.answers.finding import find_itemsets_of, find_rules_of, unsold_items
-from basketwatch.answers.request import Request
+from basketwatch.answers.request import SIZE_ADJUSTED_MEASURES, Request
 from basketwatch.answers.result import Result
 from basketwatch.answers.source import Source
 from basketwatch.answers.tables import ItemsetTable, RuleTable
@@ -85,11 +85,13 @@ def _with_enough_rows(
 def _tested(
     request: Request, source: Source, table: RuleTable, hint: str | None
 ) -> tuple[RuleTable, str | None]:
-    sorted_by_it = request.sort == "adjusted_lift"
+    sorted_by_it = request.sort in SIZE_ADJUSTED_MEASURES
     top = request.top if isinstance(request.top, int) and not sorted_by_it else table.size
     if can_adjust(source, min(top, table.size)):
         return TestedRuleTable(table.labels, table.baskets, table.rules, source), hint
-    cause = f"adjusted_lift costs too much for {table.size:,} rules in {source.baskets:,} baskets"
+    cause = (
+        f"adjusting for size costs too much for {table.size:,} rules in {source.baskets:,} baskets"
+    )
     if sorted_by_it:
         raise TooCostlyError(f"{cause}; sort by another measure, or raise the support")
     return TestedRuleTable(table.labels, table.baskets, table.rules, None), f"{cause}; set top"

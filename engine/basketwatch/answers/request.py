@@ -21,7 +21,8 @@ RULE_MEASURES = (
     "leverage",
     "conviction",
 )
-TESTED_MEASURES = ("adjusted_lift", "p_value")
+SIZE_ADJUSTED_MEASURES = ("adjusted_lift", "interest")
+TESTED_MEASURES = (*SIZE_ADJUSTED_MEASURES, "p_value")
 ASCENDING_MEASURES = ("p_value", "q_value")
 _DIFFERENCE_MEASURES = ("count", "antecedent_count", "confidence", "q_value")
 _SORTS = {

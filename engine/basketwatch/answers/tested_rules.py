@@ -1,7 +1,8 @@
-"""Rules with the two measures that cost more than a division, computed for the rows asked for."""
+"""Rules with the measures that cost more than a division, computed for the rows asked for."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -36,18 +37,31 @@ class TestedRuleTable(RuleTable):
         both, left, right = self.counts(chosen)
         if name == "p_value":
             return fisher(both, left, right - both, self.baskets - left, two_sided=False)
-        if self.source is None:
-            return np.full(chosen.size, np.nan)
-        parts = np.split(chosen, range(_RULES_AT_ONCE, chosen.size, _RULES_AT_ONCE))
-        expected: Floats = np.concatenate([self._expected(self.source, part) for part in parts])
-        return both / expected
+        expected = self._expected(chosen)
+        if name == "adjusted_lift":
+            return both / expected
+        antecedent_lengths = self.rules.itemsets.rows.lengths[self.rules.antecedent[chosen]]
+        interest: Floats = (both - expected) / np.sqrt(expected) / antecedent_lengths
+        return interest
 
-    def _expected(self, source: Source, chosen: Ints) -> Floats:
+    def _expected(self, chosen: Ints) -> Floats:
         """Each rule's count if its sides were independent among baskets of about the same size."""
+        unknown = chosen[np.isnan(self._known[chosen])]
+        for first in range(0, unknown.size if self.source else 0, _RULES_AT_ONCE):
+            some = unknown[first : first + _RULES_AT_ONCE]
+            self._known[some] = self._count_expected(some)
+        return self._known[chosen]
+
+    @cached_property
+    def _known(self) -> Floats:
+        return np.full(self.size, np.nan)
+
+    def _count_expected(self, chosen: Ints) -> Floats:
+        assert self.source
         sides = np.stack([self.rules.antecedent[chosen], self.rules.consequent[chosen]])
         distinct, places = np.unique(sides, return_inverse=True)
         every_basket = Rows.of([()])
-        counts = source.count_by_size(
+        counts = self.source.count_by_size(
             Rows.join([self.rules.itemsets.rows.take(distinct), every_basket])
         )
         expected = np.zeros(chosen.size)

@@ -95,8 +95,8 @@ class Bitmaps:
         rows = _rows_of(codes, probe.codes)
         if rows.size == probe.codes.size:
             return Drawn(bits, rows)
-        # Bitmaps that are kept may take as much room as the baskets do.
-        affordable = self.baskets.nbytes // (8 * max(1, self._words))
+        # Bitmaps that are kept may take twice the room of the baskets.
+        affordable = 2 * self.baskets.nbytes // (8 * max(1, self._words))
         codes = compact(np.concatenate([codes, probe.codes]))[0]
         codes = codes if codes.size <= affordable else probe.codes
         bits = np.zeros((codes.size + 1, self._words), np.uint64)  # the last is for other items
@@ -150,43 +150,60 @@ def _set_bits(baskets: Rows, row_of_item: Codes, bits: Words) -> None:
 
 
 @step
-def _holders(drawn: Drawn, itemset: Codes, first: int, end: int, shared: Words) -> int:
-    """Put the bitmap of the baskets from `first` to `end` that hold an itemset in `shared`.
+def _holders(drawn: Drawn, itemset: Codes, first: int, shared: Words) -> int:
+    """Fill `shared` with the bitmap of an itemset's baskets, from word `first` on, and count them.
 
-    It starts at the word that holds `first`. Returns its length.
+    It takes three items in each pass, repeating the last where there are fewer.
     """
-    skipped, words, ones = first >> 6, ((end - 1) >> 6) - (first >> 6) + 1, ~np.uint64(0)
-    for word in range(words):
-        shared[word] = ones
-    shared[0] = ones << np.uint64(first & 63)
-    shared[words - 1] &= ones >> np.uint64(-end & 63)
-    for item in itemset:
-        bitmap = drawn.bits[drawn.rows[item]][skipped:]
-        for word in range(words):
-            shared[word] &= bitmap[word]
-    return words
+    if not itemset.size:
+        for word in range(shared.size):
+            shared[word] = ~np.uint64(0)
+        return 64 * shared.size
+    bits, rows, last, count = drawn.bits, drawn.rows, itemset.size - 1, 0
+    for place in range(0, itemset.size, 3):
+        one, two = (
+            bits[rows[itemset[place]]][first:],
+            bits[rows[itemset[min(place + 1, last)]]][first:],
+        )
+        three, count = bits[rows[itemset[min(place + 2, last)]]][first:], 0
+        unbound = np.uint64(0) if place else ~np.uint64(0)
+        for word in range(shared.size):
+            holders = (shared[word] | unbound) & one[word] & two[word] & three[word]
+            shared[word] = holders
+            count += popcount(holders)
+    return count
+
+
+@step
+def _count_range(
+    drawn: Drawn, itemsets: Rows, ranges: Ranges, at: int, scratch: Words, counts: Ints
+) -> None:
+    (starts, items), first, end = itemsets, ranges.bounds[at, 0], ranges.bounds[at, 1]
+    shared, ones = scratch[: ((end - 1) >> 6) - (first >> 6) + 1], ~np.uint64(0)
+    before, after = ~(ones << np.uint64(first & 63)), ~(ones >> np.uint64(-end & 63))
+    for itemset in range(counts.size):
+        if ranges.wanted[at, itemset]:
+            count = _holders(
+                drawn, items[starts[itemset] : starts[itemset + 1]], first >> 6, shared
+            )
+            counts[itemset] += count - popcount(shared[0] & before) - popcount(shared[-1] & after)
 
 
 @kernel
 def _count(drawn: Drawn, itemsets: Rows, ranges: Ranges, counts: Ints) -> None:
-    (starts, items), shared = itemsets, np.empty(drawn.bits.shape[1], np.uint64)
+    scratch = np.empty(drawn.bits.shape[1], np.uint64)
     for at in range(len(ranges.bounds)):
-        first, end = ranges.bounds[at, 0], ranges.bounds[at, 1]
-        for itemset in range(starts.size - 1 if first < end else 0):
-            if ranges.wanted[at, itemset]:
-                row, count = items[starts[itemset] : starts[itemset + 1]], 0
-                for word in range(_holders(drawn, row, first, end, shared)):
-                    count += popcount(shared[word])
-                counts[ranges.groups[at], itemset] += count
+        if ranges.bounds[at, 0] < ranges.bounds[at, 1]:
+            _count_range(drawn, itemsets, ranges, at, scratch, counts[ranges.groups[at]])
 
 
 @kernel
 def _count_in_masks(drawn: Drawn, itemsets: Rows, masks: Words, counts: Ints) -> None:
     (starts, items), shared = itemsets, np.empty(masks.shape[1], np.uint64)
-    for itemset in range(starts.size - 1 if shared.size else 0):
-        _holders(drawn, items[starts[itemset] : starts[itemset + 1]], 0, 64 * shared.size, shared)
+    for itemset in range(starts.size - 1):
+        _holders(drawn, items[starts[itemset] : starts[itemset + 1]], 0, shared)
         for band in range(len(masks)):
-            count = 0
+            mask, count = masks[band], 0
             for word in range(shared.size):
-                count += popcount(shared[word] & masks[band, word])
+                count += popcount(shared[word] & mask[word])
             counts[band, itemset] += count

@@ -29,10 +29,12 @@ class Rows(NamedTuple):
     def join(cls, parts: Sequence["Rows"]) -> "Rows":
         if len(parts) < 2:
             return parts[0] if parts else cls.of([])
-        shifts = starts_of(np.array([part.items.size for part in parts]))
-        starts = [part.starts[:-1] + shift for part, shift in zip(parts, shifts, strict=False)]
-        items = np.concatenate([part.items for part in parts])
-        return cls(np.concatenate([*starts, shifts[-1:]]), items)
+        starts = np.empty(sum(part.size for part in parts) + 1, np.int64)
+        row = shift = 0
+        for part in parts:
+            np.add(part.starts, shift, out=starts[row : row + part.starts.size])
+            row, shift = row + part.size, shift + part.items.size
+        return cls(starts, np.concatenate([part.items for part in parts]))
 
     @property
     def size(self) -> int:

@@ -27,6 +27,15 @@ class Tuples(NamedTuple):
         baskets, min_counts, pattern_counts = map(np.concatenate, columns)
         return cls(baskets, min_counts, pattern_counts, Itemsets.join(patterns))
 
+    def raised_to(self, floors: Ints) -> "Tuples":
+        """The tuples as if none had been mined at a minimum count below its floor."""
+        if (floors <= self.min_counts).all():
+            return self
+        min_counts = np.maximum(self.min_counts, floors)
+        kept = np.flatnonzero(self.patterns.counts >= min_counts.repeat(self.pattern_counts))
+        pattern_counts = np.diff(kept.searchsorted(starts_of(self.pattern_counts)))
+        return Tuples(self.baskets, min_counts, pattern_counts, self.patterns.take(kept))
+
     def take(self, chosen: Ints) -> "Tuples":
         counts = self.pattern_counts[chosen]
         patterns = self.patterns.take(spans(starts_of(self.pattern_counts)[chosen], counts))
@@ -84,7 +93,7 @@ class Blocks:
     @property
     def nbytes(self) -> int:
         """With room for the bitmaps that queries will draw."""
-        return 2 * (self.baskets.nbytes + self.tuples.patterns.rows.nbytes) + 2000
+        return 3 * self.baskets.nbytes + 2 * self.tuples.patterns.rows.nbytes + 2000
 
 
 class Piece(NamedTuple):

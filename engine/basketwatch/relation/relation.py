@@ -141,7 +141,8 @@ class Relation:
     def size(self, interval: int) -> tuple[int, int]:
         """An interval's numbers of blocks and baskets."""
         with self.lock:
-            self.settle([interval])
+            if interval in self._pending.intervals():
+                self.settle([interval])
             return self._sizes.get(interval, (0, 0, 0))[:2]
 
     def blocks(self, interval: int) -> Blocks | None:

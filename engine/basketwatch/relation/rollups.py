@@ -68,11 +68,12 @@ class RollUps:
                 yield _Run([built])
                 continue
             blocks, baskets = map(sum, zip(*map(relation.size, members), strict=True))
-            if baskets > _MAX_BASKETS and period == "month":
+            thin = 0 < baskets < blocks * _LARGE_BLOCK
+            if thin and baskets > _MAX_BASKETS and period == "month":
                 yield from self._runs(members, as_one, "day")
                 continue
-            thin = 0 < baskets <= min(_MAX_BASKETS, blocks * _LARGE_BLOCK)
-            due = thin and (blocks if as_one else len(members)) > 1 and key in self._wanted
+            due = thin and baskets <= _MAX_BASKETS
+            due = due and (blocks if as_one else len(members)) > 1 and key in self._wanted
             self._wanted[key] = True
             yield _Run(list(filter(None, map(relation.blocks, members))), key if due else None)
 

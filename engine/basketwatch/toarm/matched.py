@@ -84,9 +84,14 @@ class Matched(Source):
         pieces = (
             self._with_thin_blocks_mined(min_count) if self._strategy == "auto" else self.pieces
         )
-        patterns = sum(int(piece.column("pattern_counts").sum()) for piece in pieces)
+        patterns = int(np.concatenate([piece.column("pattern_counts") for piece in pieces]).sum())
         self._check_cost(patterns * _GATHER_A_PATTERN, patterns > _MAX_GATHERED)
         tuples = Tuples.join([piece.tuples() for piece in pieces])
+        if self._strategy == "auto":
+            # A pattern far below its tuple's share of the minimum count is seldom worth reading.
+            shares = tuples.baskets * (min_count / self.baskets)
+            raised = tuples.raised_to((shares - 3 * np.sqrt(shares)).astype(np.int64))
+            tuples = raised if phases.hidden_count(raised) < min_count else tuples
         if phases.hidden_count(tuples) >= min_count:
             raise _ScanInstead("the tuples' minimum counts are too high to hold every answer")
 
@@ -110,11 +115,11 @@ class Matched(Source):
 
     def _with_thin_blocks_mined(self, min_count: int) -> Sequence[Piece]:
         """If a few pieces hide too much for the tuples to be complete, mine those now, as one."""
-        hidden = [int((each.column("min_counts") - 1).sum()) for each in self.pieces]
-        if sum(hidden) < min_count:
+        if (self.by_block("min_counts") - 1).sum() < min_count:
             return self.pieces
         good, thin, room = [], [], min_count
-        for piece, count in zip(self.pieces, hidden, strict=True):
+        for piece in self.pieces:
+            count = int((piece.column("min_counts") - 1).sum())
             if count * self.baskets < min_count * piece.size:
                 good.append(piece)
                 room -= count

@@ -23,7 +23,7 @@ from basketwatch_stream.cli.terminal import announce_compiling, note
 
 _FOLLOW_SECONDS = 0.5
 _SKIPPED_SHOWN = 10
-_TABLE_SORTS = {"rules": "adjusted_lift", "compare": "q_value", "locate": "q_value"}
+_TABLE_SORTS = {"rules": "interest", "compare": "q_value", "locate": "q_value"}
 
 
 def mine(

@@ -87,7 +87,7 @@ class RequestOptions(SliceOptions):
     """Drop a rule if one with a smaller left side is at least as confident."""
 
     sort: str | None = None
-    """The measure to sort by. By default count, but adjusted_lift or q_value in a table."""
+    """The measure to sort by. By default count, but interest or q_value in a table."""
 
     top: int | None = None
     """How many rows; all by default."""

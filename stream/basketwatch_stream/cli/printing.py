@@ -15,7 +15,15 @@ from basketwatch_stream.cli.terminal import note, printable
 _ROWS_AT_ONCE = 5000
 _SIDES = ("current", "baseline")
 _PERCENTAGES = ("support", "confidence")
-_NOT_IN_TABLES = ("antecedent_count", "consequent_count", "leverage", "conviction", "significant")
+_NOT_IN_TABLES = (
+    "antecedent_count",
+    "consequent_count",
+    "leverage",
+    "conviction",
+    "interest",
+    "p_value",
+    "significant",
+)
 _WIDEST_PADDING = 70
 
 

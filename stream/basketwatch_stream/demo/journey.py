@@ -24,7 +24,8 @@ _BASKETS = """
         'store', store_id::VARCHAR,
         'items', list_sort(list(DISTINCT {item}::VARCHAR))
     )
-    FROM read_parquet($transactions) LEFT JOIN read_parquet($products) USING (product_id)
+    FROM read_parquet($transactions) AS lines
+    LEFT JOIN read_parquet($products) AS products USING (product_id)
     WHERE quantity > 0 AND {item} IS NOT NULL
     GROUP BY basket_id, store_id, transaction_timestamp
     ORDER BY transaction_timestamp, basket_id

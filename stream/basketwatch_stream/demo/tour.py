@@ -15,18 +15,35 @@ from basketwatch_stream.cli.terminal import note, progress_bars
 from basketwatch_stream.demo.journey import SETTINGS, in_batches, journey_messages
 
 _DAYS = 365
-_BEST_PAIRS = {"max_length": 2, "confidence": 0.3, "sort": "lift", "top": 6}
-_QUESTIONS: list[tuple[str, dict[str, Any]]] = [
-    ("What sells together, in all stores and all year", _BEST_PAIRS),
-    (
-        "The week before Thanksgiving",
-        {**_BEST_PAIRS, "from": "2017-11-16", "to": "2017-11-23"},
-    ),
-    (
-        "Store 367 at weekends",
-        {**_BEST_PAIRS, "where": {"store": "367", "weekday": ["sat", "sun"]}, "support": 0.02},
-    ),
-]
+_PASTA = {"antecedent": ["DRY NOODLES/PASTA"], "consequent": ["PASTA SAUCE"]}
+_QUESTIONS: dict[str, dict[str, Any]] = {
+    "What sells together, in all stores and all year": {
+        "confidence": 0.3,
+        "max_length": 2,
+        "sort": "interest",
+    },
+    "The same for store 367 at weekends": {
+        "where": {"store": "367", "weekday": ["sat", "sun"]},
+        "support": 0.02,
+        "max_length": 2,
+        "sort": "interest",
+    },
+    "What changed in the week before Thanksgiving, against the rest of the year": {
+        "kind": "compare",
+        "from": "2017-11-16",
+        "to": "2017-11-23",
+        "baseline": {},
+        "confidence": 0.3,
+        "max_length": 2,
+        "sort": "q_value",
+    },
+    "Where pasta leads to sauce more or less often than elsewhere": {
+        **_PASTA,
+        "kind": "locate",
+        "by": ["store"],
+        "sort": "q_value",
+    },
+}
 
 
 def run_demo(folder: Path) -> None:
@@ -36,17 +53,19 @@ def run_demo(folder: Path) -> None:
         _load(store, messages)
         blocks = store.query(kind="blocks")
         print(f"\n{blocks.baskets:,} baskets in {blocks.total:,} blocks, one a store and day.")
-        for title, request in _QUESTIONS:
+        for title, request in _QUESTIONS.items():
             started = time.perf_counter()
-            result = store.query(request)
+            result = store.query(request, top=6)
+            rows = result.rows()
             taken_ms = 1000 * (time.perf_counter() - started)
             print(f"\n{title} ({result.baskets:,} baskets, answered in {taken_ms:.0f} ms)")
-            print_table(iter(result))
+            print_table(iter(rows))
         _show_last_window(store)
     program, data = _program(), f"--data {shlex.quote(str(folder))}"
     print(
-        "\nA rule reads: of the baskets with the antecedent, `confidence` also had the consequent,"
-        "\nwhich is `lift` times as often as baskets in general. Ask your own questions:\n"
+        "\nA rule reads: of the baskets with the antecedent, `confidence` also had the consequent."
+        "\nThat is `lift` times as often as all baskets do, and `adjusted_lift` times as often as"
+        "\nbaskets of the same size. Ask your own questions:\n"
         f"\n  {program} query {data} --from 2017-07 --to 2017-08 --top 10"
         f"\n  {program} query {data} --consequent 'PASTA SAUCE' --prune --top 10"
         f"\n  {program} watch windows {data}"
