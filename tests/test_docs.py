@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from basketwatch.settings import resolve_settings
+from tests.processes import run
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "topics" / "README.md"]
@@ -23,6 +24,8 @@ def test_a_pages_python_runs_its_settings_are_valid_and_its_links_lead_somewhere
     page, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
+    if "basketwatch demo\n" in blocks(page, "sh"):
+        run("demo")
     session = doctest.DocTestParser().get_doctest(
         "\n".join(blocks(page, "pycon")), {}, page.name, None, 0
     )

@@ -1,9 +1,10 @@
 """The benchmarks' input."""
 
 import json
-from datetime import UTC, datetime, timedelta
+from datetime import date, timedelta
 
 from basketwatch.mining.quest import Quest, QuestGenerator
+from basketwatch_stream.cli.generating import Sales
 from basketwatch_stream.demo.journey import journey_messages
 
 SUPPORTS = {
@@ -14,7 +15,7 @@ SUPPORTS = {
     "BMS-WebView-1.dat": (0.002, 0.0008),
     "groceries.csv": (0.01, 0.001),
 }
-FIRST_DAY = datetime(2024, 1, 1, tzinfo=UTC)
+FIRST_DAY = date(2024, 1, 1)
 
 
 def journey(level="product_category"):
@@ -49,13 +50,8 @@ def day(number):
 
 
 def daily_messages(blocks, stores=1):
-    """Messages for a list of blocks, one a day, with their sales spread over the day."""
+    """Messages for a list of blocks of one size, one block a day."""
+    size = len(blocks[0])
+    sales = Sales(size * len(blocks), FIRST_DAY, len(blocks), stores)
     for number, baskets in enumerate(blocks):
-        for place, basket in enumerate(baskets):
-            moment = FIRST_DAY + timedelta(number, 86_400 * place // len(baskets))
-            yield {
-                "id": f"r-{number}-{place}",
-                "time": f"{moment:%Y-%m-%dT%H:%M:%SZ}",
-                "store": str(place % stores),
-                "items": list(map(str, basket)),
-            }
+        yield from sales.messages(baskets, first=number * size)

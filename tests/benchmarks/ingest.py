@@ -26,11 +26,12 @@ def run(_folder):
     columns = ("Plain Faust", "Can be queried", "Ratio", "Last window sent", "Ratio")
     heading("Kafka ingest", "Feed", "Baskets", *columns)
     generator = QuestGenerator(Quest(seed=4))
-    quest = list(daily_messages([generator.baskets(25_000).to_lists() for _ in range(40)], 100))
+    blocks = [generator.baskets(10_000).to_lists() for _ in range(30)]
+    quest = list(map(json.loads, daily_messages(blocks, stores=50)))
     weekly = {"blocks": {"context": ["store"]}, "monitor": [{"name": "chain", "window": "7d"}]}
     with tempfile.TemporaryDirectory() as scratch, real_broker(Path(scratch)) as broker:
         for name, settings, messages, end in [
-            ("Quest T10I4, 100 stores, 40 days", weekly, quest, f"{day(40)}T00:00:00Z"),
+            ("Quest T10I4, 50 stores, 30 days", weekly, quest, f"{day(30)}T00:00:00Z"),
             ("Complete Journey, 365 days", SETTINGS, journey(), "2018-01-01T00:00:00-05:00"),
         ]:
             runs = [_race(broker, Path(scratch), settings, messages, end) for _ in range(2)]

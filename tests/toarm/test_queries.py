@@ -83,6 +83,16 @@ def test_thin_blocks_are_rolled_up_and_a_late_basket_renews_the_roll_up(new_stor
     assert ask() == ("toarm", 2, {("a", "b"): 370, ("c",): 281})
 
 
+def test_first_quarters_of_two_branches_over_five_years(new_store):
+    store = new_store(blocks={"interval": "1mo", "context": ["store"]})
+    months = [(year, month) for year in range(2017, 2025) for month in range(1, 13)]
+    for shop in "123":
+        store.add({"time": f"{y}-{m:02}-15", "store": shop, "items": [y, m]} for y, m in months)
+    request = {"where": {"store": [1, 3], "quarter": 1}, "from": 2019, "to": 2024, "max_length": 1}
+    found = oracle.keyed(store.query(request, kind="itemsets"))
+    assert found == {(m,): 10 for m in "123"} | {(str(year),): 6 for year in range(2019, 2024)}
+
+
 def test_nothing_matched_is_an_answer_with_a_hint(new_store):
     store = new_store(blocks={"context": ["store"]})
     assert store.query().hint == "no baskets are stored"

@@ -36,21 +36,23 @@ class QuestGenerator:
 
     def __init__(self, quest: Quest) -> None:
         self._quest = quest
-        self._random = random = np.random.default_rng(quest.seed)
+        # With a stream for each purpose, more patterns under one seed extend the same first ones.
+        sizes, random, weights, corruption = np.random.default_rng(quest.seed).spawn(4)
+        self._random = np.random.default_rng([quest.seed, quest.patterns, quest.items])
         patterns: list[list[int]] = []
-        for size in self._sizes(quest.pattern_size, quest.max_pattern_size, quest.patterns):
+        for size in self._sizes(sizes, quest.pattern_size, quest.max_pattern_size, quest.patterns):
             before = patterns[-1] if patterns else []
             shared = round(size * min(1, random.exponential(quest.correlation)))
             fresh = random.choice(quest.items, size, replace=False)
             chosen = [*random.permutation(before)[:shared].tolist(), *fresh.tolist()]
             patterns.append(list(dict.fromkeys(chosen))[:size])
         self._patterns = Rows.of(patterns)
-        self.weights = random.exponential(size=quest.patterns)
-        self._corruption = random.normal(0.5, 0.1, quest.patterns).clip(0, 0.9)
+        self.weights = weights.exponential(size=quest.patterns)
+        self._corruption = corruption.normal(0.5, 0.1, quest.patterns).clip(0, 0.9)
 
     def baskets(self, count: int) -> Rows:
         quest, random = self._quest, self._random
-        wanted, made = self._sizes(quest.size, quest.max_size, count), [Rows.of([])]
+        wanted, made = self._sizes(random, quest.size, quest.max_size, count), [Rows.of([])]
         while wanted.size:
             draws = self._corrupted_patterns(int(wanted.sum() / quest.pattern_size * 1.5) + 100)
             starts = _fill(draws.starts, wanted, random.random(wanted.size) < 0.5)
@@ -60,8 +62,10 @@ class QuestGenerator:
         places = np.arange(rows.items.size) - rows.starts[:-1].repeat(rows.lengths)
         return rows.keep_items(places < quest.max_size) if quest.max_size else rows
 
-    def _sizes(self, mean: float, most: int | None, count: int) -> Ints:
-        sizes = 1 + self._random.poisson(mean - 1, count)
+    def _sizes(
+        self, random: np.random.Generator, mean: float, most: int | None, count: int
+    ) -> Ints:
+        sizes = 1 + random.poisson(mean - 1, count)
         return sizes.clip(max=min(most or self._quest.items, self._quest.items))
 
     def _corrupted_patterns(self, count: int) -> Rows:

@@ -27,6 +27,7 @@ _GATHER_A_PATTERN = 40
 _RESCAN_A_BLOCK = 30
 _RESCAN_A_BASKET = 0.02
 _OWN_BITMAPS_FROM = 2000  # baskets
+_WORTH_RAISING = 1.1
 _MAX_GATHERED = 5_000_000
 _MAX_RESCANS = 100_000_000
 
@@ -90,7 +91,8 @@ class Matched(Source):
         if self._strategy == "auto":
             # A pattern far below its tuple's share of the minimum count is seldom worth reading.
             shares = tuples.baskets * (min_count / self.baskets)
-            raised = tuples.raised_to((shares - 3 * np.sqrt(shares)).astype(np.int64))
+            floors = (shares - 3 * np.sqrt(shares)).astype(np.int64)
+            raised = tuples.raised_to(floors * (floors > _WORTH_RAISING * tuples.min_counts))
             tuples = raised if phases.hidden_count(raised) < min_count else tuples
         if phases.hidden_count(tuples) >= min_count:
             raise _ScanInstead("the tuples' minimum counts are too high to hold every answer")
