@@ -1,4 +1,4 @@
-"""The TOARM paper's experiment on its synthetic groups 1–4. Draws toarm.png in the working folder."""
+"""The TOARM paper's experiment on its groups 1–4. Draws toarm.png in the working folder."""
 
 import tempfile
 from contextlib import contextmanager

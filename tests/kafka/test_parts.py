@@ -8,6 +8,7 @@ from basketwatch.blocks.batch import Batch, Origin
 from basketwatch.blocks.decoder import Decoder
 from basketwatch.blocks.watermark import Progress
 from basketwatch.blocks.windowing import Windowing
+from basketwatch.relation.forgetting import Forget
 from basketwatch_stream.kafka import blocks_topic
 from basketwatch_stream.kafka.parts import Assembler, cut
 
@@ -36,7 +37,7 @@ def store(new_store):
 def chunks(store, monkeypatch):
     monkeypatch.setattr(blocks_topic, "CHUNK_BYTES", 100)
     decoder = Decoder(store.settings)
-    windowing = Windowing(store.settings, decoder, Progress())
+    windowing = Windowing(store.settings, decoder, Progress(), partition=0)
     batch = Batch(Origin("p", {}), [b'{"time": 1, "items": ["tea"]}'], [0])
     windowing.add(decoder.decode(batch, now_us=1), 1, now_us=1)
     return blocks_topic.segment_records(windowing.due(1, True, everything=True).segment)
@@ -53,6 +54,12 @@ def test_a_segment_counts_only_when_all_its_chunks_are_there(store, chunks):
     apply(store, chunks[:1])
     assert store.query().baskets == 1
     assert list(store.relation.table.scan("segment/")) == []
+
+
+def test_a_segment_that_lands_after_its_forget_is_hidden_and_marked_for_purging(store, chunks):
+    apply(store, [blocks_topic.state_record("forget/x", Forget(ends={0: 1})), *chunks])
+    assert store.query().baskets == 0
+    assert len(list(store.relation.table.scan("unpurged/"))) == 1
 
 
 def test_a_large_checkpoint_counts_only_when_all_its_parts_agree(store, chunks):

@@ -56,7 +56,7 @@ class Relation:
         }
         self._forgotten = Forgotten(self.orders, settings.blocks, self.labels)
         for key, packed in table.scan("pending/"):
-            self._pending.add(self._decode(packed), number_in(key))
+            self._pending.add(self._remembered(*self._decode(packed)), number_in(key))
 
     @property
     def open_interval(self) -> int | None:
@@ -81,10 +81,14 @@ class Relation:
         also: Changes,
         watermark_us: int | None = None,
         sync: bool = False,
-    ) -> None:
-        """Store segments and other changes in one write. The watermark never retreats."""
+    ) -> list[bytes]:
+        """Store segments and other changes in one write. The watermark never retreats.
+
+        Returns the segments that held forgotten baskets, which are left out.
+        """
         with self.lock:
-            decoded = {packed: self._decode(packed) for packed in segments}
+            whole = {packed: self._decode(packed) for packed in segments}
+            decoded = {packed: self._remembered(*each) for packed, each in whole.items()}
             useful = [packed for packed, segment in decoded.items() if segment.records.size]
             by_number = dict(zip(self._pending.next_numbers(len(useful)), useful, strict=True))
             changes = {**also, **self._new_labels()}
@@ -98,6 +102,7 @@ class Relation:
             for number, packed in by_number.items():
                 self._note_change(self._pending.add(decoded[packed], number))
             self.settle(self._pending.overdue())
+        return [packed for packed, (segment, _) in whole.items() if decoded[packed] is not segment]
 
     def forget(self, name: str, order: Forget, also: Changes) -> int:
         """Delete blocks, keep the order and give back the disk. Returns how many baskets went."""
@@ -199,10 +204,13 @@ class Relation:
                     left = [v for v in segment.voids if (v.time_us, v.key) not in reported]
                     self._store(interval, replace(segment, voids=left))
 
-    def _decode(self, packed: bytes) -> Segment:
+    def _decode(self, packed: bytes) -> tuple[Segment, int | None]:
         segment, header = decode_segment(packed, self.labels)
         check_layout(self.settings.layout(), header["layout"])
-        return segment.without(self._forgotten.among(segment.records, header["partition"]))
+        return segment, header["partition"]
+
+    def _remembered(self, segment: Segment, partition: int | None) -> Segment:
+        return segment.without(self._forgotten.among(segment.records, partition))
 
     def _stored(self, interval: int) -> list[Segment]:
         return [stored.read_segment(self.table, interval)] if interval in self._sizes else []

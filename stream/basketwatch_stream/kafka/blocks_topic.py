@@ -94,7 +94,7 @@ def apply_records(relation: Relation, records: Iterable[Any], next_offset: int) 
 class _Batch:
     def __init__(self, relation: Relation) -> None:
         self._relation = relation
-        self._segments: list[bytes] = []
+        self._segments: dict[bytes, SegmentName] = {}
         self.watermarks_us: list[int] = []
         self.changes: dict[str, bytes | None] = {}
 
@@ -112,8 +112,9 @@ class _Batch:
         if not all(found):
             return
         chunks = list(filter(None, found))
-        self._segments.append(b"".join(chunk[8:] for chunk in chunks))
-        if xxh3_128_hexdigest(self._segments[-1]) != name.checksum:
+        data = b"".join(chunk[8:] for chunk in chunks)
+        self._segments[data] = name
+        if xxh3_128_hexdigest(data) != name.checksum:
             raise StoreError(f"the segment at {_place(record)} fails its checksum")
         offsets = orjson.dumps([min(int.from_bytes(chunk[:8]) for chunk in chunks), record.offset])
         self.changes |= {**dict.fromkeys(names), f"placed/{name}": offsets}
@@ -130,7 +131,10 @@ class _Batch:
 
     def apply(self, next_offset: int) -> None:
         changes = {**self.changes, NEXT_OFFSET: orjson.dumps(next_offset)}
-        self._relation.apply(self._segments, changes, max(self.watermarks_us, default=None))
+        relation, watermark_us = self._relation, max(self.watermarks_us, default=None)
+        if stale := relation.apply(list(self._segments), changes, watermark_us):
+            marks = (f"unpurged/{self._segments[data]}" for data in stale)
+            relation.table.write(dict.fromkeys(marks, orjson.dumps(next_offset)))
 
 
 def _forget(relation: Relation, name: str, record: Any) -> None:
