@@ -36,6 +36,7 @@ def test_real_messages_have_exactly_the_fields_of_their_schemas(new_store):
     store = new_store(blocks={"context": ["store"]}, monitor=[{"name": "m", "top": 3}])
     store.add([*random_feed(random.Random(0), days=5), "bad"])
     sent = [("window", each) for each in store.emitted("windows")]
+    sent += [(name, generate.examples()[name]) for name in ("alert", "digest")]
     sent += [("rejected", each) for each in store.emitted("rejected")]
     rule = {"antecedent": ["a"], "consequent": ["b"], "by": ["store"]}
     needs = {"compare": {"baseline": {"where": {"store": "1"}}}, "locate": rule}
@@ -43,7 +44,7 @@ def test_real_messages_have_exactly_the_fields_of_their_schemas(new_store):
         answer = store.query(needs.get(kind), kind=kind, top=3, explain=True).to_dict()
         assert answer["rows"][0].keys() == ROW_TYPES[kind].__annotations__.keys()
         sent.append(("answer", answer))
-    assert {name for name, _ in sent} == {"window", "rejected", "answer"}
+    assert {name for name, _ in sent} == {"window", "alert", "digest", "rejected", "answer"}
     for name, message in sent:
         validator(name).validate(message)
         assert message.keys() <= validator(name).schema["properties"].keys()

@@ -18,6 +18,8 @@ TYPES = {
     "queries": {"request": Request},
     "answers": {"answer": messages.Answer, "refusal": messages.Refusal},
     "windows": {"window": messages.Window},
+    "alerts": {"alert": messages.Alert},
+    "digests": {"digest": messages.Digest},
     "rejected": {"rejected": messages.Rejected},
 }
 # The engine builds rows as plain dicts, so each list's row types are named here.
@@ -49,11 +51,14 @@ def examples():
     """Real messages, from a run of the pipeline."""
     basket = {"id": "r-1", "time": "2024-03-04T10:11:12Z", "store": "7", "items": ["milk", "tea"]}
     request = {"id": "q1", "kind": "rules", "where": {"store": ["7"]}, "from": "2024-03", "top": 1}
-    config = {"blocks": {"context": ["store"]}, "monitor": [{"name": "chain", "top": 1}]}
+    monitor = {"name": "chain", "window": "1d", "top": 1}
+    config = {"blocks": {"context": ["store"]}, "monitor": [monitor]}
+    next_day = {"time": "2024-03-05", "items": ["milk"]}
+    sales = [{**basket, "id": f"r-{n}", **(next_day if n > 50 else {})} for n in range(1, 101)]
     origin = Origin("basketwatch.baskets:0", {"topic": "basketwatch.baskets", "partition": 0})
-    values = [json.dumps(each).encode() for each in (basket, {"id": "r-2", "store": "7"})]
+    values = [json.dumps(each).encode() for each in ({"id": "r-0", "store": "7"}, *sales)]
     with tempfile.TemporaryDirectory() as folder, bw.open(folder, config) as store:
-        store.load([Batch(origin, values, [40, 41])])
+        store.load([Batch(origin, values, range(len(values)))])
         try:
             store.query(support=5)
         except bw.InputError as error:
@@ -64,6 +69,8 @@ def examples():
             "answer": store.query(request).to_dict(),
             "refusal": refusal,
             "window": next(store.emitted("windows")),
+            "alert": next(store.emitted("alerts")),
+            "digest": next(store.emitted("digests")),
             "rejected": next(store.emitted("rejected")),
         }
 
@@ -131,10 +138,15 @@ def catalogue():
     return "\n".join(lines) + "\n"
 
 
+def rounded(document):
+    """The last digits of a probability differ between machines."""
+    return json.loads(json.dumps(document), parse_float=lambda text: float(f"{float(text):.6g}"))
+
+
 def files():
     documents = {f"schemas/{name}.json": each for name, each in schemas().items()}
     documents["asyncapi.json"] = asyncapi()
-    texts = {name: json.dumps(each, indent=2) + "\n" for name, each in documents.items()}
+    texts = {name: json.dumps(rounded(each), indent=2) + "\n" for name, each in documents.items()}
     return {"README.md": catalogue(), **texts}
 
 

@@ -33,6 +33,11 @@ def duration_us(text: str) -> int:
     return int(found[1]) * _UNITS_US[found[2]]
 
 
+def longest_us(text: str) -> int:
+    """As `duration_us`, and with months of 31 days."""
+    return 31 * DAY_US * (months(text) or 0) or duration_us(text)
+
+
 def intervals_in(length: str, interval: str) -> int:
     """How many intervals make up `length`."""
     if months(interval):

@@ -1,9 +1,17 @@
 """The messages on basketwatch's topics. The schemas in topics/ are generated from these types."""
 
-from typing import Any, Literal, NotRequired, TypedDict
+from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 Row = dict[str, Any]
 Text = str | int
+OutputTopic = Literal["windows", "alerts", "digests", "rejected"]
+
+
+class Emitted(NamedTuple):
+    """A message, and the topic that it goes to."""
+
+    topic: OutputTopic
+    message: dict[str, Any]
 
 
 class Basket(TypedDict):
@@ -153,7 +161,15 @@ class Refusal(TypedDict):
     error: str
 
 
+class Sensitivity(TypedDict):
+    """Whether a monitor can alert, and about the least change of confidence that it would see."""
+
+    status: Literal["watching", "too little data", "too many rules", "off"]
+    detectable: float | None
+
+
 WINDOW_LISTS = ("maximal", "rules", "entered", "left")
+LISTS_BY_TOPIC = {"windows": WINDOW_LISTS, "digests": ("moves",)}  # what may be cut into parts
 Window = TypedDict(
     "Window",
     {
@@ -175,9 +191,60 @@ Window = TypedDict(
         "rules_total": int | None,
         "entered_total": int | None,
         "left_total": int | None,
+        "alerts": Sensitivity,
         "error": NotRequired[str],
     },
 )
+
+
+class Alert(TypedDict):
+    """A rule whose confidence has changed, or a watched one that has crossed its thresholds."""
+
+    id: str
+    monitor: str
+    group: dict[str, str]
+    at: str
+    change: Literal["stronger", "weaker"]
+    antecedent: list[str]
+    consequent: list[str]
+    current: Side
+    baseline: Side
+    q_value: float | None
+    summary: str
+    watch: NotRequired[str]
+
+
+class Volume(TypedDict):
+    """How many of a period's baskets hold some items."""
+
+    count: int
+    baskets: int
+
+
+class Move(TypedDict):
+    """An item whose share of baskets has changed, and the itemsets that moved with it."""
+
+    items: list[str]
+    change: Literal["up", "down"]
+    current: Volume
+    baseline: Volume
+    q_value: float
+    followers: int
+    examples: list[list[str]]
+
+
+class Digest(TypedDict):
+    """The volume changes that are new at one slide."""
+
+    id: str
+    monitor: str
+    group: dict[str, str]
+    at: str
+    part: int
+    parts: int
+    moves: list[Move]
+    moves_total: int
+    summary: str
 
 
 class Source(TypedDict, total=False):

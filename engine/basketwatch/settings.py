@@ -11,7 +11,15 @@ import msgspec
 from msgspec import Meta, Struct
 
 from basketwatch.answers.request import CALENDAR_FILTERS, Where
-from basketwatch.durations import DAY_US, SECOND_US, WEEK_US, duration_us, intervals_in, months
+from basketwatch.durations import (
+    DAY_US,
+    SECOND_US,
+    WEEK_US,
+    duration_us,
+    intervals_in,
+    longest_us,
+    months,
+)
 from basketwatch.errors import InputError, shown
 from basketwatch.validation import check_share, convert, unknown
 
@@ -21,6 +29,7 @@ Positive = Annotated[int, Meta(ge=1, le=1_000_000_000)]
 Name = Annotated[str, Meta(min_length=1)]
 # Not tuple[Name, Name]: in a union with Name, msgspec 0.23 crashes the garbage collector.
 TwoNames = Annotated[tuple[Name, ...], Meta(min_length=2, max_length=2)]
+Items = Annotated[tuple[str | int, ...], Meta(min_length=1, max_length=32)]
 TopicName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
 
 # These decide a basket's block and identity, so stored data depends on them.
@@ -103,20 +112,44 @@ class KafkaSettings(Struct, frozen=True, forbid_unknown_fields=True):
     baskets_topic: TopicName | None = None
 
 
+class WatchedRule(Struct, frozen=True, forbid_unknown_fields=True):
+    """A rule to alert on whenever it crosses plain thresholds."""
+
+    name: Name
+    antecedent: Items
+    consequent: Items
+    confidence: float = 0.5
+    support: float | None = None
+
+    def __post_init__(self) -> None:
+        check_share("confidence", self.confidence, zero_allowed=True)
+        if self.support is not None:
+            check_share("support", self.support)
+
+
 class MonitorSettings(Struct, frozen=True, forbid_unknown_fields=True):
     """One sliding window, or one for each value of `by`."""
 
     name: Name
-    window: str = "28d"
+    window: Name = "28d"
     support: float = 0.01
     confidence: float = 0.3
     max_length: Positive = 3
     top: Positive | Literal["all"] = 100
-    slide: str | None = None
+    slide: Name | None = None
     where: Where = {}
     by: tuple[str, ...] = ()
+    alerts: bool = True
+    digest: bool = True
+    recent: Name | None = None
+    baseline: Name | None = None
+    fdr: float = 0.01
+    watch: tuple[WatchedRule, ...] = ()
 
     def __post_init__(self) -> None:
+        check_share("fdr", self.fdr)
+        if len({rule.name for rule in self.watch}) < len(self.watch):
+            raise InputError("two watched rules have the same name")
         check_share("support", self.support)
         check_share("confidence", self.confidence, zero_allowed=True)
 
@@ -141,13 +174,14 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
                 raise InputError(f"monitor {shown(monitor.name)}: {error}") from None
 
     def _check_monitor(self, monitor: MonitorSettings) -> None:
-        for length in (monitor.window, monitor.slide or self.blocks.interval):
+        for length in filter(
+            None, (monitor.window, monitor.slide, monitor.recent, monitor.baseline)
+        ):
             if intervals_in(length, self.blocks.interval) > MAX_PANES:
                 raise InputError(f"{shown(length)} is more than {MAX_PANES:,} intervals")
-        keep, window = self.blocks.keep, monitor.window
-        window_us = 31 * DAY_US * (months(window) or 0) or duration_us(window)
-        if keep != "forever" and window_us > duration_us(keep):
-            raise InputError(f"its window, {window}, is longer than blocks.keep, {keep}")
+        keep = self.blocks.keep
+        if keep != "forever" and longest_us(monitor.window) > duration_us(keep):
+            raise InputError(f"its window, {monitor.window}, is longer than blocks.keep, {keep}")
         for field in {*monitor.by, *(set(monitor.where) - set(CALENDAR_FILTERS))}:
             if field not in self.blocks.context:
                 raise unknown("context field", field, self.blocks.context)

@@ -2,42 +2,39 @@
 
 import threading
 import time
-import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
-from datetime import datetime
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from types import TracebackType
 from typing import Any, get_args
 
 import msgspec
-import orjson
 
 from basketwatch.answers.request import Slice, parse_request
 from basketwatch.answers.result import Result
-from basketwatch.blocks.batch import Batch, Origin
+from basketwatch.blocks.batch import Batch
 from basketwatch.blocks.decoder import Decoder
+from basketwatch.blocks.objects import batches_of
 from basketwatch.blocks.times import instant_us
 from basketwatch.blocks.watermark import Progress
 from basketwatch.blocks.windowing import Windowing
 from basketwatch.errors import InputError
-from basketwatch.messages import Rejected
-from basketwatch.monitor.checkpoints import expiry_due
+from basketwatch.messages import Emitted, OutputTopic, Rejected
+from basketwatch.monitor.checkpoints import Checkpoint, expiry_due
 from basketwatch.monitor.monitor import Monitor, check_monitors
 from basketwatch.relation import outbox, provenance
 from basketwatch.relation.forgetting import EXPIRY, Forget
 from basketwatch.relation.relation import Relation
 from basketwatch.relation.selection import Selection
-from basketwatch.relation.table import Table
-from basketwatch.settings import read_config
+from basketwatch.relation.table import Changes, Table
+from basketwatch.settings import MonitorSettings, Settings, read_config
 from basketwatch.toarm.queries import Queries
 from basketwatch.validation import convert, unknown
 
 Config = str | Path | Mapping[str, Any] | None
 OnSlide = Callable[[str], None]
-_BATCH_SIZE = 20_000
 
 
 @dataclass
@@ -91,7 +88,7 @@ class Store:
         """Add messages: dicts as on the topic, or their JSON. On return they are safe on disk."""
         if isinstance(messages, Mapping | str | bytes):
             raise InputError("add takes a list of messages; put a single one in a list")
-        return self._ingest(_batches(iter(messages)), close_all=False, on_slide=None)
+        return self._ingest(batches_of(iter(messages)), close_all=False, on_slide=None)
 
     def load(self, batches: Iterable[Batch], on_slide: OnSlide | None = None) -> Intake:
         """Add batches in any order, then close every block and run the monitors."""
@@ -111,11 +108,26 @@ class Store:
             self._run_monitors(None)
         return deleted
 
-    def emitted(self, topic: outbox.Topic) -> Iterator[dict[str, Any]]:
-        """The messages that a worker would have sent to the windows or rejected topic."""
-        if topic not in get_args(outbox.Topic):
-            raise unknown("topic", topic, get_args(outbox.Topic))
+    def emitted(self, topic: OutputTopic) -> Iterator[dict[str, Any]]:
+        """The messages that a worker would have sent to one of its output topics."""
+        if topic not in get_args(OutputTopic):
+            raise unknown("topic", topic, get_args(OutputTopic))
         return (message for _, message in outbox.read_emitted(self._table, topic))
+
+    def backtest(self, monitor: str | Mapping[str, Any]) -> Iterator[Emitted]:
+        """What a monitor would have sent over the stored history. Nothing is kept.
+
+        `monitor` is the name of one in the settings, or a `[[monitor]]` section as a dict.
+        """
+        known = {each.name: each for each in self.settings.monitor}
+        if not isinstance(monitor, str):
+            settings = convert({"name": "backtest", **monitor}, MonitorSettings, "setting")
+            check_monitors(Settings(self.settings.blocks, monitor=(settings,)))
+        elif monitor in known:
+            settings = known[monitor]
+        else:
+            raise unknown("monitor", monitor, known)
+        return Monitor(settings, self.relation, Checkpoint()).replay()
 
     def close(self) -> None:
         with self._writing:
@@ -134,9 +146,7 @@ class Store:
                 windowing.add(decoded, 0, now_us)
                 hand_in = windowing.due(now_us, caught_up=False, everything=True)
                 segments = [hand_in.segment.data] if hand_in and hand_in.segment else []
-                relation.apply(
-                    segments, outbox.emit_changes(self._table, "rejected", decoded.rejected)
-                )
+                relation.apply(segments, self._rejecting(decoded.rejected))
                 watermark_us = hand_in.progress.watermark_us if hand_in else watermark_us
                 intake.accepted += decoded.records.size
                 intake.rejected += len(decoded.rejected)
@@ -157,7 +167,7 @@ class Store:
         return intake
 
     def _forget(self, order: Forget) -> int:
-        """Stored windows go too, if their last pane does."""
+        """Stored windows and alerts go too, if their last pane does."""
         calendar, fields = self.relation.calendar, self.settings.blocks.context
         selection = Selection(calendar, fields, order)
 
@@ -166,12 +176,12 @@ class Store:
             context = tuple(group.get(field) for field in fields)
             return selection.covers(last) and selection.holds(context)
 
-        return self.relation.forget(EXPIRY, order, outbox.drop_windows(self._table, forgotten))
+        return self.relation.forget(EXPIRY, order, outbox.drop_changes(self._table, forgotten))
 
     def _report_voids(self, intake: Intake) -> None:
         if voids := self.relation.unmatched_voids():
             reports = [void.report for void in voids]
-            self._table.write(outbox.emit_changes(self._table, "rejected", reports))
+            self._table.write(self._rejecting(reports))
             self.relation.mark_reported(voids)
             intake.rejected += len(reports)
             intake.first_rejected = intake.first_rejected or reports[0]
@@ -179,48 +189,16 @@ class Store:
     def _run_monitors(self, on_slide: OnSlide | None) -> None:
         for monitor in self._monitors:
             # The last step has no messages, and stores where the monitor has come to rest.
-            for windows in chain(monitor.catch_up(), [[]]):
+            for emitted in chain(monitor.catch_up(), [[]]):
                 checkpoint = {monitor.key: msgspec.json.encode(monitor.checkpoint())}
-                self._table.write(
-                    {**outbox.emit_changes(self._table, "windows", windows), **checkpoint}
-                )
-                if on_slide and windows:
-                    on_slide(windows[0]["to"])
+                self._table.write({**outbox.emit_changes(self._table, emitted), **checkpoint})
+                if on_slide and emitted:
+                    on_slide(emitted[0].message["to"])
+
+    def _rejecting(self, rejected: Iterable[Rejected]) -> Changes:
+        return outbox.emit_changes(self._table, [Emitted("rejected", dict(r)) for r in rejected])
 
 
 def open(folder: str | Path, config: Config = None, read_only: bool = False) -> Store:
     """Open or create a store. `config` is a settings file, or its contents as a dict."""
     return Store(folder, config, read_only)
-
-
-def _batches(messages: Iterator[Any]) -> Iterator[Batch]:
-    origin, first = Origin(uuid.uuid4().hex, {"file": "<add>"}), 1
-    while chunk := list(islice(messages, _BATCH_SIZE)):
-        values, faults = [], {}
-        for index, message in enumerate(chunk):
-            try:
-                values.append(_as_json(message))
-            except TypeError as error:
-                values.append(b"")
-                faults[index] = f"the message cannot be written as JSON: {error}"
-        yield Batch(origin, values, range(first, first + len(chunk)), faults)
-        first += len(chunk)
-
-
-def _as_json(message: Any) -> bytes | None:
-    if message is None or isinstance(message, bytes):
-        return message
-    if isinstance(message, str):
-        return message.encode(errors="surrogatepass")
-    return orjson.dumps(message, _plain, orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS)
-
-
-def _plain(value: Any) -> Any:
-    """What orjson does not know: sets, pandas' times and the like."""
-    if isinstance(value, set | frozenset):
-        return list(value)
-    if isinstance(value, datetime):
-        return value.isoformat()
-    if isinstance(value, Mapping):
-        return dict(value)
-    return value.tolist() if hasattr(value, "tolist") else str(value)

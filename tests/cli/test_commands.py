@@ -120,11 +120,13 @@ def test_watch_follows_a_store_that_is_being_loaded(tmp_path):
     for day in ("2024-03-04", "2024-03-05"):
         write_feed(tmp_path / f"{day}.jsonl", messages(["ab"], day, store="1"))
     run("load", "2024-03-04.jsonl", cwd=tmp_path)
-    watcher = Service(tmp_path / "watch.log", "watch", "windows", "--follow", ready="2024-03-05T")
+    watcher = Service(
+        tmp_path / "watch.log", "watch", "windows", "--follow", ready="2024-03-05  chain"
+    )
     try:
         run("load", "2024-03-05.jsonl", cwd=tmp_path)
-        eventually(lambda: "2024-03-06T00:00:00Z  chain: 2 baskets" in watcher.output())
-        assert watcher.output().count("\n") == 2
+        eventually(lambda: "2024-03-06  chain: 2 baskets" in watcher.output())
+        assert watcher.output().count("baskets") == 2
     finally:
         watcher.stop()
 

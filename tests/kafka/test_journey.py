@@ -44,12 +44,19 @@ def test_kafka_gives_the_same_answers_and_windows_as_the_embedded_run(deploy, tm
             expected, answer = store.query(request), kafka.ask(request)
             assert len(expected) > 100
             assert (answer["baskets"], answer["rows"]) == (expected.baskets, expected.rows())
+        news = {
+            topic: [each for each in store.emitted(topic) if each["at"] <= YEAR_END]
+            for topic in ("alerts", "digests")
+        }
         assert answer["parts"] > 1
         printed = kafka.run("query", "--request", json.dumps(request), "--format", "json").stdout
         assert json.loads(printed)["rows"] == expected.rows()
 
     eventually(lambda: len(kafka.records("windows")) >= 365)
     assert kafka.watch("windows") == windows[:365]
+    for topic in ("alerts", "digests"):
+        assert len(news[topic]) > 20
+        eventually(lambda topic=topic: kafka.watch(topic) == news[topic])
     assert kafka.watch("rejected") == []
     assert worker.stop() == 0
     assert "ERROR" not in worker.output()

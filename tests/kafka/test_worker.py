@@ -3,6 +3,7 @@ import json
 import random
 import signal
 import socket
+import sys
 import threading
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -15,8 +16,9 @@ from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 
 from basketwatch_stream.broker import free_port
 from tests import oracle
-from tests.processes import eventually, run, write_feed
+from tests.processes import Service, eventually, run, write_feed
 from tests.samples import known_feeds, messages, random_feed
+from tests.test_docs import ROOT, blocks
 
 BY_STORE = {"context": ["store"]}
 EVERYTHING = {"kind": "itemsets", "min_count": 1}
@@ -248,3 +250,19 @@ def test_an_address_with_no_kafka_is_named(command, tmp_path):
     address = f"127.0.0.1:{free_port()}"
     done = run(*command, "--broker", address, cwd=tmp_path, status=2)
     assert f"no Kafka answers at {address}" in done.stderr
+
+
+def test_the_manuals_consumer_prints_each_alert_once(deploy):
+    kafka = deploy(monitor=[{"name": "m", "window": "1d"}])
+    kafka.start_worker()
+    days = {"2024-03-01": "ab", "2024-03-02": "a", "2024-03-04": "c"}
+    kafka.produce("baskets", [m for day in days for m in messages([days[day]] * 50, day)], 0)
+    (alert,) = eventually(lambda: kafka.messages("alerts"))
+    kafka.produce("alerts", [alert, {**alert, "id": "last", "summary": "The end."}])
+
+    (script,) = blocks(ROOT / "docs" / "topics.md", "python")
+    script = script.replace("127.0.0.1:9092", kafka.broker).replace("basketwatch", kafka.prefix)
+    command = [sys.executable, "-u", "-c", script]
+    consumer = Service(kafka.folder / "consumer.log", command=command, ready="The end.")
+    consumer.stop()
+    assert consumer.output().count(alert["summary"]) == 1

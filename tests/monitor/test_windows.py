@@ -151,12 +151,14 @@ def test_a_successor_never_reuses_a_claimed_revision_for_other_contents(new_stor
     close_through(store, "2024-03-02")
     doomed = Monitor(settings, store.relation)
     before = doomed.checkpoint()
-    assert [window["revision"] for step in doomed.catch_up() for window in step] == [0]
+    assert [each.message["revision"] for step in doomed.catch_up() for each in step] == [0]
     store.relation.table.write({doomed.key: msgspec.json.encode(doomed.claim(before))})
 
     store.add(messages(late, "2024-03-01", first_id=1))
     successor = Monitor(settings, store.relation)
-    assert [window["revision"] for step in successor.catch_up() for window in step] == [revision]
+    assert [each.message["revision"] for step in successor.catch_up() for each in step] == [
+        revision
+    ]
     assert (list(successor.catch_up()), successor.checkpoint().claimed) == ([], ())
 
 

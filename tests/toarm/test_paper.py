@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from basketwatch.answers.request import Slice
-from basketwatch.mining.rows import Itemsets, Rows
-from basketwatch.relation.blocks import Tuples
+from basketwatch.mining.rows import Rows
 from basketwatch.relation.selection import Selection
 from basketwatch.toarm import phases
+from basketwatch.toarm.numbering import Numbering
 from tests import oracle
 from tests.samples import messages
 
@@ -62,10 +62,11 @@ def test_table_1_is_stored_and_examples_2_to_4_come_out_as_printed(table_1):
         relation.calendar, ["region"], Slice({"region": "CA"}, "2003-11", "2004-01")
     )
     pieces = [relation.piece(each, selection) for each in relation.intervals(selection)]
-    tuples = Tuples.join([piece.tuples() for piece in pieces])
+    tuples = Numbering().stored(pieces)
     candidates = phases.generate_candidates(tuples, 4510)
     labels = relation.labels.items.labels
-    names = np.array(["".join(labels[i] for i in row) for row in candidates.itemsets.to_lists()])
+    itemsets = tuples.itemsets.take(candidates.patterns).to_lists()
+    names = np.array(["".join(sorted(labels[item] for item in row)) for row in itemsets])
     bounds = dict(zip(names, np.round(candidates.upper_bounds / 82_000, 4), strict=True))
     assert bounds == {"A": 0.0537, "B": 0.0573, "C": 0.0735, "AB": 0.0536}
     reduced = phases.reduce_candidates(candidates, 4510)
@@ -85,11 +86,11 @@ def test_the_bound_is_the_minimum_count_less_one(new_store):
 
 def test_everything_is_gathered_when_a_tuples_minimum_is_above_its_share():
     # Seen 19 times where 20 are needed and once where 1 is: 20 of 200, so frequent at 10%.
-    stored = Itemsets(Rows.of([[0]]), np.array([1]))
-    tuples = Tuples(np.array([100, 100]), np.array([20, 1]), np.array([0, 1]), stored)
+    columns = [100, 100], [20, 1], [0, 0, 1], [0], [1]
+    tuples = phases.Stored(*map(np.array, columns), Rows.of([[7]]))
     assert phases.hidden_count(tuples) < 20
     candidates = phases.generate_candidates(tuples, 20)
-    assert candidates.itemsets.to_lists() == [[0]]
+    assert candidates.patterns.tolist() == [0]
     assert phases.reduce_candidates(candidates, 20).remaining.tolist() == [True]
 
 

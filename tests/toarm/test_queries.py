@@ -7,15 +7,18 @@ from basketwatch.blocks.patterns import PatternSet
 from basketwatch.mining.miner import Search, find_itemsets
 from basketwatch.mining.rows import Rows
 from basketwatch.mining.vocabulary import Vocabulary
+from basketwatch.relation import stored
 from basketwatch.relation.blocks import Blocks, Piece
+from basketwatch.toarm import numbering
 from basketwatch.toarm.matched import Matched
 from tests import oracle
 from tests.samples import messages, random_baskets, random_feed, random_request, random_slice
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_every_strategy_equals_the_oracle(seed, tmp_path):
+def test_every_strategy_equals_the_oracle(seed, tmp_path, monkeypatch):
     """Over thin and thick blocks mined at changing supports, with late data, edits and deletes."""
+    monkeypatch.setattr(stored, "STAYS_PACKED_FROM", 450)
     rng = random.Random(seed)
     feed = random_feed(rng, sizes=rng.choice([(0, 0, 3, 400, 500), (0, 400), (0, 1, 20)]))
     sent = []
@@ -40,8 +43,9 @@ def test_every_strategy_equals_the_oracle(seed, tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_the_phases_equal_the_oracle_at_any_minimum_counts_that_can_be_complete(seed):
-    rng = random.Random(seed)
+def test_the_phases_equal_the_oracle_at_any_minimum_counts_that_can_be_complete(seed, monkeypatch):
+    monkeypatch.setattr(numbering, "_MAX_PATTERNS", 200)
+    rng, numbers = random.Random(seed), numbering.Numbering()
     for _ in range(15):
         blocks = [
             [list(map(ord, b)) for b in random_baskets(rng, rng.randint(1, 90))] for _ in range(4)
@@ -54,7 +58,7 @@ def test_the_phases_equal_the_oracle_at_any_minimum_counts_that_can_be_complete(
         min_count = sum(piece.column("min_counts")[0] - 1 for piece in pieces) + rng.choice(
             [1, 1, 9, 40]
         )
-        (rows, counts), plan = Matched(pieces, Vocabulary(), "toarm").find(
+        (rows, counts), plan = Matched(pieces, Vocabulary(), "toarm", numbers).find(
             Search("itemsets", min_count)
         )
         assert plan["strategy"] == "toarm"

@@ -13,11 +13,11 @@ from basketwatch.answers.finding import find_rules_of
 from basketwatch.answers.request import Request
 from basketwatch.answers.result import Result
 from basketwatch.answers.source import Source
-from basketwatch.answers.tables import Columns, PatternTable, plain
+from basketwatch.answers.tables import Columns, PatternTable
 from basketwatch.errors import TooCostlyError
-from basketwatch.mining.index import index_rows
 from basketwatch.mining.jit import Flags, Ints
 from basketwatch.mining.rows import Rows
+from basketwatch.mining.rules import union_of
 from basketwatch.mining.thresholds import small_ratio
 
 MAX_COMPARED = 1_000_000  # rules on each side
@@ -58,8 +58,8 @@ class ComparisonTable(PatternTable):
         q_values = columns.pop("q_value")
         return {
             **columns,
-            "current": _side(self.current, chosen),
-            "baseline": _side(self.baseline, chosen),
+            "current": self.current.take(chosen).sides(),
+            "baseline": self.baseline.take(chosen).sides(),
             "status": [
                 ("", "new", "gone", "kept")[each] for each in self.statuses[chosen].tolist()
             ],
@@ -81,15 +81,7 @@ def compare(
             f"there are more than {MAX_COMPARED:,} rules to compare; raise the support or "
             "confidence, or set max_length"
         )
-    keys = Rows.join([rules.keys() for rules, _ in found])
-    keys = keys.take(index_rows(keys).groups()[0])
-    wholes, on_right = (
-        Rows(keys.starts, keys.items >> np.uint32(1)),
-        (keys.items & 1).astype(np.bool_),
-    )
-    needed = Rows.join([wholes, wholes.keep_items(~on_right), wholes.keep_items(on_right)])
-    distinct, places = index_rows(needed).groups()
-    sides, places = needed.take(distinct), places.reshape(3, -1)
+    sides, places = union_of([rules for rules, _ in found])
     now, before, shared = (Rate(*source.count(sides)[places[:2]]) for source in (*sources, overlap))
     statuses = _passes(now, min_counts[0], request) + 2 * _passes(before, min_counts[1], request)
     differences = judge(now, before.less(shared), request.fdr)
@@ -112,11 +104,3 @@ def compare(
 def _passes(rate: Rate, min_count: int, request: Request) -> Flags:
     numerator, denominator = small_ratio(request.confidence)
     return (rate.hits >= min_count) & (rate.hits * denominator >= rate.tries * numerator)
-
-
-def _side(rate: Rate, chosen: Ints) -> list[dict[str, Any]]:
-    rate = Rate(rate.hits[chosen], rate.tries[chosen])
-    return [
-        {"count": count, "antecedent_count": tries, "confidence": confidence}
-        for count, tries, confidence in zip(*map(plain, (*rate, rate.values())), strict=True)
-    ]

@@ -1,9 +1,10 @@
 """Judges whether a rule's confidence differs between two sets of baskets."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from basketwatch.answers.tables import plain
 from basketwatch.mining.jit import Flags, Floats, Ints
 from basketwatch.mining.significance import fisher, q_values, wilson_interval
 
@@ -19,6 +20,16 @@ class Rate(NamedTuple):
 
     def less(self, other: "Rate") -> "Rate":
         return Rate(self.hits - other.hits, self.tries - other.tries)
+
+    def take(self, chosen: Ints) -> "Rate":
+        return Rate(self.hits[chosen], self.tries[chosen])
+
+    def sides(self) -> list[dict[str, Any]]:
+        """Each as one side of a comparison."""
+        return [
+            {"count": count, "antecedent_count": tries, "confidence": confidence}
+            for count, tries, confidence in zip(*map(plain, (*self, self.values())), strict=True)
+        ]
 
     def values(self) -> Floats:
         """NaN where the antecedent was never bought."""

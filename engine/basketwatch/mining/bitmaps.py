@@ -1,6 +1,6 @@
 """Counts given itemsets in baskets, with one bitmap for each item."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -51,19 +51,37 @@ class Drawn(NamedTuple):
         _count(self, probe.rows, ranges, counts)
 
 
+class Packed(NamedTuple):
+    """Baskets that are kept small, and unpacked each time that they are needed."""
+
+    size: int
+    item_count: int
+    nbytes: int
+    unpack: Callable[[], Rows]
+
+
 class Bitmaps:
     """Some baskets, and the bitmaps of the items that have been asked for so far."""
 
-    def __init__(self, baskets: Rows) -> None:
-        self.baskets = baskets
+    def __init__(self, baskets: Rows | Packed) -> None:
+        self._baskets, self.size = baskets, baskets.size
+        self.item_count = baskets.items.size if isinstance(baskets, Rows) else baskets.item_count
         self._words = (baskets.size + 63) // 64
         # Replaced whole, never changed, so that several threads can count at once.
         self._kept = np.zeros(0, np.uint32), np.zeros((0, self._words), np.uint64)
 
+    @property
+    def baskets(self) -> Rows:
+        return self._baskets if isinstance(self._baskets, Rows) else self._baskets.unpack()
+
+    @property
+    def nbytes(self) -> int:
+        return self._baskets.nbytes + self._kept[1].nbytes
+
     def count(self, probe: Probe) -> Ints:
         """How many of the baskets hold each itemset."""
         counts = np.zeros((1, probe.rows.size), np.int64)
-        self.count_within(probe, Ranges.whole(self.baskets.size, probe.rows.size), counts)
+        self.count_within(probe, Ranges.whole(self.size, probe.rows.size), counts)
         return counts.reshape(-1)
 
     def count_within(self, probe: Probe, ranges: Ranges, counts: Ints) -> None:
@@ -71,7 +89,7 @@ class Bitmaps:
         for first, part in self._parts(probe):
             within = ranges
             if part is not self:
-                within = ranges._replace(bounds=(ranges.bounds - first).clip(0, part.baskets.size))
+                within = ranges._replace(bounds=(ranges.bounds - first).clip(0, part.size))
             part._drawn(probe).add_counts(probe, within, counts)
 
     def count_by_size(self, probe: Probe) -> Ints:
@@ -84,26 +102,28 @@ class Bitmaps:
     def _parts(self, probe: Probe) -> Iterator[tuple[int, "Bitmaps"]]:
         """These baskets or, if the probe's bitmaps would be too large, a stretch at a time."""
         stretch = 64 * max(1, _MAX_WORDS // max(1, probe.codes.size))
-        if stretch >= self.baskets.size:
+        if stretch >= self.size:
             yield 0, self
             return
-        for first in range(0, self.baskets.size, stretch):
-            yield first, Bitmaps(self.baskets.part(first, min(first + stretch, self.baskets.size)))
+        baskets = self.baskets
+        for first in range(0, self.size, stretch):
+            yield first, Bitmaps(baskets.part(first, min(first + stretch, self.size)))
 
     def _drawn(self, probe: Probe) -> Drawn:
         codes, bits = self._kept
         rows = _rows_of(codes, probe.codes)
         if rows.size == probe.codes.size:
             return Drawn(bits, rows)
-        # Bitmaps that are kept may take twice the room of the baskets.
-        affordable = 2 * self.baskets.nbytes // (8 * max(1, self._words))
+        # Bitmaps that are kept may take twice the room of the unpacked baskets.
+        baskets = self.baskets
+        affordable = 2 * baskets.nbytes // (8 * max(1, self._words))
         codes = compact(np.concatenate([codes, probe.codes]))[0]
         codes = codes if codes.size <= affordable else probe.codes
         bits = np.zeros((codes.size + 1, self._words), np.uint64)  # the last is for other items
-        limit = max(code_limit(codes), code_limit(self.baskets.items))
+        limit = max(code_limit(codes), code_limit(baskets.items))
         row_of_item = np.full(limit, codes.size, np.uint32)
         row_of_item[codes] = np.arange(codes.size)
-        _set_bits(self.baskets, row_of_item, bits)
+        _set_bits(baskets, row_of_item, bits)
         if codes.size <= affordable:
             self._kept = codes, bits
         return Drawn(bits, _rows_of(codes, probe.codes))

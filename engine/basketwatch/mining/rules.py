@@ -1,5 +1,6 @@
 """Derives association rules from counted itemsets."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from basketwatch.errors import TooCostlyError
 from basketwatch.mining.index import Index, find_row, index_rows
 from basketwatch.mining.jit import Codes, Ints, kernel, popcount, step
 from basketwatch.mining.miner import MAX_ROWS, Search
-from basketwatch.mining.rows import Itemsets, Rows, code_limit
+from basketwatch.mining.rows import Itemsets, Rows, code_limit, starts_of
 from basketwatch.mining.thresholds import small_ratio
 
 _LEFT, _RIGHT = 1, 2
@@ -76,6 +77,24 @@ def derive_rules(itemsets: Itemsets, wanted: RuleSearch, wholes: int | None = No
             "raise the support or confidence, or lower max_length or max_consequent"
         )
     return Rules(itemsets, *np.ascontiguousarray(found.reshape(-1, 3).T, np.int64))
+
+
+def union_of(found: Sequence[Rules], with_single_items: bool = False) -> tuple[Rows, Ints]:
+    """The distinct rules of several sets: their itemsets, and three rows of numbers in those.
+
+    The rows are the wholes, the antecedents and the consequents.
+    """
+    rows = Rows.join([rules.itemsets.rows for rules in found])
+    shifts = starts_of(np.array([rules.itemsets.size for rules in found]))
+    parts = np.hstack([np.stack(rules[1:]) + at for rules, at in zip(found, shifts, strict=False)])
+    firsts = index_rows(rows).firsts
+    parts = firsts[parts]
+    parts = parts[:, np.unique(parts[0] * rows.size + parts[2], return_index=True)[1]]
+    used = np.zeros(rows.size, np.bool_)
+    used[parts] = True
+    if with_single_items:
+        used[firsts[rows.lengths == 1]] = True
+    return rows.take(np.flatnonzero(used)), (used.cumsum() - 1)[parts]
 
 
 def pick_from_frequent(frequent: Itemsets, wanted: Search) -> Itemsets:

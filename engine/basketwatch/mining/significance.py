@@ -10,14 +10,21 @@ _Z_95 = 1.959963984540054
 _TIE = 1e-7  # tables whose probabilities differ by less are equally extreme
 
 
-def fisher(hits: Ints, tries: Ints, other_hits: Ints, other_tries: Ints, two_sided: bool) -> Floats:
+def fisher(
+    hits: Ints,
+    tries: Ints,
+    other_hits: Ints,
+    other_tries: Ints,
+    two_sided: bool,
+    exact_below: float = 1,
+) -> Floats:
     """The chance of hits as uneven as these if both groups had one rate.
 
-    One-sided, it is the chance of this many hits in the first group, or more.
+    One-sided, it is the chance of this many hits in the first group, or more. A chance above
+    `exact_below` may be given as 1, which is much quicker.
     """
-    return _fisher(
-        np.column_stack([hits, tries, hits + other_hits, tries + other_tries]), two_sided
-    )
+    tables = np.column_stack([hits, tries, hits + other_hits, tries + other_tries])
+    return _fisher(tables, two_sided, float(exact_below))
 
 
 def q_values(p_values: Floats) -> Floats:
@@ -63,7 +70,7 @@ def _upper_tail(hits: int, tries: int, all_hits: int, all_tries: int) -> float:
 
 
 @kernel
-def _fisher(tables: Ints, two_sided: bool) -> Floats:
+def _fisher(tables: Ints, two_sided: bool, exact_below: float) -> Floats:
     p_values = np.empty(len(tables))
     for at in range(len(tables)):
         hits, tries, all_hits, all_tries = (
@@ -72,6 +79,11 @@ def _fisher(tables: Ints, two_sided: bool) -> Floats:
             tables[at, 2],
             tables[at, 3],
         )
+        if exact_below < 1 and _log_chance(hits, tries, all_hits, all_tries) > math.log(
+            exact_below
+        ):
+            p_values[at] = 1
+            continue
         # Few hits are many misses, so only upper tails are needed.
         few = hits < (tries + 1) * (all_hits + 1) // (all_tries + 2)
         if few:

@@ -3,6 +3,7 @@
 import msgspec
 from msgspec import Struct
 
+from basketwatch.messages import Emitted
 from basketwatch.relation.forgetting import Forget
 from basketwatch.relation.relation import Relation
 from basketwatch.settings import MonitorSettings
@@ -27,7 +28,11 @@ class Checkpoint(Struct, frozen=True):
     by: tuple[str, ...] = ()
     sent: tuple[Sent, ...] = ()
     needs_from: int | None = None  # it has no more use for earlier intervals
-    claimed: tuple[Sent, ...] = ()  # what may have been sent since
+    claimed: tuple[Sent, ...] = ()  # windows that may have been sent since
+    alerted_to: int | None = None  # the last end whose alerts are decided
+    since: int | None = None  # the first interval that had data
+    latches: dict[str, int] = {}
+    news: tuple[Emitted, ...] = ()  # alerts and digests that may not have been sent yet
 
 
 def expiry_due(relation: Relation) -> Forget | None:

@@ -1,93 +1,79 @@
-"""One window of a monitor: its panes, and the contents of its messages."""
+"""One value of a monitor's `by`: its window, and the periods that its alerts compare."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from basketwatch.answers.result import Result
-from basketwatch.answers.tables import ItemsetTable, RuleTable, Table
+from basketwatch.durations import duration_us, intervals_in, longest_us
 from basketwatch.errors import TooCostlyError
-from basketwatch.mining.index import MISSING, index_rows
-from basketwatch.mining.rows import Rows
-from basketwatch.mining.rules import RuleSearch, derive_rules
-from basketwatch.settings import MonitorSettings
-from basketwatch.swmax.swmax import SWMax
+from basketwatch.messages import Sensitivity
+from basketwatch.monitor.changes import Changes
+from basketwatch.monitor.contents import WindowRules, window_contents, window_rules
+from basketwatch.monitor.track import Panes, Track
+from basketwatch.settings import BlockSettings, MonitorSettings
 
-NO_BASKETS = Rows.of([])
+_LARGEST_USEFUL_CHANGE = 0.3
+
+
+class Lengths(NamedTuple):
+    """A monitor's lengths, in intervals."""
+
+    window: int
+    slide: int
+    recent: int
+    baseline: int  # 0 if nothing is tested
+
+    @classmethod
+    def of(cls, monitor: MonitorSettings, blocks: BlockSettings) -> "Lengths":
+        given = [monitor.window, monitor.slide or blocks.interval]
+        given += [monitor.recent or monitor.window, monitor.baseline or monitor.window]
+        window, slide, recent, baseline = (intervals_in(each, blocks.interval) for each in given)
+        if blocks.keep != "forever":  # the baseline is cut to what is sure to be there
+            kept = duration_us(blocks.keep) // longest_us(blocks.interval)
+            baseline = max(0, min(baseline, kept - recent))
+        return cls(window, slide, recent, baseline if monitor.alerts or monitor.digest else 0)
+
+    @property
+    def span(self) -> int:
+        return max(self.window, self.recent + self.baseline if self.baseline else 0)
 
 
 class Group:
-    """The window that ends at interval `end`, for one value of a monitor's `by`."""
+    def __init__(self, settings: MonitorSettings, lengths: Lengths, labels: Sequence[str]) -> None:
+        self._settings, self._lengths, self._labels = settings, lengths, labels
+        self.window, self.window_before = (Track(settings, lengths.window) for _ in range(2))
+        same = lengths.recent == lengths.window
+        self._recent = self.window if same else Track(settings, lengths.recent)
+        self._baseline = Track(settings, lengths.baseline)
+        self.rules: WindowRules | None = None
+        self.previous_rules: WindowRules | None = None
 
-    def __init__(
-        self,
-        settings: MonitorSettings,
-        labels: Sequence[str],
-        window: range,
-        panes: Mapping[int, Rows],
-    ) -> None:
-        self._settings, self._labels = settings, labels
-        self._swmax = SWMax(len(window), settings.support, settings.max_length)
-        self._end = min(panes, default=window.stop)
-        self._rules: RuleTable | TooCostlyError | None = None
-        self.extend(window.stop, panes)
+    def rules_of(self, track: Track, end: int, panes: Panes) -> WindowRules:
+        return window_rules(track.at(end, panes), self._settings, self._labels)
 
-    @property
-    def baskets(self) -> int:
-        return self._swmax.baskets
+    def contents(self, end: int, panes: Panes, previous: WindowRules) -> dict[str, Any]:
+        self.rules = self.rules_of(self.window, end, panes)
+        window = self.window.at(end, panes)
+        return window_contents(window, self._labels, self.rules, previous, self._settings.top)
 
-    def extend(self, end: int, panes: Mapping[int, Rows]) -> None:
-        """Slide until the window ends at `end`. An interval that is not in `panes` is empty."""
-        for interval in range(self._end, end):
-            self._swmax.slide(panes.get(interval, NO_BASKETS))
-        self._end, self._rules = end, None
-
-    def holds(self, panes: Mapping[int, Rows]) -> bool:
-        """Whether the window is made of exactly these panes."""
-        shift = self._end - 1 - self._swmax.last_pid
-        own = {pid + shift: pane.baskets for pid, pane in self._swmax.panes.items()}
-        return own.keys() == panes.keys() and all(
-            own[interval].equals(panes[interval]) for interval in own
-        )
-
-    def rules(self) -> RuleTable | TooCostlyError:
-        if self._rules is None:
+    def changes(
+        self, end: int, panes: Panes, since: int | None
+    ) -> tuple[Changes | None, Sensitivity]:
+        """What there is to test, and how well. Nothing is, until a whole baseline has passed."""
+        if not (self._settings.alerts or self._settings.digest):
+            return None, {"status": "off", "detectable": None}
+        changes = None
+        start = end - self._lengths.recent - self._lengths.baseline
+        if self._lengths.baseline and since is not None and since <= start:
+            recent = self._recent.at(end, panes)
+            baseline = self._baseline.at(end - self._lengths.recent, panes)
             try:
-                found = derive_rules(self._swmax.frequent(), RuleSearch(self._settings.confidence))
-                self._rules = RuleTable(self._labels, self.baskets, found)
-            except TooCostlyError as error:
-                self._rules = error
-        return self._rules
-
-    def contents(self, previous: RuleTable | TooCostlyError) -> dict[str, Any]:
-        """A window message's counts and lists. One that is too costly is empty, with no total."""
-        tables: dict[str, Table | TooCostlyError] = {}
-        try:
-            tables["maximal"] = ItemsetTable(self._labels, self.baskets, self._swmax.maximal())
-        except TooCostlyError as error:
-            tables["maximal"] = error
-        tables["rules"] = rules = self.rules()
-        if isinstance(rules, RuleTable) and isinstance(previous, RuleTable):
-            tables["entered"], tables["left"] = _crossings(rules, previous)
-        else:
-            failed = previous if isinstance(rules, RuleTable) else rules
-            tables["entered"] = tables["left"] = failed
-
-        contents: dict[str, Any] = {"baskets": self.baskets, "min_count": self._swmax.min_count}
-        for name, table in tables.items():
-            if isinstance(table, TooCostlyError):
-                contents |= {name: [], f"{name}_total": None}
-                contents.setdefault("error", f"{name} could not be listed: {table}")
-            else:
-                rows = Result(table, 0, 0, top=self._settings.top).rows() if table.size else []
-                contents |= {name: rows, f"{name}_total": table.size}
-        return contents
-
-
-def _crossings(current: RuleTable, previous: RuleTable) -> tuple[RuleTable, RuleTable]:
-    """The rules that entered, and those that left, with the counts that they last had."""
-    places = index_rows(previous.rules.keys()).find(current.rules.keys())
-    entered = np.flatnonzero(places == MISSING)
-    left = np.delete(np.arange(previous.size), places[places != MISSING])
-    return current.take(entered), previous.take(left)
+                if recent.baskets and baseline.baskets:
+                    changes = Changes.between(recent, baseline, self._settings)
+            except TooCostlyError:
+                return None, {"status": "too many rules", "detectable": None}
+        detectable = changes.detectable() if changes else None
+        useful = detectable is not None and detectable <= _LARGEST_USEFUL_CHANGE
+        return changes, {
+            "status": "watching" if useful else "too little data",
+            "detectable": detectable,
+        }

@@ -1,27 +1,25 @@
-"""A monitor follows the watermark through the relation, and says which windows to send."""
+"""A monitor follows the watermark through the relation, and says what to send."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from typing import cast
+from collections.abc import Iterator
+from typing import Any
 
-import numpy as np
 import orjson
 from msgspec.structs import replace
 from xxhash import xxh3_64_hexdigest, xxh3_128_hexdigest
 
 from basketwatch.answers.request import Slice
-from basketwatch.answers.tables import RuleTable
 from basketwatch.blocks.calendar import Calendar
-from basketwatch.durations import intervals_in
-from basketwatch.errors import InputError, TooCostlyError, shown
-from basketwatch.messages import Window
-from basketwatch.mining.rows import Rows
+from basketwatch.errors import InputError, shown
+from basketwatch.messages import Emitted
+from basketwatch.monitor.alerting import Alerting, Occasion
 from basketwatch.monitor.checkpoints import Checkpoint, Key, Sent, checkpoint_key, stored_checkpoint
-from basketwatch.monitor.group import Group
-from basketwatch.relation.blocks import Piece
+from basketwatch.monitor.group import Group, Lengths
+from basketwatch.monitor.panes import GroupPanes
 from basketwatch.relation.relation import Relation
 from basketwatch.relation.selection import Selection
 from basketwatch.settings import MonitorSettings, Settings
+
+_STATED = ("baskets", "min_count", "maximal", "rules", "maximal_total", "rules_total")
 
 
 def check_monitors(settings: Settings) -> None:
@@ -34,68 +32,88 @@ def check_monitors(settings: Settings) -> None:
 
 
 class Monitor:
-    def __init__(self, settings: MonitorSettings, relation: Relation) -> None:
-        self.settings, self._relation = settings, relation
-        self.key = checkpoint_key(settings)
-        start = stored_checkpoint(relation, settings)
-        blocks = relation.settings.blocks
-        self._selection = Selection(relation.calendar, blocks.context, Slice(settings.where))
-        self._length = intervals_in(settings.window, blocks.interval)
-        self._slide = intervals_in(settings.slide or blocks.interval, blocks.interval)
-        self._by = [blocks.context.index(field) for field in settings.by]
+    """It starts from its stored checkpoint, unless it is given another."""
+
+    def __init__(
+        self, settings: MonitorSettings, relation: Relation, start: Checkpoint | None = None
+    ) -> None:
+        start = start or stored_checkpoint(relation, settings)
+        self.settings, self._relation, self.key = settings, relation, checkpoint_key(settings)
+        self._lengths = Lengths.of(settings, relation.settings.blocks)
+        self._panes = GroupPanes(settings, relation)
+        self._groups: dict[Key, Group] = {}
         self._end, self._needs_from = start.end, start.needs_from
         self._sent = {sent.group: sent for sent in start.sent if start.by == settings.by}
         self._claimed = {(claim.end, claim.group): claim for claim in start.claimed}
-        self._groups: dict[Key, Group] = {}
-        self._previous: dict[Key, RuleTable | TooCostlyError] = {}
-        self._seen_revision = -1
+        self._restored, self._since = False, start.since
+        quiet = max(self._lengths.window, self._lengths.slide)
+        items, latches = relation.labels.items, dict(start.latches)
+        self._alerting = Alerting(settings, items, quiet, latches)
+        self._alerted_to, self._owed, self._news = (
+            start.alerted_to,
+            list(start.news),
+            list(start.news),
+        )
+
+    def catch_up(self) -> Iterator[list[Emitted]]:
+        """Revise the current window if its data changed, then slide up to the watermark.
+
+        Each step gives the messages for one end of the window.
+        """
+        owed, self._owed = self._owed, []
+        if first := owed + self._revise():
+            yield first
+        closed = self._relation.open_interval
+        while closed is not None and (end := self._next_end(closed)) is not None:
+            self._needs_from = end - self._lengths.span
+            yield self._slide_to(end)
+        if closed is not None and self._end is None:
+            self._needs_from = closed - self._lengths.slide - self._lengths.span
+
+    def replay(self) -> Iterator[Emitted]:
+        """Every message up to the watermark, for a caller that stores no checkpoint."""
+        for emitted in self.catch_up():
+            yield from emitted
+            self.checkpoint()
+
+    def claim(self, before: Checkpoint) -> Checkpoint:
+        """To be stored before sending what was made since `before`.
+
+        If the sender then dies, its successor sends these same alerts, and makes the windows again
+        with higher revisions where the data has changed.
+        """
+        return replace(
+            before,
+            claimed=tuple(self._claimed.values()),
+            latches=dict(self._alerting.latches),
+            alerted_to=self._alerted_to,
+            since=self._since,
+            news=tuple(self._news),
+        )
 
     def checkpoint(self) -> Checkpoint:
-        """Valid between the steps of `catch_up`, once their messages are safe."""
+        """To be taken between the steps of `catch_up`, once their messages are safe."""
+        self._news = list(self._owed)
         self._claimed = {
             place: claim
             for place, claim in self._claimed.items()
             if self._end is None
             or (claim.end >= self._end and self._sent.get(claim.group) != claim)
         }
-        sent, claimed = tuple(self._sent.values()), tuple(self._claimed.values())
-        return Checkpoint(self._end, self.settings.by, sent, self._needs_from, claimed)
+        sent = tuple(self._sent.values())
+        return self.claim(Checkpoint(self._end, self.settings.by, sent, self._needs_from))
 
-    def claim(self, before: Checkpoint) -> Checkpoint:
-        """To be stored before sending what was made since `before`.
-
-        If the sender then dies and the data changes, its successor takes higher revisions.
-        """
-        return replace(before, claimed=tuple(self._claimed.values()))
-
-    def catch_up(self) -> Iterator[list[Window]]:
-        """Revise the current window if its data changed, then slide up to the watermark.
-
-        Each step gives the messages for one end of the window.
-        """
-        if revised := self._revise():
-            yield revised
-        closed = self._relation.open_interval
-        while closed is not None and (end := self._next_end(closed)) is not None:
-            self._needs_from = end - self._length
-            yield self._slide_to(end)
-        if closed is not None and self._end is None:
-            self._needs_from = closed - self._slide - self._length
-
-    def _revise(self) -> list[Window]:
+    def _revise(self) -> list[Emitted]:
         if self._end is None:
             return []
-        window, revision = self._window(self._end), self._relation.revision
-        if self._relation.changed_at(window) <= self._seen_revision:
-            return []
-        self._seen_revision, panes = revision, self._panes(window)
-        changed = [
-            key
-            for key in sorted(panes.keys() | self._sent.keys())
-            if key not in self._groups or not self._groups[key].holds(panes[key])
+        window = range(self._end - self._lengths.window, self._end)
+        moved = self._panes.move_to(range(self._end - self._lengths.span, self._end))
+        changed = {key for interval, key in moved if interval in window}
+        if not self._restored:
+            changed, self._restored = changed | self._sent.keys(), True
+        return [
+            message for key in sorted(changed) for message in self._messages(key, self._end, False)
         ]
-        self._groups |= {key: self._group(window, panes[key]) for key in changed}
-        return [message for key in changed if (message := self._message(key, window))]
 
     def _next_end(self, closed: int) -> int | None:
         """Where the next window worth sending ends, if that is closed."""
@@ -107,84 +125,78 @@ class Monitor:
             end = self._slide_start(interval, 1)
             if end > closed:
                 break
-            if (self._end is None or interval >= self._end) and self._panes([interval]):
+            if (self._end is None or interval >= self._end) and self._panes.read(interval):
+                self._since = interval if self._since is None else self._since
                 return end
         # Nothing was sold. The window still moves on, so that it is not revised for ever.
         return None if self._end is None else self._slide_start(closed, 0)
 
-    def _slide_to(self, end: int) -> list[Window]:
-        window, relation = self._window(end), self._relation
-        new = range(max(window.start, window.start if self._end is None else self._end), end)
-        with relation.lock:
-            unchanged = relation.changed_at(range(window.start, new.start)) <= self._seen_revision
-            self._seen_revision = relation.revision
-            panes = self._panes(new if unchanged else window)
+    def _slide_to(self, end: int) -> list[Emitted]:
+        self._panes.move_to(range(end - self._lengths.span, end))
+        going_on = {key for key, sent in self._sent.items() if sent.baskets}
+        keys = going_on | self._panes.keys_in(range(end - self._lengths.window, end))
+        if self._end is None and not self.settings.by:
+            keys.add(())  # with a slide longer than the window, even the first can be empty
+        self._groups = {key: group for key, group in self._groups.items() if key in going_on}
+        for group in self._groups.values():
+            group.previous_rules = group.rules
+        self._end, self._sent, self._restored = end, {}, True
 
-        self._groups = {key: group for key, group in self._groups.items() if group.baskets}
-        self._previous = {key: group.rules() for key, group in self._groups.items()}
-        # With a slide longer than the window, even the first one can be empty.
-        first = {()} if self._end is None and not self._by else set()
-        for key in self._groups.keys() | panes.keys() | first:
-            if unchanged and key in self._groups and len(new) < len(window):
-                self._groups[key].extend(end, panes[key])
-            else:
-                self._groups[key] = self._group(window, panes[key])
-        self._end, self._sent = end, {}
-        return [message for key in sorted(self._groups) if (message := self._message(key, window))]
+        alerts = self._alerted_to is None or end > self._alerted_to
+        if alerts:
+            self._alerted_to = end
+            self._alerting.release(end)
+        return [message for key in sorted(keys) for message in self._messages(key, end, alerts)]
 
-    def _message(self, key: Key, window: range) -> Window | None:
-        """The group's message, unless the last one sent for this window said the same."""
-        if key not in self._previous:
-            before = self._window(self._slide_start(window.stop - 1, 0))
-            self._previous[key] = self._group(before, self._panes(before, key)[key]).rules()
-        contents = self._groups[key].contents(self._previous[key])
-        stated = ("baskets", "min_count", "maximal", "rules", "maximal_total", "rules_total")
-        digest = xxh3_64_hexdigest(orjson.dumps([contents[name] for name in stated]))
-        sent = self._sent.get(key)
-        last = self._claimed.get((window.stop, key), sent)
+    def _messages(self, key: Key, end: int, alerts: bool) -> list[Emitted]:
+        """A group's window, unless the last one sent said the same; then its news, if wanted."""
+        if key not in self._groups:
+            self._groups[key] = Group(
+                self.settings, self._lengths, self._relation.labels.items.labels
+            )
+        group, panes, before = self._groups[key], self._panes.of(key), self._slide_start(end - 1, 0)
+        earlier = {}
+        if group.previous_rules is None or self.settings.watch:
+            earlier = self._panes.also(key, range(before - self._lengths.window, before))
+        group.previous_rules = group.previous_rules or group.rules_of(
+            group.window_before, before, earlier
+        )
+
+        contents = group.contents(end, panes, group.previous_rules)
+        changes, contents["alerts"] = group.changes(end, panes, self._since)
+        named = dict(zip(self.settings.by, key, strict=True))
+        occasion, news = Occasion(named, end, self._relation.calendar.label(end)), []
+        if alerts and changes and self.settings.alerts:
+            news += self._alerting.alerts(changes, occasion)
+        for rule in self.settings.watch if alerts else ():
+            windows = group.window.at(end, panes), group.window_before.at(before, earlier)
+            news += self._alerting.watched(rule, *windows, occasion)
+        if alerts and changes and self.settings.digest:
+            news += self._alerting.digest(changes, occasion)
+        self._news += news
+        return self._window(key, occasion, contents) + news
+
+    def _window(self, key: Key, occasion: Occasion, contents: dict[str, Any]) -> list[Emitted]:
+        end, sent = occasion.end, self._sent.get(key)
+        digest = xxh3_64_hexdigest(orjson.dumps([contents[name] for name in _STATED]))
+        last = self._claimed.get((end, key), sent)
         if sent and last == sent and sent.digest == digest:
-            return None
+            return []
         revision = last.revision + (last.digest != digest) if last else 0
-        self._sent[key] = Sent(window.stop, key, revision, digest, contents["baskets"])
-        self._claimed[window.stop, key] = self._sent[key]
-
-        name, label = self.settings.name, self._relation.calendar.label
-        group = dict(zip(self.settings.by, key, strict=True))
+        self._sent[key] = Sent(end, key, revision, digest, contents["baskets"])
+        self._claimed[end, key] = self._sent[key]
         about = {
-            "id": xxh3_128_hexdigest(orjson.dumps([name, group, label(window.stop)])),
-            "monitor": name,
-            "group": group,
-            "from": label(window.start),
-            "to": label(window.stop),
+            "id": xxh3_128_hexdigest(
+                orjson.dumps([self.settings.name, occasion.group, occasion.at])
+            ),
+            "monitor": self.settings.name,
+            "group": occasion.group,
+            "from": self._relation.calendar.label(end - self._lengths.window),
+            "to": occasion.at,
         }
-        return cast(Window, {**about, "revision": revision, "part": 1, "parts": 1, **contents})
-
-    def _panes(
-        self, intervals: Iterable[int], only: Key | None = None
-    ) -> dict[Key, dict[int, Rows]]:
-        """Each group's baskets in each of the intervals where it has any."""
-        panes: dict[Key, dict[int, Rows]] = defaultdict(dict)
-        for interval in intervals:
-            piece = self._relation.piece(interval, self._selection)
-            for key, part in self._split(piece).items() if piece else ():
-                if only in (None, key):
-                    panes[key][interval] = part.baskets()
-        return panes
-
-    def _split(self, piece: Piece) -> dict[Key, Piece]:
-        if not self._by:
-            return {(): piece}
-        labels, contexts = self._relation.labels.contexts.labels, piece.blocks.contexts
-        members = defaultdict(list)
-        for block in piece.pick(np.arange(contexts.size)).tolist():
-            members[tuple(labels[contexts[block]][field] for field in self._by)].append(block)
-        return {key: Piece(piece.blocks, np.array(chosen)) for key, chosen in members.items()}
-
-    def _group(self, window: range, panes: dict[int, Rows]) -> Group:
-        return Group(self.settings, self._relation.labels.items.labels, window, panes)
-
-    def _window(self, end: int) -> range:
-        return range(end - self._length, end)
+        return [
+            Emitted("windows", {**about, "revision": revision, "part": 1, "parts": 1, **contents})
+        ]
 
     def _slide_start(self, interval: int, later: int) -> int:
-        return self._relation.calendar.run_start(interval, self._slide, later)
+        return self._relation.calendar.run_start(interval, self._lengths.slide, later)

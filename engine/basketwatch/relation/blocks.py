@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from basketwatch.blocks.patterns import Mined, PatternSet
-from basketwatch.mining.bitmaps import Bitmaps
+from basketwatch.mining.bitmaps import Bitmaps, Packed
 from basketwatch.mining.jit import Ints
 from basketwatch.mining.rows import Itemsets, Rows, spans, starts_of
 
@@ -27,22 +27,8 @@ class Tuples(NamedTuple):
         baskets, min_counts, pattern_counts = map(np.concatenate, columns)
         return cls(baskets, min_counts, pattern_counts, Itemsets.join(patterns))
 
-    def raised_to(self, floors: Ints) -> "Tuples":
-        """The tuples as if none had been mined at a minimum count below its floor."""
-        if (floors <= self.min_counts).all():
-            return self
-        min_counts = np.maximum(self.min_counts, floors)
-        kept = np.flatnonzero(self.patterns.counts >= min_counts.repeat(self.pattern_counts))
-        pattern_counts = np.diff(kept.searchsorted(starts_of(self.pattern_counts)))
-        return Tuples(self.baskets, min_counts, pattern_counts, self.patterns.take(kept))
 
-    def take(self, chosen: Ints) -> "Tuples":
-        counts = self.pattern_counts[chosen]
-        patterns = self.patterns.take(spans(starts_of(self.pattern_counts)[chosen], counts))
-        return Tuples(self.baskets[chosen], self.min_counts[chosen], counts, patterns)
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Blocks:
     """The blocks of one interval or of a roll-up. It never changes."""
 
@@ -53,7 +39,7 @@ class Blocks:
 
     @classmethod
     def of(
-        cls, interval: int, contexts: Ints, sizes: Ints, baskets: Rows, mined: Mined
+        cls, interval: int, contexts: Ints, sizes: Ints, baskets: Rows | Packed, mined: Mined
     ) -> "Blocks":
         """`contexts` ascend. A block that is not in `mined` holds no patterns."""
         min_counts, pattern_counts = sizes + 1, np.zeros_like(sizes)
@@ -92,8 +78,8 @@ class Blocks:
 
     @property
     def nbytes(self) -> int:
-        """With room for the bitmaps that queries will draw."""
-        return 3 * self.baskets.nbytes + 2 * self.tuples.patterns.rows.nbytes + 2000
+        """It grows as queries draw bitmaps."""
+        return self.bitmaps.nbytes + 2 * self.tuples.patterns.rows.nbytes + 2000
 
 
 class Piece(NamedTuple):
@@ -113,11 +99,15 @@ class Piece(NamedTuple):
     @property
     def size(self) -> int:
         if self.chosen is None:
-            return self.blocks.baskets.size
+            return self.blocks.bitmaps.size
         return int(self.blocks.tuples.baskets[self.chosen].sum())
 
-    def tuples(self) -> Tuples:
-        return self.blocks.tuples if self.chosen is None else self.blocks.tuples.take(self.chosen)
+    def pick_patterns(self, *by_pattern: Ints) -> Sequence[Ints]:
+        if self.chosen is None:
+            return by_pattern
+        sizes = self.blocks.tuples.pattern_counts
+        places = spans(starts_of(sizes)[self.chosen], sizes[self.chosen])
+        return [column[places] for column in by_pattern]
 
     def baskets(self) -> Rows:
         if self.chosen is None:

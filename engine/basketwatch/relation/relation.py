@@ -166,7 +166,9 @@ class Relation:
 
     def cached(self, key: Hashable) -> Blocks | None:
         with self.lock:
-            return self._cache.get(key)
+            if blocks := self._cache.get(key):
+                self.cache(key, blocks)  # weighs it again
+            return blocks
 
     def cache(self, key: Hashable, blocks: Blocks) -> None:
         with self.lock, suppress(ValueError):  # larger than the whole cache
@@ -227,7 +229,10 @@ class Relation:
             self._sizes[interval] = size
         if self.table.read_only:
             self._unwritten[interval] = blocks
-        self.cache(interval, blocks)
+        if blocks.bitmaps.size < stored.STAYS_PACKED_FROM:
+            self.cache(interval, blocks)
+        else:
+            self._cache.pop(interval, None)
 
     def _is_closed(self, interval: int) -> bool:
         watermark_us = self.watermark_us

@@ -3,6 +3,8 @@
 They are four values, so that a query does not read what only a merge needs.
 """
 
+from functools import partial
+
 import numpy as np
 import orjson
 
@@ -10,11 +12,13 @@ from basketwatch.blocks import packing
 from basketwatch.blocks.patterns import mined_from_arrays, mined_to_arrays
 from basketwatch.blocks.records import CONTEXT, FACTS, OFFSET, Records
 from basketwatch.blocks.segment import Segment, Void
+from basketwatch.mining.bitmaps import Packed
 from basketwatch.mining.rows import Rows
 from basketwatch.relation.blocks import Blocks
 from basketwatch.relation.table import Changes, Table, number_in, numbered
 
 _PARTS = ("size", "tuples", "baskets", "identities")
+STAYS_PACKED_FROM = 30_000  # baskets
 
 Size = tuple[int, int, int]  # blocks, baskets, and voids that await a report
 
@@ -28,7 +32,8 @@ def interval_changes(interval: int, segment: Segment, blocks: Blocks) -> Changes
     values = [
         orjson.dumps(size_of(segment, blocks)),
         packing.pack(
-            None, [blocks.contexts, blocks.tuples.baskets, *mined_to_arrays(segment.mined)]
+            blocks.bitmaps.item_count,
+            [blocks.contexts, blocks.tuples.baskets, *mined_to_arrays(segment.mined)],
         ),
         packing.pack(None, packing.rows_to_arrays(blocks.baskets)),
         packing.pack(list(map(list, segment.voids)), [packing.facts_to_array(facts)]),
@@ -54,16 +59,23 @@ def read_sizes(table: Table) -> dict[int, Size]:
 
 
 def read_blocks(table: Table, interval: int) -> Blocks:
-    contexts, sizes, *mined = packing.unpack(table.need(f"tuples/{numbered(interval)}"))[1]
-    return Blocks.of(
-        interval, contexts, sizes, _read_baskets(table, interval), mined_from_arrays(mined)
+    """A large interval's baskets stay packed: most queries need only its tuples and bitmaps."""
+    item_count, (contexts, sizes, *mined) = packing.unpack(
+        table.need(f"tuples/{numbered(interval)}")
     )
+    data = table.need(f"baskets/{numbered(interval)}")
+    packed = Packed(int(sizes.sum()), item_count, len(data), partial(_unpack_baskets, data))
+    baskets = packed if packed.size >= STAYS_PACKED_FROM else packed.unpack()
+    return Blocks.of(interval, contexts, sizes, baskets, mined_from_arrays(mined))
 
 
 def read_segment(table: Table, interval: int) -> Segment:
     _, _, *mined = packing.unpack(table.need(f"tuples/{numbered(interval)}"))[1]
     voids, (array,) = packing.unpack(table.need(f"identities/{numbered(interval)}"))
-    facts, (starts, items) = packing.facts_from_array(array, FACTS), _read_baskets(table, interval)
+    facts, (starts, items) = (
+        packing.facts_from_array(array, FACTS),
+        _unpack_baskets(table.need(f"baskets/{numbered(interval)}")),
+    )
     itemless = np.full(len(facts) + 1 - starts.size, items.size)
     records = Records(facts, Rows(np.concatenate([starts, itemless]), items))
     return Segment(records, mined_from_arrays(mined), [Void(*void) for void in voids])
@@ -76,5 +88,5 @@ def blocks_of(interval: int, segment: Segment) -> Blocks:
     return Blocks.of(interval, contexts, np.diff(starts), baskets, segment.mined)
 
 
-def _read_baskets(table: Table, interval: int) -> Rows:
-    return packing.rows_from_arrays(*packing.unpack(table.need(f"baskets/{numbered(interval)}"))[1])
+def _unpack_baskets(data: bytes) -> Rows:
+    return packing.rows_from_arrays(*packing.unpack(data)[1])

@@ -2,6 +2,10 @@
 
 It holds the candidates of the first pass (C1, C2 and C3), which have a StartPID, and whatever the
 second pass has counted, so that no pane is counted twice for one itemset.
+
+It also tracks the *near* candidates: those that would be candidates at a somewhat lower support. An
+itemset was not even near before it came to be tracked, which bounds its count in those panes. So one
+that passes in a pane by chance is seldom counted in the rest of the window.
 """
 
 from collections.abc import Mapping
@@ -17,6 +21,11 @@ from basketwatch.mining.thresholds import small_ratio
 from basketwatch.swmax.pane import Pane
 
 NO_CANDIDATE = 0
+NEAR = 0.75  # of the support
+
+
+def near_support(support: float) -> float:
+    return float(f"{support * NEAR:.2g}") or support
 
 
 class OverBudgetError(Exception):
@@ -34,7 +43,8 @@ class Ledger:
         self.rows = Rows.of([])
         self.start_pid = np.zeros(0, np.int64)
         self._panes, self._max_rows = panes, max_rows
-        self._ratio = small_ratio(support)
+        self._ratio, self._near_ratio = small_ratio(support), small_ratio(near_support(support))
+        self._near_pid = np.zeros(0, np.int64)  # as `start_pid`, at the lower support
         self._index = index_rows(self.rows)
         self._known_from = np.zeros(0, np.int64)  # the first pane that an itemset is counted in
         self._used_at = np.zeros(0, np.int64)
@@ -45,22 +55,31 @@ class Ledger:
     def first_pid(self) -> int:
         return max(1, self.last_pid - self._panes + 1)
 
-    def slide(self, pane: Pane, frequent_in_pane: Rows) -> None:
+    def slide(self, pane: Pane, near_in_pane: Rows) -> None:
         """The first pass: expire a pane, insert one, and check every candidate once after both."""
         self._evict()
-        entering = self._places(frequent_in_pane)
+        self._places(near_in_pane)
         before, now = self._slot(self.last_pid), self._slot(self.last_pid + 1)
         self.last_pid += 1
         self._basket_totals[now] = self._basket_totals[before] + pane.baskets.size
         counts = pane.count(Probe.of(self.rows)).astype(np.int32)
         self._totals[now, : counts.size] = self._totals[before, : counts.size] + counts
 
-        self.start_pid[entering[self.start_pid[entering] == NO_CANDIDATE]] = self.last_pid
         pids = self.first_pid, self.last_pid
-        _advance_start_pids(self.start_pid, self._totals, self._basket_totals, pids, self._ratio)
+        for starts, ratio in ((self.start_pid, self._ratio), (self._near_pid, self._near_ratio)):
+            _advance_start_pids(starts, self._totals, self._basket_totals, pids, ratio)
 
     def counts_since_start(self, places: Ints) -> Ints:
         return self._counts_from(self.start_pid[places], places)
+
+    def possible(self, min_count: int) -> Rows:
+        """The candidates that can reach `min_count`, with the most that uncounted panes can add."""
+        places = np.flatnonzero(self.start_pid != NO_CANDIDATE)
+        known_from = np.maximum(self._known_from[places], self.first_pid)
+        totals, (numerator, denominator) = self._basket_totals, self._near_ratio
+        uncounted = totals[(known_from - 1) % totals.size] - totals[self._slot(self.first_pid - 1)]
+        most = self._counts_from(known_from, places) + uncounted * numerator // denominator
+        return self.rows.take(places[most >= min_count])
 
     def window_counts(self, itemsets: Rows, panes: Mapping[int, Pane]) -> Ints:
         """Counts in the whole window. A late starter is first counted in the panes before."""
@@ -107,6 +126,7 @@ class Ledger:
         self.rows = Rows.join([self.rows, itemsets.take(new)])
         self._index = index_rows(self.rows)
         self.start_pid = np.append(self.start_pid, np.full(new.size, NO_CANDIDATE))
+        self._near_pid = np.append(self._near_pid, np.full(new.size, NO_CANDIDATE))
         self._known_from = np.append(self._known_from, np.full(new.size, self.last_pid + 1))
         self._used_at = np.append(self._used_at, np.full(new.size, -self._panes))
         return places
@@ -114,12 +134,12 @@ class Ledger:
     def _evict(self) -> None:
         """A near miss stays for a window: by then it has cost what counting it anew would."""
         memory = self._panes if 2 * self.rows.size < self._max_rows else 1
-        wanted = (self.start_pid != NO_CANDIDATE) | (self._used_at > self.last_pid - memory)
+        wanted = (self._near_pid != NO_CANDIDATE) | (self._used_at > self.last_pid - memory)
         kept = np.flatnonzero(wanted)
         if 4 * kept.size < 3 * self.rows.size:
             self.rows = self.rows.take(kept)
             self._index = index_rows(self.rows)
-            self.start_pid = self.start_pid[kept]
+            self.start_pid, self._near_pid = self.start_pid[kept], self._near_pid[kept]
             self._known_from, self._used_at = self._known_from[kept], self._used_at[kept]
             self._totals[:, : kept.size] = self._totals[:, kept]
 
@@ -134,14 +154,13 @@ def _advance_start_pids(
 ) -> None:
     """Move each candidate on to the first pane from which it is still frequent, or drop it.
 
-    The paper drops it at once, and so loses itemsets that an expiry later makes frequent.
+    Any other row becomes a candidate if it is frequent in the last pane. The paper drops a
+    candidate at once, and so loses itemsets that an expiry later makes frequent.
     """
     (first_pid, last_pid), (numerator, denominator) = pids, ratio
     now = last_pid % len(totals)
     for row in range(start_pid.size):
-        if start_pid[row] == NO_CANDIDATE:
-            continue
-        pid = max(start_pid[row], first_pid)
+        pid = last_pid if start_pid[row] == NO_CANDIDATE else max(start_pid[row], first_pid)
         while pid <= last_pid:
             before = (pid - 1) % len(totals)
             count = (np.int64(totals[now, row]) - np.int64(totals[before, row])) & 0xFFFFFFFF

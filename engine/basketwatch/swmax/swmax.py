@@ -9,12 +9,12 @@ from typing import Literal
 import numpy as np
 
 from basketwatch.errors import TooCostlyError
-from basketwatch.mining.bitmaps import uncontained
+from basketwatch.mining.bitmaps import Bitmaps, Probe, uncontained
 from basketwatch.mining.jit import Ints
 from basketwatch.mining.miner import MAX_ROWS, Search, find_itemsets
 from basketwatch.mining.rows import Itemsets, Rows
 from basketwatch.mining.thresholds import min_count_for
-from basketwatch.swmax.ledger import NO_CANDIDATE, Ledger, OverBudgetError
+from basketwatch.swmax.ledger import NO_CANDIDATE, Ledger, OverBudgetError, near_support
 from basketwatch.swmax.pane import Pane
 from basketwatch.swmax.second_pass import FIRST_PASS_LENGTH, second_pass
 
@@ -29,6 +29,7 @@ class SWMax:
 
     def __init__(self, panes: int, support: float, full_length: int = FIRST_PASS_LENGTH) -> None:
         self._found: Itemsets | None = None
+        self._frequent: dict[int, Itemsets] = {}  # by minimum count
         self.last_pid = 0
         self.baskets = 0
         self.panes: dict[int, Pane] = {}  # by PID, without the empty ones
@@ -53,7 +54,7 @@ class SWMax:
         if baskets.size:
             self.panes[self.last_pid] = pane
             self.baskets += baskets.size
-        self._found = None
+        self._found, self._frequent = None, {}
         try:
             self._first_pass(self._ledger, pane, max(_PANE_CANDIDATES, baskets.size))
         except (OverBudgetError, TooCostlyError):
@@ -65,10 +66,24 @@ class SWMax:
             self._search(Search("maximal", self.min_count)) if found is None else uncontained(found)
         )
 
-    def frequent(self) -> Itemsets:
-        """Every frequent itemset of up to `full_length` items."""
-        wanted, found = Search("itemsets", self.min_count, self._full_length), self._second_pass()
-        return self._search(wanted) if found is None else wanted.within_length(found)
+    def frequent(self, floor: int = 1) -> Itemsets:
+        """Every frequent itemset of up to `full_length` items, with a count of `floor` or more."""
+        min_count = max(floor, self.min_count)
+        if min_count not in self._frequent:
+            wanted, found = Search("itemsets", min_count, self._full_length), self._second_pass()
+            found = self._search(wanted) if found is None else wanted.within_length(found)
+            self._frequent[min_count] = found.where(found.counts >= min_count)
+        return self._frequent[min_count]
+
+    def count(self, itemsets: Rows) -> Ints:
+        """The counts of distinct itemsets that will be asked for again. Their items ascend."""
+        if self._tracks_whole_window():
+            try:
+                return self._ledger.window_counts(itemsets, self.panes)
+            except OverBudgetError:
+                self._restart_tracking()
+        joined = Rows.join([pane.baskets for pane in self.panes.values()])
+        return Bitmaps(joined).count(Probe.of(itemsets))
 
     def candidates(self, length: int) -> tuple[Itemsets, Ints]:
         """C1, C2 or C3, each with its count since its StartPID, and the StartPIDs."""
@@ -85,14 +100,14 @@ class SWMax:
 
     def _first_pass(self, ledger: Ledger, pane: Pane, max_rows: int) -> None:
         """New candidates are the pane's own frequent itemsets, not every triple in its baskets."""
-        min_count = min_count_for(self._support, pane.baskets.size)
+        min_count = min_count_for(near_support(self._support), pane.baskets.size)
         wanted = Search("itemsets", min_count, FIRST_PASS_LENGTH, max_rows=max_rows)
         ledger.slide(pane, find_itemsets([pane.baskets], wanted).rows.sorted_items())
 
     def _second_pass(self) -> Itemsets | None:
         if self._found is None and self._tracks_whole_window():
             ledger = self._ledger
-            candidates = ledger.rows.take(np.flatnonzero(ledger.start_pid != NO_CANDIDATE))
+            candidates = ledger.possible(self.min_count)
             count = partial(ledger.window_counts, panes=self.panes)
             try:
                 self._found = second_pass(candidates, count, self.min_count, self._full_length)

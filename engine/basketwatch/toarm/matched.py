@@ -18,16 +18,16 @@ from basketwatch.mining.miner import Search, find_itemsets
 from basketwatch.mining.rows import Itemsets, Rows
 from basketwatch.mining.rules import pick_from_frequent
 from basketwatch.mining.vocabulary import Vocabulary
-from basketwatch.relation.blocks import Blocks, Piece, Tuples
+from basketwatch.relation.blocks import Blocks, Piece
 from basketwatch.toarm import phases
+from basketwatch.toarm.numbering import Numbering
 
 # Costs in nanoseconds, as measured. Only their ratios matter.
-_SCAN_AN_ITEM = 20
-_GATHER_A_PATTERN = 40
+_SCAN_AN_ITEM = 10
+_GATHER_A_PATTERN = 10
 _RESCAN_A_BLOCK = 30
 _RESCAN_A_BASKET = 0.02
 _OWN_BITMAPS_FROM = 2000  # baskets
-_WORTH_RAISING = 1.1
 _MAX_GATHERED = 5_000_000
 _MAX_RESCANS = 100_000_000
 
@@ -37,7 +37,14 @@ class _ScanInstead(Exception):
 
 
 class Matched(Source):
-    def __init__(self, pieces: Sequence[Piece], items: Vocabulary[str], strategy: Strategy) -> None:
+    def __init__(
+        self,
+        pieces: Sequence[Piece],
+        items: Vocabulary[str],
+        strategy: Strategy,
+        numbering: Numbering,
+    ) -> None:
+        self._numbering = numbering
         self.pieces, self._vocabulary, self._strategy = pieces, items, strategy
         self.baskets, self.labels = sum(piece.size for piece in pieces), items.labels
 
@@ -87,13 +94,7 @@ class Matched(Source):
         )
         patterns = int(np.concatenate([piece.column("pattern_counts") for piece in pieces]).sum())
         self._check_cost(patterns * _GATHER_A_PATTERN, patterns > _MAX_GATHERED)
-        tuples = Tuples.join([piece.tuples() for piece in pieces])
-        if self._strategy == "auto":
-            # A pattern far below its tuple's share of the minimum count is seldom worth reading.
-            shares = tuples.baskets * (min_count / self.baskets)
-            floors = (shares - 3 * np.sqrt(shares)).astype(np.int64)
-            raised = tuples.raised_to(floors * (floors > _WORTH_RAISING * tuples.min_counts))
-            tuples = raised if phases.hidden_count(raised) < min_count else tuples
+        tuples = self._numbering.stored(pieces)
         if phases.hidden_count(tuples) >= min_count:
             raise _ScanInstead("the tuples' minimum counts are too high to hold every answer")
 
@@ -104,12 +105,16 @@ class Matched(Source):
         missing = phases.missing_from(tuples, candidates, reduced.remaining)
         rescans = missing.sum(axis=1)
         self._check_cost(rescans @ (_RESCAN_A_BLOCK + _RESCAN_A_BASKET * tuples.baskets), False)
-        found = phases.rescan_candidates(pieces, candidates, reduced, missing, min_count)
-        return found, {
+        counts, unsettled = candidates.appearing.copy(), candidates.patterns[reduced.remaining]
+        counts[reduced.remaining] += phases.rescan_candidates(
+            pieces, tuples.itemsets.take(unsettled), missing
+        )
+        frequent = counts >= min_count
+        return Itemsets(tuples.itemsets.take(candidates.patterns[frequent]), counts[frequent]), {
             "strategy": "toarm",
             "tuples": tuples.baskets.size,
-            "candidates": candidates.itemsets.size,
-            "pruned": candidates.itemsets.size - accepted - remaining,
+            "candidates": candidates.patterns.size,
+            "pruned": candidates.patterns.size - accepted - remaining,
             "accepted": accepted,
             "rescanned": remaining,
             "rescanned_tuples": int(np.count_nonzero(rescans)),
@@ -141,6 +146,8 @@ class Matched(Source):
     @cached_property
     def _items(self) -> float:
         """About how many items the baskets hold."""
-        wholes = (piece.blocks.baskets for piece in self.pieces)
+        wholes = (piece.blocks.bitmaps for piece in self.pieces)
         sizes = (piece.size for piece in self.pieces)
-        return sum(n * rows.items.size / rows.size for n, rows in zip(sizes, wholes, strict=True))
+        return sum(
+            n * whole.item_count / whole.size for n, whole in zip(sizes, wholes, strict=True)
+        )

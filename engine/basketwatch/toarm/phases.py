@@ -9,19 +9,26 @@ from typing import NamedTuple
 import numpy as np
 
 from basketwatch.mining.bitmaps import Probe, Ranges
-from basketwatch.mining.index import index_rows
-from basketwatch.mining.jit import Flags, Ints
-from basketwatch.mining.rows import Itemsets, Rows
-from basketwatch.relation.blocks import Piece, Tuples
+from basketwatch.mining.jit import Flags, Ints, kernel
+from basketwatch.mining.rows import Rows
+from basketwatch.relation.blocks import Piece
+
+
+class Stored(NamedTuple):
+    """The matched tuples. Their pattern sets lie end to end, as numbers of rows in `itemsets`."""
+
+    baskets: Ints
+    min_counts: Ints
+    starts: Ints
+    patterns: Ints
+    counts: Ints
+    itemsets: Rows
 
 
 class Candidates(NamedTuple):
-    itemsets: Rows
+    patterns: Ints
     appearing: Ints  # the count in the tuples that hold it
     upper_bounds: Ints  # with the most that the other tuples can add
-    # Every place where a candidate is stored, as two columns.
-    in_tuple: Ints
-    candidate: Ints
 
 
 class Reduced(NamedTuple):
@@ -31,28 +38,19 @@ class Reduced(NamedTuple):
     remaining: Flags
 
 
-def hidden_count(tuples: Tuples) -> int:
+def hidden_count(tuples: Stored) -> int:
     """The most that an itemset can occur without being stored in any tuple."""
     return int((tuples.min_counts - 1).sum())
 
 
-def generate_candidates(tuples: Tuples, min_count: int) -> Candidates:
+def generate_candidates(tuples: Stored, min_count: int) -> Candidates:
     """Phase 1. The candidates hold every answer if `min_count` exceeds the `hidden_count`."""
-    rows, counts = tuples.patterns
-    in_tuple = np.arange(tuples.baskets.size).repeat(tuples.pattern_counts)
-    firsts, itemset = index_rows(rows).groups()
-
     # Lemma 2 holds only if every tuple stores all that reaches its share of the minimum count.
     shares = -(-min_count * tuples.baskets // tuples.baskets.sum())
-    gathered = np.full(firsts.size, (tuples.min_counts > shares).any())
-    gathered[itemset[counts >= shares[in_tuple]]] = True
-
-    places = np.flatnonzero(gathered[itemset])
-    in_tuple, candidate = in_tuple[places], (gathered.cumsum() - 1)[itemset[places]]
-    appearing = _sums(candidate, counts[places])
-    cannot_hide = _sums(candidate, (tuples.min_counts - 1)[in_tuple])
-    upper_bounds = appearing + hidden_count(tuples) - cannot_hide
-    return Candidates(rows.take(firsts[gathered]), appearing, upper_bounds, in_tuple, candidate)
+    gathered, appearing, cannot_hide = _gather(tuples, shares * (tuples.min_counts <= shares).all())
+    patterns = np.flatnonzero(gathered)
+    upper_bounds = appearing[patterns] + hidden_count(tuples) - cannot_hide[patterns]
+    return Candidates(patterns, appearing[patterns], upper_bounds)
 
 
 def reduce_candidates(candidates: Candidates, min_count: int) -> Reduced:
@@ -62,26 +60,19 @@ def reduce_candidates(candidates: Candidates, min_count: int) -> Reduced:
     return Reduced(accepted=possible & known, remaining=possible & ~known)
 
 
-def missing_from(tuples: Tuples, candidates: Candidates, remaining: Flags) -> Flags:
+def missing_from(tuples: Stored, candidates: Candidates, remaining: Flags) -> Flags:
     """For each tuple and each remaining candidate, whether its count there is unknown."""
-    missing = np.ones((tuples.baskets.size, np.count_nonzero(remaining)), np.bool_)
-    missing[tuples.min_counts == 1] = False
-    places = np.flatnonzero(remaining[candidates.candidate])
-    columns = (remaining.cumsum() - 1)[candidates.candidate[places]]
-    missing[candidates.in_tuple[places], columns] = False
-    return missing
+    patterns = candidates.patterns[remaining]
+    columns = np.full(tuples.itemsets.size, patterns.size)
+    columns[patterns] = np.arange(patterns.size)
+    missing = (tuples.min_counts > 1)[:, None].repeat(patterns.size + 1, axis=1)
+    _mark_stored(tuples, columns, missing)
+    return missing[:, :-1].copy()
 
 
-def rescan_candidates(
-    pieces: Sequence[Piece],
-    candidates: Candidates,
-    reduced: Reduced,
-    missing: Flags,
-    min_count: int,
-) -> Itemsets:
+def rescan_candidates(pieces: Sequence[Piece], remaining: Rows, missing: Flags) -> Ints:
     """Phase 3: count each remaining candidate in just the blocks where it is missing."""
-    remaining = np.flatnonzero(reduced.remaining)
-    probe = Probe.of(candidates.itemsets.take(remaining))
+    probe = Probe.of(remaining)
     rescanned, first = np.zeros((1, remaining.size), np.int64), 0
     for piece in pieces if remaining.size else ():
         bounds = piece.pick(piece.blocks.ranges)
@@ -89,10 +80,25 @@ def rescan_candidates(
         if wanted.any():
             ranges = Ranges(bounds, np.zeros(len(bounds), np.int64), wanted)
             piece.blocks.bitmaps.count_within(probe, ranges, rescanned)
-    counts = candidates.appearing.copy()
-    counts[remaining] += rescanned[0]
-    return Itemsets(candidates.itemsets, counts).where(counts >= min_count)
+    return rescanned.reshape(-1)
 
 
-def _sums(groups: Ints, values: Ints) -> Ints:
-    return np.bincount(groups, values).astype(np.int64)  # doubles are exact below 2^53
+@kernel
+def _gather(tuples: Stored, shares: Ints) -> tuple[Flags, Ints, Ints]:
+    size = tuples.itemsets.starts.size - 1
+    gathered = np.zeros(size, np.bool_)
+    appearing, cannot_hide = np.zeros(size, np.int64), np.zeros(size, np.int64)
+    for at in range(shares.size):
+        for place in range(tuples.starts[at], tuples.starts[at + 1]):
+            pattern = tuples.patterns[place]
+            gathered[pattern] |= tuples.counts[place] >= shares[at]
+            appearing[pattern] += tuples.counts[place]
+            cannot_hide[pattern] += tuples.min_counts[at] - 1
+    return gathered, appearing, cannot_hide
+
+
+@kernel
+def _mark_stored(tuples: Stored, columns: Ints, missing: Flags) -> None:
+    for at in range(len(missing)):
+        for place in range(tuples.starts[at], tuples.starts[at + 1]):
+            missing[at, columns[tuples.patterns[place]]] = False

@@ -15,6 +15,7 @@ from basketwatch.relation.rollups import RollUps
 from basketwatch.relation.selection import Selection
 from basketwatch.toarm.locate import locate
 from basketwatch.toarm.matched import Matched
+from basketwatch.toarm.numbering import Numbering
 
 
 class Queries:
@@ -22,14 +23,17 @@ class Queries:
 
     def __init__(self, relation: Relation) -> None:
         self._relation = relation
-        self._rollups = RollUps(relation)
+        self._rollups, self._numbering = RollUps(relation), Numbering()
 
     def ask(self, request: Request) -> Result:
         relation, support = self._relation, self._relation.settings.blocks.support
         by_block = request.kind in ("blocks", "locate")
         as_one = request.strategy == "auto" and not by_block
         covers, through = self._rollups.cover(self._selections(request), as_one)
-        sources = [Matched(pieces, relation.labels.items, request.strategy) for pieces in covers]
+        sources = [
+            Matched(pieces, relation.labels.items, request.strategy, self._numbering)
+            for pieces in covers
+        ]
         if request.kind == "compare":
             result = compare(request, sources[0], sources[1], sources[2], support)
         elif by_block:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from cyclopts import App, CycloptsError
 
 from basketwatch.errors import BasketwatchError, InputError, shown
-from basketwatch_stream.cli import asking, feeding, forgetting, generating, services
+from basketwatch_stream.cli import asking, feeding, forgetting, generating, services, watching
 from basketwatch_stream.cli.terminal import printable
 
 BAD_INPUT, FAILED, INTERRUPTED = 2, 1, 130
@@ -26,7 +26,8 @@ def main() -> None:
         feeding.load,
         asking.mine,
         asking.query,
-        asking.watch,
+        watching.watch,
+        watching.backtest,
         services.worker,
         feeding.send,
         services.broker,

@@ -1,9 +1,8 @@
-"""The commands that read: mine, query and watch."""
+"""The commands that read: mine and query."""
 
-import sys
 import time
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -21,7 +20,6 @@ from basketwatch_stream.cli.options import (
 )
 from basketwatch_stream.cli.terminal import announce_compiling, note
 
-_FOLLOW_SECONDS = 0.5
 _SKIPPED_SHOWN = 10
 _TABLE_SORTS = {"rules": "interest", "compare": "q_value", "locate": "q_value"}
 
@@ -82,45 +80,6 @@ def query(
     with Store(data, given, read_only=True) as store:
         result = store.query(request)
     print_answer(request, result.header(), result, format)
-
-
-def watch(
-    topic: Literal["windows", "rejected"],
-    /,
-    *,
-    follow: Annotated[bool, Parameter(help="Go on as more is emitted.", negative=())] = False,
-    data: Data = DEFAULT_DATA,
-    broker: Broker = None,
-    config: ConfigFile = None,
-    format: Annotated[
-        Literal["table", "json"], Parameter(help="How to print; json is one message a line.")
-    ] = "table",
-) -> None:
-    """Print the windows that monitors have sent, or the messages that were rejected."""
-    from basketwatch_stream.cli.printing import print_emitted
-
-    def show(message: dict[str, Any]) -> None:
-        print_emitted(topic, message, format)
-        if follow:
-            sys.stdout.flush()
-
-    if broker:
-        from basketwatch_stream.kafka import remote
-
-        given = read_settings_file(config)
-        remote.run(broker, given, lambda cluster: remote.watch(cluster, topic, follow, show))
-        return
-
-    from basketwatch.relation.outbox import read_outbox
-
-    seen = -1
-    while True:
-        for number, message in read_outbox(data, topic, seen):
-            show(message)
-            seen = number
-        if not follow:
-            return
-        time.sleep(_FOLLOW_SECONDS)
 
 
 def _request(asking: RequestOptions | None, format_: str) -> dict[str, Any]:

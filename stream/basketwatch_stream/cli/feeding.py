@@ -102,7 +102,7 @@ def demo(*, data: Data = Path("basketwatch-demo")) -> None:
 
 
 def _explain(first: Rejected | None, accepted: int) -> None:
-    from basketwatch_stream.cli.printing import describe_rejected
+    from basketwatch_stream.cli.emitted import describe_rejected
 
     if first and not accepted:
         raise InputError(f"every message was rejected, the first at {describe_rejected(first)}")

@@ -73,33 +73,6 @@ def print_table(rows: Iterator[Row], wanted: Sequence[str] = ()) -> int:
     return count
 
 
-def print_emitted(topic: str, message: Mapping[str, Any], format_: str) -> None:
-    if format_ == "json":
-        sys.stdout.buffer.write(orjson.dumps(message, option=orjson.OPT_APPEND_NEWLINE))
-    else:
-        print(printable(describe_rejected(message) if topic == "rejected" else _window(message)))
-
-
-def describe_rejected(message: Mapping[str, Any]) -> str:
-    source = message["source"]
-    if "file" in source:
-        return f"{source['file']}, line {source['line']}: {message['reason']}"
-    place = f"{source['topic']}, partition {source['partition']}, offset {source['offset']}"
-    return f"{place}: {message['reason']}"
-
-
-def _window(window: Mapping[str, Any]) -> str:
-    name = " ".join(filter(None, [window["monitor"], _cell("group", window["group"])]))
-    revision = f" (revision {window['revision']})" if window["revision"] else ""
-    line = f"{window['to']}  {name}{revision}: {window['baskets']:,} baskets"
-    if "error" in window:
-        return f"{line}; {window['error']}"
-    return (
-        f"{line}, {window['maximal_total']:,} maximal itemsets, {window['rules_total']:,} rules "
-        f"({window['entered_total']:,} entered, {window['left_total']:,} left)"
-    )
-
-
 def _cell(name: str, value: Any) -> str:
     if name == "interval":
         return "{:.0%}–{:.0%}".format(*value)

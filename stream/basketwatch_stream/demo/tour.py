@@ -10,6 +10,7 @@ from typing import Any
 
 from basketwatch.blocks.batch import Batch
 from basketwatch.store import Store
+from basketwatch_stream.cli.emitted import print_emitted
 from basketwatch_stream.cli.printing import print_table
 from basketwatch_stream.cli.terminal import note, progress_bars
 from basketwatch_stream.demo.journey import SETTINGS, in_batches, journey_messages
@@ -60,7 +61,7 @@ def run_demo(folder: Path) -> None:
             taken_ms = 1000 * (time.perf_counter() - started)
             print(f"\n{title} ({result.baskets:,} baskets, answered in {taken_ms:.0f} ms)")
             print_table(iter(rows))
-        _show_last_window(store)
+        _show_monitor(store)
     program, data = _program(), f"--data {shlex.quote(str(folder))}"
     print(
         "\nA rule reads: of the baskets with the antecedent, `confidence` also had the consequent."
@@ -68,7 +69,7 @@ def run_demo(folder: Path) -> None:
         "\nbaskets of the same size. Ask your own questions:\n"
         f"\n  {program} query {data} --from 2017-07 --to 2017-08 --top 10"
         f"\n  {program} query {data} --consequent 'PASTA SAUCE' --prune --top 10"
-        f"\n  {program} watch windows {data}"
+        f"\n  {program} watch alerts {data}"
     )
 
 
@@ -86,15 +87,19 @@ def _load(store: Store, messages: list[bytes]) -> None:
         bars.update(sliding, completed=_DAYS)  # on a second run, the windows are there already
 
 
-def _show_last_window(store: Store) -> None:
-    windows = list(store.emitted("windows"))
-    last = windows[-1]
+def _show_monitor(store: Store) -> None:
+    windows, alerts = list(store.emitted("windows")), list(store.emitted("alerts"))
+    crossings = sum(window["entered_total"] + window["left_total"] for window in windows[1:])
     print(
-        f"\nThe monitor sent {len(windows)} windows. The last, from {last['from'][:10]} to "
-        f"{last['to'][:10]}, has {last['baskets']:,} baskets and {last['rules_total']:,} rules."
-        "\nIts commonest maximal itemsets:"
+        f"\nIn {len(windows)} slides of a 28-day window, rules crossed the thresholds "
+        f"{crossings:,} times. {len(alerts)} changes"
+        "\npassed a statistical test and became alerts, such as:"
     )
-    print_table(iter(last["maximal"][:4]))
+    simple = [
+        each for each in alerts if len(each["antecedent"]) == 1 and each["change"] == "stronger"
+    ]
+    for alert in simple[:: max(1, len(simple) // 6)]:
+        print_emitted("alerts", alert, "table")
 
 
 def _program() -> str:

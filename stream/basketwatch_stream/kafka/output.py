@@ -1,12 +1,11 @@
 """Output messages as Kafka records."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
 
 import orjson
 
 from basketwatch.errors import TooCostlyError
-from basketwatch.messages import WINDOW_LISTS, Rejected
+from basketwatch.messages import LISTS_BY_TOPIC, Emitted, Rejected
 from basketwatch_stream.kafka.cluster import Cluster, Message
 from basketwatch_stream.kafka.parts import cut
 
@@ -15,9 +14,10 @@ async def send_rejected(cluster: Cluster, messages: Iterable[Rejected]) -> None:
     await cluster.send("rejected", ((each["id"], orjson.dumps(each)) for each in messages))
 
 
-def window_records(window: Mapping[str, Any]) -> list[Message]:
+def records_of(emitted: Emitted) -> list[Message]:
+    message, lists = emitted.message, LISTS_BY_TOPIC.get(emitted.topic)
     try:
-        parts = cut(window, {name: window[name] for name in WINDOW_LISTS})
+        parts = cut(message, {n: message[n] for n in lists}) if lists else [orjson.dumps(message)]
     except TooCostlyError as error:
-        parts = cut({**window, "error": str(error)}, dict.fromkeys(WINDOW_LISTS, ()))
-    return [(window["id"], part) for part in parts]
+        parts = cut({**message, "error": str(error)}, dict.fromkeys(lists or (), ()))
+    return [(message["id"], part) for part in parts]

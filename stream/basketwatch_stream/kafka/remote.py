@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import orjson
 
 from basketwatch.errors import InputError
-from basketwatch.messages import WINDOW_LISTS
+from basketwatch.messages import LISTS_BY_TOPIC
 from basketwatch.settings import resolve_settings
 from basketwatch_stream.kafka.cluster import Cluster, ClusterError, connect
 from basketwatch_stream.kafka.parts import Assembler
@@ -58,7 +58,7 @@ async def watch(
     cluster: Cluster, role: str, follow: bool, show: Callable[[dict[str, Any]], None]
 ) -> None:
     """Show a topic's messages from its start, whole and without repeats."""
-    consumer, assembler = await _reader(cluster, role), Assembler(WINDOW_LISTS)
+    consumer, assembler = await _reader(cluster, role), Assembler(LISTS_BY_TOPIC.get(role, ()))
     ends = await cluster.offsets(list(consumer.assignment()), at_end=True)
     while follow or any([await consumer.position(each) < end for each, end in ends.items()]):
         for records in (await consumer.getmany(timeout_ms=500)).values():

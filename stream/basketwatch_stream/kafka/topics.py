@@ -23,6 +23,8 @@ CATALOGUE = (
     Topic("queries", "in", "Requests", "any", spread=True),
     Topic("answers", "out", "The answer to each request", "the request's `id`"),
     Topic("windows", "out", "Each monitor's itemsets and rules, at each slide", "`id`"),
+    Topic("alerts", "out", "Rules whose confidence has changed", "`id`"),
+    Topic("digests", "out", "Items whose share of baskets has changed", "`id`"),
     Topic("rejected", "out", "Messages that were not counted, with the reason", "`id`"),
     Topic(
         "blocks",

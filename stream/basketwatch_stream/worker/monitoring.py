@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from xxhash import xxh3_64_intdigest
 
-from basketwatch.messages import Window
+from basketwatch.messages import Emitted
 from basketwatch.monitor.monitor import Monitor
 from basketwatch_stream.kafka.blocks_topic import checkpoint_records
 from basketwatch_stream.kafka.cluster import Message
-from basketwatch_stream.kafka.output import window_records
+from basketwatch_stream.kafka.output import records_of
 from basketwatch_stream.worker.context import Context
 
 _TICK_SECONDS = 0.1
@@ -42,22 +42,25 @@ async def settle_blocks(context: Context) -> None:
 
 
 async def _advance(context: Context, monitor: Monitor) -> bool:
-    """Claim some windows' revisions, send them, then checkpoint. Returns whether anything moved."""
+    """Claim some messages, send them, then checkpoint. Returns whether anything moved."""
     before, send = monitor.checkpoint(), context.cluster.send
     records = await context.in_thread(_some_records, monitor.catch_up())
     if records:
         await send("blocks", checkpoint_records(monitor.key, monitor.claim(before)))
-        await send("windows", records)
+        for topic, some in records.items():
+            await send(topic, some)
     if not records and monitor.checkpoint() == before:
         return False
     await send("blocks", checkpoint_records(monitor.key, monitor.checkpoint()))
     return True
 
 
-def _some_records(steps: Iterator[list[Window]]) -> list[Message]:
-    records, deadline = [], time.monotonic() + _CHECKPOINT_SECONDS
-    for windows in steps:
-        records += [record for window in windows for record in window_records(window)]
+def _some_records(steps: Iterator[list[Emitted]]) -> dict[str, list[Message]]:
+    records: dict[str, list[Message]] = {}
+    deadline = time.monotonic() + _CHECKPOINT_SECONDS
+    for step in steps:
+        for emitted in step:
+            records.setdefault(emitted.topic, []).extend(records_of(emitted))
         if time.monotonic() > deadline:
             break
     return records

@@ -1,0 +1,176 @@
+"""Decides which changes are news, and writes the alerts and digests for them."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import orjson
+from xxhash import xxh3_64_hexdigest, xxh3_128_hexdigest
+
+from basketwatch.answers.differences import Rate
+from basketwatch.messages import Emitted
+from basketwatch.mining.rows import Rows
+from basketwatch.mining.thresholds import exact, min_count_for
+from basketwatch.mining.vocabulary import Vocabulary
+from basketwatch.monitor import sentences
+from basketwatch.monitor.changes import Changes, Shift
+from basketwatch.settings import MonitorSettings, WatchedRule
+from basketwatch.swmax.swmax import SWMax
+
+_DIGEST_MOVES = 50
+_DIGEST_EXAMPLES = 3
+
+
+@dataclass(frozen=True)
+class Occasion:
+    """One group at one end of its window."""
+
+    group: dict[str, str]
+    end: int
+    at: str
+
+
+class Alerting:
+    """`latches` holds the last window end at which each change was significant.
+
+    A change is news again only after it has been quiet for `quiet` intervals.
+    """
+
+    def __init__(
+        self, settings: MonitorSettings, items: Vocabulary[str], quiet: int, latches: dict[str, int]
+    ) -> None:
+        self._settings, self._items, self._quiet = settings, items, quiet
+        self.latches = latches
+
+    def release(self, end: int) -> None:
+        self.latches = {name: at for name, at in self.latches.items() if end - at <= self._quiet}
+
+    def alerts(self, changes: Changes, occasion: Occasion) -> list[Emitted]:
+        (now, before), alerts = changes.confidences(), []
+        for shift in changes.confidence_shifts():
+            left, right = (
+                self._names(changes.itemsets, changes.rules[n, shift.test]) for n in (1, 2)
+            )
+            if self._is_news(occasion, "rule", left, right, shift.rose):
+                current, baseline = (
+                    rate.take(np.array([shift.test])).sides()[0] for rate in (now, before)
+                )
+                alert = self._alert(occasion, left, right, shift.rose, current, baseline)
+                alert |= {
+                    "q_value": shift.q_value,
+                    "summary": sentences.tested(alert, self._settings),
+                }
+                alerts.append(alert)
+        alerts.sort(key=lambda alert: (alert["q_value"], alert["antecedent"], alert["consequent"]))
+        return [Emitted("alerts", alert) for alert in alerts]
+
+    def digest(self, changes: Changes, occasion: Occasion) -> list[Emitted]:
+        moves = []
+        for shift, followers in self._movers(changes):
+            items = self._names(changes.itemsets, shift.test)
+            if self._is_news(occasion, "volume", items, shift.rose):
+                current, baseline = (
+                    {"count": int(counts[shift.test]), "baskets": baskets}
+                    for counts, baskets in zip(changes.counts, changes.baskets, strict=True)
+                )
+                named = sorted(
+                    (each.q_value, self._names(changes.itemsets, each.test)) for each in followers
+                )
+                moves.append(
+                    {
+                        "items": items,
+                        "change": "up" if shift.rose else "down",
+                        "current": current,
+                        "baseline": baseline,
+                        "q_value": shift.q_value,
+                        "followers": len(followers),
+                        "examples": [names for _, names in named[:_DIGEST_EXAMPLES]],
+                    }
+                )
+        if not moves:
+            return []
+        moves.sort(key=lambda move: (move["q_value"], move["items"]))
+        listed = {"part": 1, "parts": 1, "moves": moves[:_DIGEST_MOVES], "moves_total": len(moves)}
+        summary = sentences.digest(moves, occasion.group)
+        return [
+            Emitted("digests", {**self._about(occasion, "digest"), **listed, "summary": summary})
+        ]
+
+    def watched(
+        self, rule: WatchedRule, now: SWMax, before: SWMax, occasion: Occasion
+    ) -> list[Emitted]:
+        """An alert if a named rule has crossed its thresholds since the window before."""
+        (holds, current), (held, baseline) = (self._standing(rule, each) for each in (now, before))
+        if holds == held:
+            return []
+        left, right = (sorted(set(map(str, side))) for side in (rule.antecedent, rule.consequent))
+        alert = self._alert(occasion, left, right, holds, current, baseline, rule.name)
+        alert |= {"watch": rule.name, "q_value": None}
+        return [Emitted("alerts", {**alert, "summary": sentences.watched(alert, self._settings)})]
+
+    def _standing(self, rule: WatchedRule, window: SWMax) -> tuple[bool, dict[str, Any]]:
+        never_sold = len(self._items)
+        sides = [(*rule.antecedent, *rule.consequent), rule.antecedent]
+        codes = [
+            sorted({self._items.get(str(item), never_sold) for item in side}) for side in sides
+        ]
+        hits, tries = (int(window.count(Rows.of([side]))[0]) for side in codes)
+        enough = hits >= (min_count_for(rule.support, window.baskets) if rule.support else 1)
+        holds = enough and hits >= exact(rule.confidence) * tries
+        return holds, Rate(np.array([hits]), np.array([tries])).sides()[0]
+
+    def _movers(self, changes: Changes) -> Iterator[tuple[Shift, Sequence[Shift]]]:
+        """Each item that moved, with the itemsets that followed it; then those that moved alone."""
+        shifts, itemsets = changes.volume_shifts(), changes.itemsets
+        members = dict(
+            zip(
+                shifts,
+                itemsets.take(np.array([s.test for s in shifts], np.int64)).to_lists(),
+                strict=True,
+            )
+        )
+        singles = {
+            (items[0], shift.rose): shift for shift, items in members.items() if len(items) == 1
+        }
+        followers: dict[Shift, list[Shift]] = defaultdict(list)
+        for shift, items in members.items():
+            leads = [singles[item, shift.rose] for item in items if (item, shift.rose) in singles]
+            leader = min(
+                leads, key=lambda s: (s.q_value, self._names(itemsets, s.test)), default=shift
+            )
+            followers[leader] += [shift] if shift != leader else []
+        yield from followers.items()
+
+    def _alert(
+        self,
+        occasion: Occasion,
+        left: list[str],
+        right: list[str],
+        rose: bool,
+        current: dict[str, Any],
+        baseline: dict[str, Any],
+        watch: str | None = None,
+    ) -> dict[str, Any]:
+        return {
+            **self._about(occasion, left, right, watch),
+            "change": "stronger" if rose else "weaker",
+            "antecedent": left,
+            "consequent": right,
+            "current": current,
+            "baseline": baseline,
+        }
+
+    def _about(self, occasion: Occasion, *subject: Any) -> dict[str, Any]:
+        about = {"monitor": self._settings.name, "group": occasion.group, "at": occasion.at}
+        return {"id": xxh3_128_hexdigest(orjson.dumps([about, subject])), **about}
+
+    def _is_news(self, occasion: Occasion, *subject: Any) -> bool:
+        name = xxh3_64_hexdigest(orjson.dumps([occasion.group, subject]))
+        news, self.latches[name] = name not in self.latches, occasion.end
+        return news
+
+    def _names(self, itemsets: Rows, row: int) -> list[str]:
+        codes = itemsets.items[itemsets.starts[row] : itemsets.starts[row + 1]]
+        return sorted(self._items.labels[code] for code in codes.tolist())

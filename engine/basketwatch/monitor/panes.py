@@ -1,0 +1,68 @@
+"""A monitor's recent panes, by group, kept in step with the relation."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from basketwatch.answers.request import Slice
+from basketwatch.mining.rows import Rows
+from basketwatch.monitor.checkpoints import Key
+from basketwatch.relation.blocks import Piece
+from basketwatch.relation.relation import Relation
+from basketwatch.relation.selection import Selection
+from basketwatch.settings import MonitorSettings
+
+
+class GroupPanes:
+    """A pane stays the same object for as long as its baskets stay the same."""
+
+    def __init__(self, settings: MonitorSettings, relation: Relation) -> None:
+        fields = relation.settings.blocks.context
+        self._relation = relation
+        self._selection = Selection(relation.calendar, fields, Slice(settings.where))
+        self._by = [fields.index(field) for field in settings.by]
+        self._by_interval: dict[int, dict[Key, Rows]] = {}
+        self._span, self._revision = range(0), -1
+
+    def move_to(self, span: range) -> set[tuple[int, Key]]:
+        """Hold these intervals' panes as they are now. Returns those that are new or changed."""
+        relation, changed = self._relation, set()
+        with relation.lock:
+            if span == self._span and relation.changed_at(span) <= self._revision:
+                return set()
+            held = {each: panes for each, panes in self._by_interval.items() if each in span}
+            for interval in span:
+                if interval in self._span and relation.changed_at([interval]) <= self._revision:
+                    continue
+                old, new = held.pop(interval, {}), self.read(interval)
+                same = {key: old[key] for key in old.keys() & new if old[key].equals(new[key])}
+                changed |= {(interval, key) for key in (old.keys() | new) - same.keys()}
+                held |= {interval: new | same} if new else {}
+            self._by_interval, self._span, self._revision = held, span, relation.revision
+        return changed
+
+    def keys_in(self, intervals: range) -> set[Key]:
+        return {
+            key for each, panes in self._by_interval.items() if each in intervals for key in panes
+        }
+
+    def of(self, key: Key) -> dict[int, Rows]:
+        return {each: panes[key] for each, panes in self._by_interval.items() if key in panes}
+
+    def also(self, key: Key, intervals: range) -> dict[int, Rows]:
+        """A group's panes in intervals that need not be held."""
+        found = {
+            each: self._by_interval.get(each, {}) if each in self._span else self.read(each)
+            for each in intervals
+        }
+        return {each: panes[key] for each, panes in found.items() if key in panes}
+
+    def read(self, interval: int) -> dict[Key, Rows]:
+        piece = self._relation.piece(interval, self._selection)
+        if piece is None or not self._by:
+            return {(): piece.baskets()} if piece else {}
+        labels, contexts = self._relation.labels.contexts.labels, piece.blocks.contexts
+        members = defaultdict(list)
+        for block in piece.pick(np.arange(contexts.size)).tolist():
+            members[tuple(labels[contexts[block]][field] for field in self._by)].append(block)
+        return {key: Piece(piece.blocks, np.array(some)).baskets() for key, some in members.items()}
