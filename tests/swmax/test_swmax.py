@@ -82,6 +82,31 @@ def test_a_steady_stream_is_counted_in_the_new_pane_only(monkeypatch):
     assert len(counted) == 1
 
 
+def test_an_itemset_that_passes_in_one_pane_by_chance_is_not_counted_in_the_others(monkeypatch):
+    window = bw.SlidingWindow(panes=20, support=0.26)
+    for _ in range(20):
+        slide(window, PAPER[0])
+    counted, count = [], Pane.count
+    monkeypatch.setattr(Pane, "count", lambda pane, probe: counted.append(1) or count(pane, probe))
+    slide(window, ["ABCDEXYZ"] * 2 + ["CEG"] * 2)
+    assert (("X", "Y", "Z") in window.candidates(3), len(counted)) == (True, 1)
+
+
+def test_a_window_of_thousands_of_bursty_panes_equals_the_oracle():
+    rng, history, window = random.Random(0), [], bw.SlidingWindow(panes=2000, support=0.2)
+    for pid in range(2300):
+        if pid % 400 == 0:
+            pool = random_baskets(rng, 10)
+        history.append(rng.choices(pool, k=rng.choice([0, 0, 1, 9])))
+        result = window.slide(history[-1])
+        if pid % 230 == 229:
+            baskets = [basket for pane in history[-2000:] for basket in pane]
+            assert oracle.keyed(result) == oracle.answer(
+                baskets, {"kind": "maximal", "support": 0.2}
+            )
+    assert window.method == "swmax"
+
+
 def test_a_thin_pane_with_a_long_basket_is_searched_until_it_expires():
     window = bw.SlidingWindow(panes=2, support=0.01)
     assert oracle.keyed(window.slide([range(161), [1, 2]])) == {tuple(range(161)): 1}

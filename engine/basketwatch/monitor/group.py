@@ -1,6 +1,6 @@
 """One value of a monitor's `by`: its window, and the periods that its alerts compare."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from basketwatch.durations import duration_us, intervals_in, longest_us
@@ -44,16 +44,23 @@ class Group:
         same = lengths.recent == lengths.window
         self._recent = self.window if same else Track(settings, lengths.recent)
         self._baseline = Track(settings, lengths.baseline)
-        self.rules: WindowRules | None = None
-        self.previous_rules: WindowRules | None = None
+        self._rules: dict[int, WindowRules] = {}  # by end: as last sent, for `entered` and `left`
 
-    def rules_of(self, track: Track, end: int, panes: Panes) -> WindowRules:
-        return window_rules(track.at(end, panes), self._settings, self._labels)
-
-    def contents(self, end: int, panes: Panes, previous: WindowRules) -> dict[str, Any]:
-        self.rules = self.rules_of(self.window, end, panes)
-        window = self.window.at(end, panes)
-        return window_contents(window, self._labels, self.rules, previous, self._settings.top)
+    def contents(
+        self, end: int, panes: Panes, before: int, earlier: Callable[[], Panes]
+    ) -> dict[str, Any]:
+        """`before` is where the window before ended, and `earlier` gives its panes."""
+        window, settings = self.window.at(end, panes), self._settings
+        rules = window_rules(window, settings, self._labels)
+        previous = self._rules.get(before) or window_rules(
+            self.window_before.at(before, earlier()), settings, self._labels
+        )
+        self._rules = {
+            at: each
+            for at, each in ((before, previous), (end, rules))
+            if isinstance(each, TooCostlyError) or window.worth_keeping(each.size)
+        }
+        return window_contents(window, self._labels, rules, previous, settings.top)
 
     def changes(
         self, end: int, panes: Panes, since: int | None

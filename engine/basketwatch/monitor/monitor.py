@@ -1,6 +1,7 @@
 """A monitor follows the watermark through the relation, and says what to send."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import orjson
@@ -138,8 +139,6 @@ class Monitor:
         if self._end is None and not self.settings.by:
             keys.add(())  # with a slide longer than the window, even the first can be empty
         self._groups = {key: group for key, group in self._groups.items() if key in going_on}
-        for group in self._groups.values():
-            group.previous_rules = group.rules
         self._end, self._sent, self._restored = end, {}, True
 
         alerts = self._alerted_to is None or end > self._alerted_to
@@ -155,21 +154,15 @@ class Monitor:
                 self.settings, self._lengths, self._relation.labels.items.labels
             )
         group, panes, before = self._groups[key], self._panes.of(key), self._slide_start(end - 1, 0)
-        earlier = {}
-        if group.previous_rules is None or self.settings.watch:
-            earlier = self._panes.also(key, range(before - self._lengths.window, before))
-        group.previous_rules = group.previous_rules or group.rules_of(
-            group.window_before, before, earlier
-        )
-
-        contents = group.contents(end, panes, group.previous_rules)
+        earlier = partial(self._panes.also, key, range(before - self._lengths.window, before))
+        contents = group.contents(end, panes, before, earlier)
         changes, contents["alerts"] = group.changes(end, panes, self._since)
         named = dict(zip(self.settings.by, key, strict=True))
         occasion, news = Occasion(named, end, self._relation.calendar.label(end)), []
         if alerts and changes and self.settings.alerts:
             news += self._alerting.alerts(changes, occasion)
         for rule in self.settings.watch if alerts else ():
-            windows = group.window.at(end, panes), group.window_before.at(before, earlier)
+            windows = group.window.at(end, panes), group.window_before.at(before, earlier())
             news += self._alerting.watched(rule, *windows, occasion)
         if alerts and changes and self.settings.digest:
             news += self._alerting.digest(changes, occasion)

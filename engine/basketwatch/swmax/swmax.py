@@ -69,11 +69,18 @@ class SWMax:
     def frequent(self, floor: int = 1) -> Itemsets:
         """Every frequent itemset of up to `full_length` items, with a count of `floor` or more."""
         min_count = max(floor, self.min_count)
-        if min_count not in self._frequent:
-            wanted, found = Search("itemsets", min_count, self._full_length), self._second_pass()
-            found = self._search(wanted) if found is None else wanted.within_length(found)
-            self._frequent[min_count] = found.where(found.counts >= min_count)
-        return self._frequent[min_count]
+        if min_count in self._frequent:
+            return self._frequent[min_count]
+        wanted, found = Search("itemsets", min_count, self._full_length), self._second_pass()
+        found = self._search(wanted) if found is None else wanted.within_length(found)
+        found = found.where(found.counts >= min_count)
+        if self.worth_keeping(found.size):
+            self._frequent[min_count] = found
+        return found
+
+    def worth_keeping(self, rows: int) -> bool:
+        """A thin window's results outweigh its baskets many times, and hundreds may be open."""
+        return rows <= _PANE_CANDIDATES + 2 * self.baskets
 
     def count(self, itemsets: Rows) -> Ints:
         """The counts of distinct itemsets that will be asked for again. Their items ascend."""
