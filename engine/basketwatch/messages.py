@@ -126,6 +126,7 @@ class Plan(TypedDict, total=False):
     accepted: int
     rescanned: int
     rescanned_tuples: int
+    mined_baskets: int
 
 
 class Baseline(TypedDict):
@@ -164,7 +165,7 @@ class Refusal(TypedDict):
 class Sensitivity(TypedDict):
     """Whether a monitor can alert, and about the least change of confidence that it would see."""
 
-    status: Literal["watching", "too little data", "too many rules", "off"]
+    status: Literal["watching", "too little data", "too many rules", "too short a keep", "off"]
     detectable: float | None
 
 

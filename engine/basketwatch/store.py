@@ -74,7 +74,7 @@ class Store:
         self._table, self._queries = table, Queries(self.relation)
         self._writing = threading.Lock()
         self._decoder = Decoder(self.settings)
-        self._monitors = [Monitor(each, self.relation) for each in self.settings.monitor]
+        self._monitors: list[Monitor] = []
 
     def __enter__(self) -> "Store":
         return self
@@ -187,13 +187,19 @@ class Store:
             intake.first_rejected = intake.first_rejected or reports[0]
 
     def _run_monitors(self, on_slide: OnSlide | None) -> None:
-        for monitor in self._monitors:
+        """If a run is interrupted, the next starts over from the stored checkpoints."""
+        monitors = self._monitors or [
+            Monitor(each, self.relation) for each in self.settings.monitor
+        ]
+        self._monitors = []
+        for monitor in monitors:
             # The last step has no messages, and stores where the monitor has come to rest.
             for emitted in chain(monitor.catch_up(), [[]]):
                 checkpoint = {monitor.key: msgspec.json.encode(monitor.checkpoint())}
                 self._table.write({**outbox.emit_changes(self._table, emitted), **checkpoint})
                 if on_slide and emitted:
                     on_slide(emitted[0].message["to"])
+        self._monitors = monitors
 
     def _rejecting(self, rejected: Iterable[Rejected]) -> Changes:
         return outbox.emit_changes(self._table, [Emitted("rejected", dict(r)) for r in rejected])

@@ -83,12 +83,15 @@ def test_a_hopeless_request_is_refused_and_holds_up_nothing(deploy):
     lacking_one = [[item for item in range(40) if item != number % 40] for number in range(400)]
     kafka.produce("baskets", messages(lacking_one, "2024-03-04"))
     kafka.wait_for(baskets=400)
-    kafka.produce(
-        "queries",
-        [{"id": "costly", "kind": "maximal", "support": 0.5}, {"id": "cheap", "support": 1}],
-    )
-    answers = eventually(
-        lambda: (found := kafka.messages("answers"))[-1]["id"] == "costly" and found
-    )
-    assert (answers[-2]["id"], answers[-2]["status"]) == ("cheap", "ok")
-    assert "raise the support" in answers[-1]["error"]
+    costly = [{"id": f"costly {n}", "kind": "closed", "support": 0.5} for n in range(5)]
+    kafka.produce("queries", [*costly, {"id": "cheap", "support": 1}])
+
+    def answered():
+        found = [
+            each for each in kafka.messages("answers") if each["id"].startswith(("cos", "che"))
+        ]
+        return len(found) == 6 and found
+
+    answers = eventually(answered)
+    assert "cheap" in [each["id"] for each in answers[:2] if each["status"] == "ok"]
+    assert sum("raise the support" in each.get("error", "") for each in answers) == 5

@@ -11,6 +11,7 @@ from basketwatch.blocks.windowing import Windowing
 from basketwatch.relation.forgetting import Forget
 from basketwatch_stream.kafka import blocks_topic
 from basketwatch_stream.kafka.parts import Assembler, cut
+from basketwatch_stream.worker import purging
 
 
 def test_a_large_message_is_cut_by_rows_and_comes_together_once():
@@ -44,7 +45,10 @@ def chunks(store, monkeypatch):
 
 
 def apply(store, messages):
-    records = [SimpleNamespace(key=k.encode(), value=v, offset=0, topic="t") for k, v in messages]
+    records = [
+        SimpleNamespace(key=k.encode(), value=v, offset=n, topic="t")
+        for n, (k, v) in enumerate(messages)
+    ]
     blocks_topic.apply_records(store.relation, records, next_offset=1)
 
 
@@ -62,14 +66,32 @@ def test_a_segment_that_lands_after_its_forget_is_hidden_and_marked_for_purging(
     assert len(list(store.relation.table.scan("unpurged/"))) == 1
 
 
+def test_purging_drops_what_an_order_deleted_even_if_it_was_read_past_the_orders_ends(
+    store, chunks
+):
+    apply(store, [*chunks, blocks_topic.state_record("forget/x", Forget(ends={0: 0}))])
+    data = b"".join(value for _, value in chunks)
+    assert store.query().baskets == 0
+    assert purging._remains(store.relation, data, offset=len(chunks) - 1) == []
+    assert purging._remains(store.relation, data, offset=len(chunks) + 1) is None
+
+
 def test_a_large_checkpoint_counts_only_when_all_its_parts_agree(store, chunks):
-    first, second = (blocks_topic.checkpoint_records("monitor/m", [word] * 99) for word in "ab")
+    first, second = (
+        blocks_topic.checkpoint_records("monitor/m", {"words": [word] * 99}) for word in "ab"
+    )
     assert len(first) > 2
     apply(store, first)
     apply(store, [*second[:1], *first[1:]])
-    assert store.relation.table.get_json("monitor/m") == ["a"] * 99
+    assert store.relation.table.get_json("monitor/m") == {"words": ["a"] * 99}
     apply(store, second)
-    assert store.relation.table.get_json("monitor/m") == ["b"] * 99
+    assert store.relation.table.get_json("monitor/m") == {"words": ["b"] * 99}
+
+
+def test_a_former_owners_checkpoint_does_not_replace_a_later_one(store):
+    for serial in (1, 7, 3):
+        apply(store, blocks_topic.checkpoint_records("monitor/m", {"serial": serial}))
+    assert store.relation.table.get_json("monitor/m") == {"serial": 7}
 
 
 def test_damage_and_newer_formats_are_refused(store, chunks):

@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 import basketwatch as bw
+from basketwatch.monitor.group import Group
 from basketwatch.monitor.monitor import Monitor
 from basketwatch.settings import MonitorSettings
 from basketwatch_stream.demo.journey import SETTINGS, journey_messages
@@ -135,6 +136,41 @@ def test_a_window_says_whether_its_monitor_could_alert(new_store, baskets, optio
     store = new_store(monitor=[{"name": "m", "window": "1d", **options}])
     store.add(feed([baskets] * 2))
     assert list(store.emitted("windows"))[-1]["alerts"]["status"] == status
+
+
+def test_late_data_neither_hides_nor_repeats_a_watched_rules_crossing(new_store):
+    rule = {"name": "w", "antecedent": ["a"], "consequent": ["b"]}
+    store = new_store(monitor=[{"name": "m", "window": "1d", "watch": [rule]}])
+    store.add(feed([["a"]]))
+    store.add(messages(["ab"], day(0), first_id=5))
+    store.add(feed([["ab"]], first=1))
+    store.add(messages(["a", "a"], day(1), first_id=5))
+    store.add(feed([["ab"]], first=2))
+    assert told(store) == [("2024-01-03", "stronger")]
+
+
+def test_a_new_store_is_not_tested_against_a_part_of_a_baseline(new_store):
+    monitor = {"name": "m", "window": "1d", "baseline": "3d", "by": ["store"]}
+    store = new_store(blocks={"context": ["store"]}, monitor=[monitor])
+    store.add(feed([STEADY] * 4 + [RISEN], store="old") + feed([STEADY, RISEN], 3, store="new"))
+    assert [alert["group"] for alert in store.emitted("alerts")] == [{"store": "old"}]
+
+
+def test_a_baseline_that_keep_cuts_is_told_as_it_is(new_store):
+    store = new_store(blocks={"keep": "3d"}, monitor=[{"name": "m", "window": "2d"}])
+    store.add(feed([STEADY, RISEN, RISEN]))
+    assert next(store.emitted("alerts"))["summary"].endswith("against 50% in the day before.")
+
+
+def test_an_interrupted_add_skips_no_window_and_loses_no_alert(new_store, monkeypatch):
+    store = new_store(monitor=[{"name": "m", "window": "1d"}])
+    store.add(feed([STEADY]))
+    monkeypatch.setattr(Group, "contents", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        store.add(feed([RISEN], first=1))
+    monkeypatch.undo()
+    store.add([])
+    assert (len(list(store.emitted("windows"))), told(store)) == (2, [("2024-01-03", "stronger")])
 
 
 def test_a_successor_sends_a_claimed_alert_as_it_was_even_if_the_data_has_changed(new_store):

@@ -179,3 +179,12 @@ def test_a_window_with_too_many_rules_says_so_and_the_monitor_lives_on(new_store
     assert (costly["maximal_total"], costly["rules_total"]) == (1, None)
     assert "rules could not be listed" in costly["error"]
     assert after["rules_total"] == 2
+
+
+def test_a_list_too_long_to_send_is_refused_and_not_built(new_store):
+    store = new_store(monitor=[{"name": "m", "window": "1d", "top": "all"}])
+    store.add(messages([range(70)], "2024-03-01"))
+    close_through(store, "2024-03-02")
+    (window,) = store.emitted("windows")
+    assert (window["rules"], window["maximal_total"]) == ([], 1)
+    assert "more than 100,000; lower top" in window["error"]

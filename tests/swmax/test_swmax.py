@@ -92,7 +92,8 @@ def test_an_itemset_that_passes_in_one_pane_by_chance_is_not_counted_in_the_othe
     assert (("X", "Y", "Z") in window.candidates(3), len(counted)) == (True, 1)
 
 
-def test_a_window_of_thousands_of_bursty_panes_equals_the_oracle():
+def test_a_window_of_thousands_of_bursty_panes_equals_the_oracle(monkeypatch):
+    monkeypatch.setattr(swmax, "_LEDGER_COUNTS", 10**7)
     rng, history, window = random.Random(0), [], bw.SlidingWindow(panes=2000, support=0.2)
     for pid in range(2300):
         if pid % 400 == 0:

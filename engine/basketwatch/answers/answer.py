@@ -16,10 +16,12 @@ from basketwatch.mining.miner import MAX_ROWS
 from basketwatch.mining.thresholds import min_count_for
 
 Table = RuleTable | ItemsetTable
-_FIRST_PROBE_ROWS = 100_000
+_PROBE_ROWS = 100_000
 
 
-def answer(request: Request, source: Source, default_support: float) -> Result:
+def answer(
+    request: Request, source: Source, default_support: float, limit: int = MAX_ROWS
+) -> Result:
     def find(min_count: int, max_rows: int) -> tuple[Table, Plan]:
         if request.kind == "rules":
             rules, plan = find_rules_of(request, source, min_count, max_rows)
@@ -28,14 +30,14 @@ def answer(request: Request, source: Source, default_support: float) -> Result:
         return ItemsetTable(source.labels, source.baskets, itemsets), plan
 
     if request.support == "auto":
-        table, plan = _with_enough_rows(find, source.baskets, int(request.top or 0))
+        table, plan = _with_enough_rows(find, source.baskets, int(request.top or 0), limit)
         commonest = table.order("count", int(request.top or 0))
         min_count = int(table.measure("count", commonest[-1:]).max(initial=1))
         total = int((table.measure("count", np.arange(table.size)) >= min_count).sum())
         table = table.take(commonest)
     else:
         min_count = min_count_of(request, source.baskets, default_support)
-        table, plan = find(min_count, MAX_ROWS)
+        table, plan = find(min_count, limit)
         total = table.size
 
     hint = why_empty(request, source) if not total else None
@@ -59,27 +61,32 @@ def why_empty(request: Request, source: Source) -> str:
 
 
 def _with_enough_rows(
-    find: Callable[[int, int], tuple[Table, Plan]], baskets: int, wanted: int
+    find: Callable[[int, int], tuple[Table, Plan]], baskets: int, wanted: int, limit: int
 ) -> tuple[Table, Plan]:
-    """Halve the minimum count until there are enough rows. After an overshoot, bisect."""
-    too_high, too_low, max_rows = baskets + 1, 0, max(_FIRST_PROBE_ROWS, 2 * wanted)
-    while True:
-        min_count = max(1, (too_high + too_low) // 2)
-        try:
-            table, plan = find(min_count, min(max_rows, MAX_ROWS))
-        except TooCostlyError:
-            too_low = min_count
-        else:
-            if table.size >= wanted or min_count == 1:
-                return table, plan
-            too_high = min_count
-        if too_high - too_low <= max(1, too_high // 100) and too_low:
-            if max_rows >= MAX_ROWS:
-                raise TooCostlyError(
-                    f"fewer than {wanted:,} rows reach a count of {too_high:,}, and below that the "
-                    "search passes its limits; lower top or the confidence, or set max_length"
-                )
-            too_low, max_rows = 0, 10 * max_rows
+    """Halve the minimum count until there are enough rows. After an overshoot, bisect.
+
+    Probes are kept small. Only when those settle nothing are a few made at the full limit.
+    """
+    too_high = baskets + 1
+    probe_rows = min(limit, max(_PROBE_ROWS, 2 * wanted))
+    for max_rows, overshoots, shortness in ((probe_rows, 64, 1), (limit, 3, 10)):
+        too_low = 0
+        while overshoots and (too_high - too_low > 1 or not too_low):
+            # At the full limit the answer can only be a little lower, so the steps are short.
+            step = min((too_high - too_low + 1) // 2, too_high // shortness)
+            min_count = max(too_low + 1, too_high - max(1, step))
+            try:
+                table, plan = find(min_count, max_rows)
+            except TooCostlyError:
+                too_low, overshoots = min_count, overshoots - 1
+            else:
+                if table.size >= wanted or min_count == 1:
+                    return table, plan
+                too_high = min_count
+    raise TooCostlyError(
+        f"fewer than {wanted:,} rows reach a count of {too_high:,}, and below that the search "
+        "passes its limits; lower top or the confidence, or set max_length"
+    )
 
 
 def _tested(

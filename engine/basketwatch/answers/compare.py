@@ -70,12 +70,20 @@ class ComparisonTable(PatternTable):
 
 
 def compare(
-    request: Request, current: Source, baseline: Source, overlap: Source, default_support: float
+    request: Request,
+    current: Source,
+    baseline: Source,
+    overlap: Source,
+    default_support: float,
+    max_rows: int,
 ) -> Result:
     """`overlap` is the baskets on both sides, which the test leaves out of the baseline."""
     sources = current, baseline
     min_counts = [min_count_of(request, source.baskets, default_support) for source in sources]
-    found = [find_rules_of(request, *side) for side in zip(sources, min_counts, strict=True)]
+    found = [
+        find_rules_of(request, source, count, max_rows)
+        for source, count in zip(sources, min_counts, strict=True)
+    ]
     if max(rules.size for rules, _ in found) > MAX_COMPARED:
         raise TooCostlyError(
             f"there are more than {MAX_COMPARED:,} rules to compare; raise the support or "

@@ -1,8 +1,6 @@
 """Finds the frequent, closed or maximal itemsets of some baskets, within limits."""
 
-import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -14,6 +12,7 @@ from basketwatch.mining.bitmaps import maximal_among
 from basketwatch.mining.jit import Codes, Ints
 from basketwatch.mining.projection import rank_items
 from basketwatch.mining.rows import Itemsets, Rows
+from basketwatch.mining.threads import in_threads, thread_count
 from basketwatch.mining.trail import unfold
 
 Family = Literal["itemsets", "closed", "maximal"]
@@ -76,8 +75,9 @@ def _find_holding(baskets: Sequence[Rows], wanted: Search) -> Itemsets:
 def _search(baskets: Sequence[Rows], wanted: Search, max_length: int | None) -> Itemsets:
     ranked = rank_items(baskets, wanted.min_count, with_rarer=wanted.family != "itemsets")
     length = min(max_length or _ANY_LENGTH, _ANY_LENGTH)
-    threads = min(os.cpu_count() or 1, 4) if ranked.holders.size >= _WORTH_THREADS else 1
-    limits = np.array([wanted.max_rows, wanted.max_rows * _ITEMS_A_ROW, MAX_WORK])
+    threads = thread_count(ranked.holders.size >= _WORTH_THREADS)
+    work = MAX_WORK if wanted.max_rows >= MAX_ROWS else MAX_WORK // 10
+    limits = np.array([wanted.max_rows, wanted.max_rows * _ITEMS_A_ROW, work])
     spent = np.zeros((threads, 16), np.int64)
 
     def run(thread: int) -> Codes:
@@ -88,13 +88,7 @@ def _search(baskets: Sequence[Rows], wanted: Search, max_length: int | None) -> 
             raise _too_costly(wanted, spent.sum(axis=0)[:3] > limits)
         return trail
 
-    if threads == 1:
-        trails = [run(0)]
-    else:
-        with ThreadPoolExecutor(threads - 1) as pool:
-            others = pool.map(run, range(1, threads))
-            trails = [run(0), *others]
-
+    trails = in_threads(run, threads)
     rows, cells = spent.sum(axis=0)[[search.ROWS, search.CELLS]]
     found = Itemsets(
         Rows(np.zeros(rows + 1, np.int64), np.empty(cells, np.uint32)), np.empty(rows, np.int64)

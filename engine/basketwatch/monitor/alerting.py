@@ -1,7 +1,7 @@
 """Decides which changes are news, and writes the alerts and digests for them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,9 +13,11 @@ from basketwatch.answers.differences import Rate
 from basketwatch.messages import Emitted
 from basketwatch.mining.rows import Rows
 from basketwatch.mining.thresholds import exact, min_count_for
-from basketwatch.mining.vocabulary import Vocabulary
 from basketwatch.monitor import sentences
 from basketwatch.monitor.changes import Changes, Shift
+from basketwatch.monitor.checkpoints import Checkpoint
+from basketwatch.monitor.group import Lengths
+from basketwatch.relation.relation import Relation
 from basketwatch.settings import MonitorSettings, WatchedRule
 from basketwatch.swmax.swmax import SWMax
 
@@ -35,14 +37,19 @@ class Occasion:
 class Alerting:
     """`latches` holds the last window end at which each change was significant.
 
-    A change is news again only after it has been quiet for `quiet` intervals.
+    A change is news again only after it has been quiet for a window.
     """
 
     def __init__(
-        self, settings: MonitorSettings, items: Vocabulary[str], quiet: int, latches: dict[str, int]
+        self, settings: MonitorSettings, relation: Relation, lengths: Lengths, start: Checkpoint
     ) -> None:
-        self._settings, self._items, self._quiet = settings, items, quiet
-        self.latches = latches
+        self._settings, self._items = settings, relation.labels.items
+        self._quiet = max(lengths.window, lengths.slide)
+        self._periods = [
+            sentences.length(count, relation.settings.blocks.interval)
+            for count in (lengths.window, lengths.recent, lengths.baseline)
+        ]
+        self.latches, self.standings = dict(start.latches), dict(start.standings)
 
     def release(self, end: int) -> None:
         self.latches = {name: at for name, at in self.latches.items() if end - at <= self._quiet}
@@ -60,7 +67,7 @@ class Alerting:
                 alert = self._alert(occasion, left, right, shift.rose, current, baseline)
                 alert |= {
                     "q_value": shift.q_value,
-                    "summary": sentences.tested(alert, self._settings),
+                    "summary": sentences.tested(alert, *self._periods[1:]),
                 }
                 alerts.append(alert)
         alerts.sort(key=lambda alert: (alert["q_value"], alert["antecedent"], alert["consequent"]))
@@ -98,28 +105,30 @@ class Alerting:
             Emitted("digests", {**self._about(occasion, "digest"), **listed, "summary": summary})
         ]
 
-    def watched(
-        self, rule: WatchedRule, now: SWMax, before: SWMax, occasion: Occasion
-    ) -> list[Emitted]:
-        """An alert if a named rule has crossed its thresholds since the window before."""
-        (holds, current), (held, baseline) = (self._standing(rule, each) for each in (now, before))
-        if holds == held:
-            return []
+    def watched(self, rule: WatchedRule, window: SWMax, occasion: Occasion) -> list[Emitted]:
+        """An alert if a named rule stands otherwise than it did at the slide before."""
         left, right = (sorted(set(map(str, side))) for side in (rule.antecedent, rule.consequent))
-        alert = self._alert(occasion, left, right, holds, current, baseline, rule.name)
-        alert |= {"watch": rule.name, "q_value": None}
-        return [Emitted("alerts", {**alert, "summary": sentences.watched(alert, self._settings)})]
-
-    def _standing(self, rule: WatchedRule, window: SWMax) -> tuple[bool, dict[str, Any]]:
-        never_sold = len(self._items)
-        sides = [(*rule.antecedent, *rule.consequent), rule.antecedent]
-        codes = [
-            sorted({self._items.get(str(item), never_sold) for item in side}) for side in sides
-        ]
-        hits, tries = (int(window.count(Rows.of([side]))[0]) for side in codes)
+        hits, tries = (self._count(window, items) for items in ({*left, *right}, left))
         enough = hits >= (min_count_for(rule.support, window.baskets) if rule.support else 1)
         holds = enough and hits >= exact(rule.confidence) * tries
-        return holds, Rate(np.array([hits]), np.array([tries])).sides()[0]
+
+        name = self._name(occasion, rule.name, left, right)
+        held, hits_before, tries_before = self.standings.pop(name, (False, 0, 0))
+        if tries:
+            self.standings[name] = holds, hits, tries
+        if holds == held:
+            return []
+        current, baseline = Rate(
+            np.array([hits, hits_before]), np.array([tries, tries_before])
+        ).sides()
+        alert = self._alert(occasion, left, right, holds, current, baseline, rule.name)
+        alert |= {"watch": rule.name, "q_value": None}
+        return [Emitted("alerts", {**alert, "summary": sentences.watched(alert, self._periods[0])})]
+
+    def _count(self, window: SWMax, items: Iterable[str]) -> int:
+        never_sold = len(self._items)
+        codes = sorted({self._items.get(item, never_sold) for item in items})
+        return int(window.count(Rows.of([codes]))[0])
 
     def _movers(self, changes: Changes) -> Iterator[tuple[Shift, Sequence[Shift]]]:
         """Each item that moved, with the itemsets that followed it; then those that moved alone."""
@@ -167,9 +176,13 @@ class Alerting:
         return {"id": xxh3_128_hexdigest(orjson.dumps([about, subject])), **about}
 
     def _is_news(self, occasion: Occasion, *subject: Any) -> bool:
-        name = xxh3_64_hexdigest(orjson.dumps([occasion.group, subject]))
+        name = self._name(occasion, *subject)
         news, self.latches[name] = name not in self.latches, occasion.end
         return news
+
+    def _name(self, occasion: Occasion, *subject: Any) -> str:
+        """With `where` in it, a monitor that is pointed at other baskets starts afresh."""
+        return xxh3_64_hexdigest(orjson.dumps([self._settings.where, occasion.group, subject]))
 
     def _names(self, itemsets: Rows, row: int) -> list[str]:
         codes = itemsets.items[itemsets.starts[row] : itemsets.starts[row + 1]]

@@ -28,10 +28,12 @@ class Checkpoint(Struct, frozen=True):
     by: tuple[str, ...] = ()
     sent: tuple[Sent, ...] = ()
     needs_from: int | None = None  # it has no more use for earlier intervals
+    since: tuple[tuple[Key, int], ...] = ()  # each group's first pane after a long silence
+    serial: int = 0  # rises with each one made, so that a former owner's can be told
     claimed: tuple[Sent, ...] = ()  # windows that may have been sent since
     alerted_to: int | None = None  # the last end whose alerts are decided
-    since: int | None = None  # the first interval that had data
     latches: dict[str, int] = {}
+    standings: dict[str, tuple[bool, int, int]] = {}  # of watched rules: holds, and its counts
     news: tuple[Emitted, ...] = ()  # alerts and digests that may not have been sent yet
 
 

@@ -13,6 +13,8 @@ from basketwatch.mining.rules import RuleSearch, derive_rules
 from basketwatch.settings import MonitorSettings
 from basketwatch.swmax.swmax import SWMax
 
+MAX_LISTED = 100_000  # rows in one list
+
 WindowRules = RuleTable | TooCostlyError
 
 
@@ -41,6 +43,13 @@ def window_contents(
 
     contents: dict[str, Any] = {"baskets": window.baskets, "min_count": window.min_count}
     for name, table in tables.items():
+        if (
+            isinstance(table, Table)
+            and min(table.size, top if isinstance(top, int) else table.size) > MAX_LISTED
+        ):
+            table = TooCostlyError(
+                f"there are more than {MAX_LISTED:,}; lower top or raise the support"
+            )
         if isinstance(table, TooCostlyError):
             contents |= {name: [], f"{name}_total": None}
             contents.setdefault("error", f"{name} could not be listed: {table}")

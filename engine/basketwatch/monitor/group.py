@@ -40,7 +40,7 @@ class Lengths(NamedTuple):
 class Group:
     def __init__(self, settings: MonitorSettings, lengths: Lengths, labels: Sequence[str]) -> None:
         self._settings, self._lengths, self._labels = settings, lengths, labels
-        self.window, self.window_before = (Track(settings, lengths.window) for _ in range(2))
+        self.window, self._window_before = (Track(settings, lengths.window) for _ in range(2))
         same = lengths.recent == lengths.window
         self._recent = self.window if same else Track(settings, lengths.recent)
         self._baseline = Track(settings, lengths.baseline)
@@ -53,7 +53,7 @@ class Group:
         window, settings = self.window.at(end, panes), self._settings
         rules = window_rules(window, settings, self._labels)
         previous = self._rules.get(before) or window_rules(
-            self.window_before.at(before, earlier()), settings, self._labels
+            self._window_before.at(before, earlier()), settings, self._labels
         )
         self._rules = {
             at: each
@@ -62,15 +62,15 @@ class Group:
         }
         return window_contents(window, self._labels, rules, previous, settings.top)
 
-    def changes(
-        self, end: int, panes: Panes, since: int | None
-    ) -> tuple[Changes | None, Sensitivity]:
+    def changes(self, end: int, panes: Panes, since: int) -> tuple[Changes | None, Sensitivity]:
         """What there is to test, and how well. Nothing is, until a whole baseline has passed."""
         if not (self._settings.alerts or self._settings.digest):
             return None, {"status": "off", "detectable": None}
+        if not self._lengths.baseline:
+            return None, {"status": "too short a keep", "detectable": None}
         changes = None
         start = end - self._lengths.recent - self._lengths.baseline
-        if self._lengths.baseline and since is not None and since <= start:
+        if since <= start:
             recent = self._recent.at(end, panes)
             baseline = self._baseline.at(end - self._lengths.recent, panes)
             try:

@@ -46,10 +46,8 @@ class Monitor:
         self._end, self._needs_from = start.end, start.needs_from
         self._sent = {sent.group: sent for sent in start.sent if start.by == settings.by}
         self._claimed = {(claim.end, claim.group): claim for claim in start.claimed}
-        self._restored, self._since = False, start.since
-        quiet = max(self._lengths.window, self._lengths.slide)
-        items, latches = relation.labels.items, dict(start.latches)
-        self._alerting = Alerting(settings, items, quiet, latches)
+        self._restored, self._since, self._serial = False, dict(start.since), start.serial
+        self._alerting = Alerting(settings, relation, self._lengths, start)
         self._alerted_to, self._owed, self._news = (
             start.alerted_to,
             list(start.news),
@@ -71,6 +69,11 @@ class Monitor:
         if closed is not None and self._end is None:
             self._needs_from = closed - self._lengths.slide - self._lengths.span
 
+    @property
+    def position(self) -> tuple[int | None, int | None]:
+        """It can move with no message, and that is worth a checkpoint too."""
+        return self._end, self._needs_from
+
     def replay(self) -> Iterator[Emitted]:
         """Every message up to the watermark, for a caller that stores no checkpoint."""
         for emitted in self.catch_up():
@@ -83,12 +86,14 @@ class Monitor:
         If the sender then dies, its successor sends these same alerts, and makes the windows again
         with higher revisions where the data has changed.
         """
+        self._serial += 1
         return replace(
             before,
             claimed=tuple(self._claimed.values()),
             latches=dict(self._alerting.latches),
             alerted_to=self._alerted_to,
-            since=self._since,
+            standings=dict(self._alerting.standings),
+            serial=self._serial,
             news=tuple(self._news),
         )
 
@@ -102,7 +107,8 @@ class Monitor:
             or (claim.end >= self._end and self._sent.get(claim.group) != claim)
         }
         sent = tuple(self._sent.values())
-        return self.claim(Checkpoint(self._end, self.settings.by, sent, self._needs_from))
+        since = tuple(self._since.items())
+        return self.claim(Checkpoint(self._end, self.settings.by, sent, self._needs_from, since))
 
     def _revise(self) -> list[Emitted]:
         if self._end is None:
@@ -127,13 +133,14 @@ class Monitor:
             if end > closed:
                 break
             if (self._end is None or interval >= self._end) and self._panes.read(interval):
-                self._since = interval if self._since is None else self._since
                 return end
         # Nothing was sold. The window still moves on, so that it is not revised for ever.
         return None if self._end is None else self._slide_start(closed, 0)
 
     def _slide_to(self, end: int) -> list[Emitted]:
         self._panes.move_to(range(end - self._lengths.span, end))
+        known = self._panes.keys_in(range(end - self._lengths.span, end))
+        self._since = {key: first for key, first in self._since.items() if key in known}
         going_on = {key for key, sent in self._sent.items() if sent.baskets}
         keys = going_on | self._panes.keys_in(range(end - self._lengths.window, end))
         if self._end is None and not self.settings.by:
@@ -155,15 +162,15 @@ class Monitor:
             )
         group, panes, before = self._groups[key], self._panes.of(key), self._slide_start(end - 1, 0)
         earlier = partial(self._panes.also, key, range(before - self._lengths.window, before))
+        since = self._since.setdefault(key, min(panes, default=end))
         contents = group.contents(end, panes, before, earlier)
-        changes, contents["alerts"] = group.changes(end, panes, self._since)
+        changes, contents["alerts"] = group.changes(end, panes, since)
         named = dict(zip(self.settings.by, key, strict=True))
         occasion, news = Occasion(named, end, self._relation.calendar.label(end)), []
         if alerts and changes and self.settings.alerts:
             news += self._alerting.alerts(changes, occasion)
         for rule in self.settings.watch if alerts else ():
-            windows = group.window.at(end, panes), group.window_before.at(before, earlier())
-            news += self._alerting.watched(rule, *windows, occasion)
+            news += self._alerting.watched(rule, group.window.at(end, panes), occasion)
         if alerts and changes and self.settings.digest:
             news += self._alerting.digest(changes, occasion)
         self._news += news

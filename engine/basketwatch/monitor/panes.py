@@ -28,11 +28,15 @@ class GroupPanes:
         """Hold these intervals' panes as they are now. Returns those that are new or changed."""
         relation, changed = self._relation, set()
         with relation.lock:
-            if span == self._span and relation.changed_at(span) <= self._revision:
+            kept = range(max(span.start, self._span.start), min(span.stop, self._span.stop))
+            touched = relation.changed_at(kept) > self._revision
+            if span == self._span and not touched:
                 return set()
             held = {each: panes for each, panes in self._by_interval.items() if each in span}
-            for interval in span:
-                if interval in self._span and relation.changed_at([interval]) <= self._revision:
+            for interval in (
+                span if touched or span.start not in kept else range(kept.stop, span.stop)
+            ):
+                if interval in kept and relation.changed_at([interval]) <= self._revision:
                     continue
                 old, new = held.pop(interval, {}), self.read(interval)
                 same = {key: old[key] for key in old.keys() & new if old[key].equals(new[key])}

@@ -4,16 +4,11 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from basketwatch.settings import MonitorSettings
-
 _UNITS = {"s": "second", "m": "minute", "h": "hour", "d": "day", "w": "week", "mo": "month"}
 _NAMED_MOVES = 3
 
 
-def tested(alert: Mapping[str, Any], settings: MonitorSettings) -> str:
-    recent, baseline = (
-        _length(each or settings.window) for each in (settings.recent, settings.baseline)
-    )
+def tested(alert: Mapping[str, Any], recent: str, baseline: str) -> str:
     now, before = (alert[side]["confidence"] for side in ("current", "baseline"))
     return (
         f"Shoppers{_place(alert['group'])} who buy {_and(alert['antecedent'])} now also buy "
@@ -23,11 +18,11 @@ def tested(alert: Mapping[str, Any], settings: MonitorSettings) -> str:
     )
 
 
-def watched(alert: Mapping[str, Any], settings: MonitorSettings) -> str:
+def watched(alert: Mapping[str, Any], window: str) -> str:
     counts = alert["current"]
     return (
         f"{alert['watch']} {'now holds' if alert['change'] == 'stronger' else 'no longer holds'}"
-        f"{_place(alert['group'])}: in the last {_length(settings.window)}, {counts['count']:,} of "
+        f"{_place(alert['group'])}: in the last {window}, {counts['count']:,} of "
         f"{counts['antecedent_count']:,} baskets with {_and(alert['antecedent'])} also had "
         f"{_and(alert['consequent'])}."
     )
@@ -54,6 +49,11 @@ def _place(group: Mapping[str, str]) -> str:
     return f" at {', '.join(f'{field} {value}' for field, value in group.items())}" if group else ""
 
 
-def _length(text: str) -> str:
-    number, unit = re.findall(r"[0-9]+|[a-z]+", text)
-    return _UNITS.get(unit, unit) if int(number) == 1 else f"{number} {_UNITS.get(unit, unit)}s"
+def length(count: int, interval: str) -> str:
+    """Some intervals in words, such as "28 days"."""
+    number, unit = re.findall(r"[0-9]+|[a-z]+", interval)
+    count *= int(number)
+    for smaller, larger, ratio in (("s", "m", 60), ("m", "h", 60), ("h", "d", 24)):
+        if unit == smaller and count % ratio == 0:
+            unit, count = larger, count // ratio
+    return _UNITS.get(unit, unit) if count == 1 else f"{count} {_UNITS.get(unit, unit)}s"

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from basketwatch.blocks.patterns import Mined, PatternSet
 from basketwatch.mining.bitmaps import Bitmaps, Packed
@@ -102,7 +103,7 @@ class Piece(NamedTuple):
             return self.blocks.bitmaps.size
         return int(self.blocks.tuples.baskets[self.chosen].sum())
 
-    def pick_patterns(self, *by_pattern: Ints) -> Sequence[Ints]:
+    def pick_patterns(self, *by_pattern: NDArray[Any]) -> Sequence[NDArray[Any]]:
         if self.chosen is None:
             return by_pattern
         sizes = self.blocks.tuples.pattern_counts

@@ -22,6 +22,7 @@ class Forget(Slice, frozen=True):
     """
 
     ends: dict[int, int] = {}  # noqa: RUF012
+    offset: int = 0  # its own on the blocks topic, once it has been read from there
 
 
 class Forgotten:
@@ -34,13 +35,16 @@ class Forgotten:
         self._calendar = Calendar(settings)
         self._selections: dict[str, tuple[Forget, Selection]] = {}
 
-    def among(self, records: Records, partition: int | None) -> Flags:
+    def among(self, records: Records, partition: int | None, placed_at: int | None = None) -> Flags:
+        """`placed_at` is their offset on the blocks topic. An order took all that lay before it."""
         hidden = np.zeros(records.size, np.bool_)
-        offsets = records.facts[:, OFFSET]
-        first = offsets.min(initial=2**62)
         for name, order in list(self._orders.items()):
-            if partition in order.ends and first < order.ends[partition]:
-                hidden |= (offsets < order.ends[partition]) & self.selected(records, name, order)
+            earlier = records.facts[:, OFFSET] < order.ends.get(
+                -1 if partition is None else partition, 0
+            )
+            earlier |= placed_at is not None and placed_at < order.offset
+            if earlier.any():
+                hidden |= earlier & self.selected(records, name, order)
         return hidden
 
     def selected(self, records: Records, name: str, order: Forget) -> Flags:

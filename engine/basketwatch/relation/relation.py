@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import repeat
+from operator import itemgetter
 from typing import Any
 
 import msgspec
@@ -44,7 +45,7 @@ class Relation:
         self._sizes = stored.read_sizes(table)
         self._pending = Pending()
         self._unwritten: dict[int, Blocks] = {}  # what a reader has merged for itself
-        self._cache: LRUCache[Hashable, Blocks] = LRUCache(_CACHE_BYTES, lambda each: each.nbytes)
+        self._cache: LRUCache[Hashable, tuple[Blocks, int]] = LRUCache(_CACHE_BYTES, itemgetter(1))
         for _, value in table.scan("labels/"):
             items, contexts = orjson.loads(value)
             self.labels.items.encode(items)
@@ -108,7 +109,7 @@ class Relation:
         """Delete blocks, keep the order and give back the disk. Returns how many baskets went."""
         selection = Selection(self.calendar, self.settings.blocks.context, order)
         with self.lock:
-            self.settle(sorted(self._pending.intervals()))
+            self.settle(self.unsettled())
             changes, sizes = {**also, name: msgspec.json.encode(order) if order.ends else None}, {}
             for interval in self.intervals(selection):
                 left = Segment(Records.join([]))
@@ -166,14 +167,15 @@ class Relation:
 
     def cached(self, key: Hashable) -> Blocks | None:
         with self.lock:
-            if blocks := self._cache.get(key):
-                self.cache(key, blocks)  # weighs it again
+            blocks, weight = self._cache.get(key, (None, 0))
+            if blocks and blocks.nbytes != weight:  # queries have drawn more bitmaps
+                self.cache(key, blocks)
             return blocks
 
     def cache(self, key: Hashable, blocks: Blocks) -> None:
         with self.lock, suppress(ValueError):  # larger than the whole cache
             self._cache.pop(key, None)
-            self._cache[key] = blocks
+            self._cache[key] = blocks, blocks.nbytes
 
     def settle(self, intervals: Iterable[int]) -> None:
         """Merge what is pending for these intervals, and mine the blocks that changed."""
@@ -185,10 +187,12 @@ class Relation:
                     )
                     self._store(interval, merged)
 
-    def settle_closed(self) -> None:
+    def unsettled(self) -> list[int]:
         with self.lock:
-            closed = [each for each in self._pending.intervals() if self._is_closed(each)]
-        self.settle(sorted(closed))
+            return sorted(self._pending.intervals())
+
+    def settle_closed(self) -> None:
+        self.settle(filter(self._is_closed, self.unsettled()))
 
     def unmatched_voids(self) -> list[Void]:
         """The voids of closed blocks that have matched no sale and have not been reported."""

@@ -43,6 +43,8 @@ class RollUps:
         With `as_one`, a tuple may stand for many blocks.
         """
         relation = self._relation
+        for selection in selections:  # merging can take long, so it lets go of the lock in between
+            relation.settle(filter(selection.covers, relation.unsettled()))
         with relation.lock:
             mined = [as_one and selection.all_contexts for selection in selections]
             runs = [

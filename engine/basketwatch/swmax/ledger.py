@@ -4,8 +4,8 @@ It holds the candidates of the first pass (C1, C2 and C3), which have a StartPID
 second pass has counted, so that no pane is counted twice for one itemset.
 
 It also tracks the *near* candidates: those that would be candidates at a somewhat lower support. An
-itemset was not even near before it came to be tracked, which bounds its count in those panes. So one
-that passes in a pane by chance is seldom counted in the rest of the window.
+itemset was not even near before it came to be tracked, which bounds its count in those panes. So
+one that passes in a pane by chance is seldom counted in the rest of the window.
 """
 
 from collections.abc import Mapping
@@ -42,7 +42,7 @@ class Ledger:
         self.last_pid = last_pid
         self.rows = Rows.of([])
         self.start_pid = np.zeros(0, np.int64)
-        self._panes, self._max_rows = panes, max_rows
+        self._panes, self.max_rows = panes, max_rows
         self._ratio, self._near_ratio = small_ratio(support), small_ratio(near_support(support))
         self._near_pid = np.zeros(0, np.int64)  # as `start_pid`, at the lower support
         self._index = index_rows(self.rows)
@@ -116,7 +116,7 @@ class Ledger:
         if not new.size:
             return places
         old, size = self.rows.size, self.rows.size + new.size
-        if size > self._max_rows:
+        if size > self.max_rows:
             raise OverBudgetError
         if size > self._totals.shape[1]:
             totals = np.zeros((len(self._totals), size + size // 2), np.int32)
@@ -133,7 +133,7 @@ class Ledger:
 
     def _evict(self) -> None:
         """A near miss stays for a window: by then it has cost what counting it anew would."""
-        memory = self._panes if 2 * self.rows.size < self._max_rows else 1
+        memory = self._panes if 2 * self.rows.size < self.max_rows else 1
         wanted = (self._near_pid != NO_CANDIDATE) | (self._used_at > self.last_pid - memory)
         kept = np.flatnonzero(wanted)
         if 4 * kept.size < 3 * self.rows.size:

@@ -21,7 +21,8 @@ from basketwatch.swmax.second_pass import FIRST_PASS_LENGTH, second_pass
 # The work budget. Past it, a window is answered by a search of its baskets.
 _PANE_CANDIDATES = 1000  # or one for each basket, if that is more
 _LEDGER_ROWS = 200_000
-_LEDGER_COUNTS = 16_000_000
+_LEDGER_COUNTS = 250_000  # rows times panes; or this many for each basket of a full window:
+_COUNTS_A_BASKET = 8
 
 
 class SWMax:
@@ -55,6 +56,9 @@ class SWMax:
             self.panes[self.last_pid] = pane
             self.baskets += baskets.size
         self._found, self._frequent = None, {}
+        a_pane = self.baskets // min(self.last_pid, self._length)
+        affordable = max(_LEDGER_COUNTS // self._length, _COUNTS_A_BASKET * a_pane)
+        self._ledger.max_rows = min(_LEDGER_ROWS, affordable)
         try:
             self._first_pass(self._ledger, pane, max(_PANE_CANDIDATES, baskets.size))
         except (OverBudgetError, TooCostlyError):
@@ -130,7 +134,6 @@ class SWMax:
 
     def _restart_tracking(self) -> None:
         """Track from the next pane on. That is enough again once the earlier ones have expired."""
-        max_rows = min(_LEDGER_ROWS, _LEDGER_COUNTS // self._length)
-        self._ledger = Ledger(self._length, self._support, self.last_pid, max_rows)
+        self._ledger = Ledger(self._length, self._support, self.last_pid, _LEDGER_ROWS)
         self._untracked_pid = self.last_pid
         self._found = None

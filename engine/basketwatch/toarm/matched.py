@@ -106,11 +106,12 @@ class Matched(Source):
         rescans = missing.sum(axis=1)
         self._check_cost(rescans @ (_RESCAN_A_BLOCK + _RESCAN_A_BASKET * tuples.baskets), False)
         counts, unsettled = candidates.appearing.copy(), candidates.patterns[reduced.remaining]
-        counts[reduced.remaining] += phases.rescan_candidates(
-            pieces, tuples.itemsets.take(unsettled), missing
-        )
+        if remaining:
+            itemsets = tuples.itemsets.take(unsettled)
+            counts[reduced.remaining] += phases.rescan_candidates(pieces, itemsets, missing)
         frequent = counts >= min_count
-        return Itemsets(tuples.itemsets.take(candidates.patterns[frequent]), counts[frequent]), {
+        found = Itemsets(tuples.itemsets.take(candidates.patterns[frequent]), counts[frequent])
+        plan: Plan = {
             "strategy": "toarm",
             "tuples": tuples.baskets.size,
             "candidates": candidates.patterns.size,
@@ -119,6 +120,9 @@ class Matched(Source):
             "rescanned": remaining,
             "rescanned_tuples": int(np.count_nonzero(rescans)),
         }
+        if pieces is not self.pieces:
+            plan["mined_baskets"] = pieces[-1].size
+        return found, plan
 
     def _with_thin_blocks_mined(self, min_count: int) -> Sequence[Piece]:
         """If a few pieces hide too much for the tuples to be complete, mine those now, as one."""

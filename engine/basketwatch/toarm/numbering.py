@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from basketwatch.mining.index import index_rows
-from basketwatch.mining.jit import Ints
+from basketwatch.mining.jit import Codes
 from basketwatch.mining.rows import Rows, starts_of
 from basketwatch.relation.blocks import Blocks, Piece
 from basketwatch.toarm.phases import Stored
@@ -21,7 +21,7 @@ class Numbering:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._itemsets = Rows.of([])
-        self._numbers: WeakKeyDictionary[Blocks, Ints] = WeakKeyDictionary()
+        self._numbers: WeakKeyDictionary[Blocks, Codes] = WeakKeyDictionary()
 
     def stored(self, pieces: Sequence[Piece]) -> Stored:
         with self._lock:
@@ -50,4 +50,4 @@ class Numbering:
         distinct, numbers = index_rows(rows).groups()
         self._itemsets = rows.take(distinct)
         shares = np.split(numbers, np.cumsum([part.size for part in parts[:-1]]))[1:]
-        self._numbers.update(zip(new, map(np.copy, shares), strict=True))
+        self._numbers.update(zip(new, (each.astype(np.uint32) for each in shares), strict=True))

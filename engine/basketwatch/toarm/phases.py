@@ -9,9 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from basketwatch.mining.bitmaps import Probe, Ranges
-from basketwatch.mining.jit import Flags, Ints, kernel
+from basketwatch.mining.jit import Codes, Flags, Ints, kernel
 from basketwatch.mining.rows import Rows
+from basketwatch.mining.threads import in_threads, thread_count
 from basketwatch.relation.blocks import Piece
+
+_WORTH_THREADS = 200_000_000  # candidates times baskets
 
 
 class Stored(NamedTuple):
@@ -20,7 +23,7 @@ class Stored(NamedTuple):
     baskets: Ints
     min_counts: Ints
     starts: Ints
-    patterns: Ints
+    patterns: Codes
     counts: Ints
     itemsets: Rows
 
@@ -66,21 +69,31 @@ def missing_from(tuples: Stored, candidates: Candidates, remaining: Flags) -> Fl
     columns = np.full(tuples.itemsets.size, patterns.size)
     columns[patterns] = np.arange(patterns.size)
     missing = (tuples.min_counts > 1)[:, None].repeat(patterns.size + 1, axis=1)
-    _mark_stored(tuples, columns, missing)
+    if patterns.size:
+        _mark_stored(tuples, columns, missing)
     return missing[:, :-1].copy()
 
 
 def rescan_candidates(pieces: Sequence[Piece], remaining: Rows, missing: Flags) -> Ints:
     """Phase 3: count each remaining candidate in just the blocks where it is missing."""
-    probe = Probe.of(remaining)
-    rescanned, first = np.zeros((1, remaining.size), np.int64), 0
-    for piece in pieces if remaining.size else ():
+    probe, jobs, first = Probe.of(remaining), [], 0
+    for piece in pieces:
         bounds = piece.pick(piece.blocks.ranges)
         wanted, first = missing[first : first + len(bounds)], first + len(bounds)
         if wanted.any():
-            ranges = Ranges(bounds, np.zeros(len(bounds), np.int64), wanted)
-            piece.blocks.bitmaps.count_within(probe, ranges, rescanned)
-    return rescanned.reshape(-1)
+            jobs.append(
+                (piece.blocks.bitmaps, Ranges(bounds, np.zeros(len(bounds), np.int64), wanted))
+            )
+    threads = thread_count(remaining.size * sum(each.size for each, _ in jobs) >= _WORTH_THREADS)
+    counts = np.zeros((threads, 1, remaining.size), np.int64)
+
+    def run(thread: int) -> None:
+        for bitmaps, ranges in jobs[thread::threads]:
+            bitmaps.count_within(probe, ranges, counts[thread])
+
+    in_threads(run, threads)
+    rescanned: Ints = counts.sum(axis=(0, 1))
+    return rescanned
 
 
 @kernel
@@ -89,11 +102,13 @@ def _gather(tuples: Stored, shares: Ints) -> tuple[Flags, Ints, Ints]:
     gathered = np.zeros(size, np.bool_)
     appearing, cannot_hide = np.zeros(size, np.int64), np.zeros(size, np.int64)
     for at in range(shares.size):
-        for place in range(tuples.starts[at], tuples.starts[at + 1]):
-            pattern = tuples.patterns[place]
-            gathered[pattern] |= tuples.counts[place] >= shares[at]
-            appearing[pattern] += tuples.counts[place]
-            cannot_hide[pattern] += tuples.min_counts[at] - 1
+        first, end = tuples.starts[at], tuples.starts[at + 1]
+        patterns, counts = tuples.patterns[first:end], tuples.counts[first:end]
+        share, hidden = shares[at], tuples.min_counts[at] - 1
+        for place in range(patterns.size):
+            gathered[patterns[place]] |= counts[place] >= share
+            appearing[patterns[place]] += counts[place]
+            cannot_hide[patterns[place]] += hidden
     return gathered, appearing, cannot_hide
 
 

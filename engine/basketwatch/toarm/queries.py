@@ -10,6 +10,7 @@ from basketwatch.answers.request import Request, Slice
 from basketwatch.answers.result import Result
 from basketwatch.answers.tables import PlainTable
 from basketwatch.errors import InputError
+from basketwatch.mining.miner import MAX_ROWS
 from basketwatch.relation.relation import Relation
 from basketwatch.relation.rollups import RollUps
 from basketwatch.relation.selection import Selection
@@ -25,7 +26,7 @@ class Queries:
         self._relation = relation
         self._rollups, self._numbering = RollUps(relation), Numbering()
 
-    def ask(self, request: Request) -> Result:
+    def ask(self, request: Request, max_rows: int = MAX_ROWS) -> Result:
         relation, support = self._relation, self._relation.settings.blocks.support
         by_block = request.kind in ("blocks", "locate")
         as_one = request.strategy == "auto" and not by_block
@@ -35,11 +36,11 @@ class Queries:
             for pieces in covers
         ]
         if request.kind == "compare":
-            result = compare(request, sources[0], sources[1], sources[2], support)
+            result = compare(request, sources[0], sources[1], sources[2], support, max_rows)
         elif by_block:
             result = self._by_block(request, sources[0])
         else:
-            result = answer(request, sources[0], support)
+            result = answer(request, sources[0], support, max_rows)
         result.id, result.through = request.id, through
         if not result.baskets:
             result.hint = self._why_nothing()

@@ -10,6 +10,7 @@ import orjson
 from rich.cells import cell_len
 
 from basketwatch.messages import ROW_TYPES, Row, Side
+from basketwatch_stream.answer_json import json_chunks
 from basketwatch_stream.cli.terminal import note, printable
 
 _ROWS_AT_ONCE = 5000
@@ -31,7 +32,7 @@ def print_answer(
     request: Mapping[str, Any], header: Mapping[str, Any], rows: Iterable[Row], format_: str
 ) -> None:
     if format_ == "json":
-        _print_json(header, iter(rows))
+        sys.stdout.buffer.writelines(json_chunks(header, rows))
         return
     if format_ == "csv":
         _print_csv(iter(rows), list(ROW_TYPES[request.get("kind", "rules")].__annotations__))
@@ -88,16 +89,6 @@ def _cell(name: str, value: Any) -> str:
     if value is None:
         return "inf" if name == "conviction" else "-"
     return f"{value:,}" if isinstance(value, int) else printable(value)
-
-
-def _print_json(header: Mapping[str, Any], rows: Iterator[Row]) -> None:
-    write, comma = sys.stdout.buffer.write, b""
-    write(orjson.dumps({name: header[name] for name in header if name != "rows"})[:-1])
-    write(b',"rows":[')
-    while some := list(islice(rows, _ROWS_AT_ONCE)):
-        write(comma + orjson.dumps(some)[1:-1])
-        comma = b","
-    write(b"]}\n")
 
 
 def _print_csv(rows: Iterator[Row], names: Sequence[str]) -> None:

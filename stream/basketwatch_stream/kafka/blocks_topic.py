@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 import orjson
+from msgspec.structs import replace
 from xxhash import xxh3_128_hexdigest
 
 from basketwatch.blocks.packing import FORMAT, check_format
@@ -120,11 +121,18 @@ class _Batch:
         self.changes |= {**dict.fromkeys(names), f"placed/{name}": offsets}
 
     def add_checkpoint(self, name: str, value: bytes) -> None:
-        """One whose parts were written over is passed by, which only sends windows again."""
+        """One whose parts were written over is passed by, which only sends windows again.
+
+        So is one that is older than the last, from a worker that has lost the monitor.
+        """
         parts, checksum, last = value.split(b" ", 2)
         data = b"".join(self._get(f"part/{n}/{name}") or b"" for n in range(int(parts))) + last
         if xxh3_128_hexdigest(data) == checksum.decode():
-            self.changes[name] = data
+            serials = [
+                orjson.loads(each or b"{}").get("serial", 0) for each in (self._get(name), data)
+            ]
+            if serials[0] <= serials[1]:
+                self.changes[name] = data
 
     def _get(self, name: str) -> bytes | None:
         return self.changes[name] if name in self.changes else self._relation.table.get(name)
@@ -138,7 +146,7 @@ class _Batch:
 
 
 def _forget(relation: Relation, name: str, record: Any) -> None:
-    order = msgspec.json.decode(record.value, type=Forget)
+    order = replace(msgspec.json.decode(record.value, type=Forget), offset=record.offset)
     selection = Selection(relation.calendar, relation.settings.blocks.context, order)
     changes = {NEXT_OFFSET: orjson.dumps(record.offset + 1)}
     for text, _ in relation.table.scan("placed/"):

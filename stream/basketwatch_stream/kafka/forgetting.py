@@ -11,6 +11,7 @@ from basketwatch_stream.kafka.cluster import Cluster
 
 async def order_forget(cluster: Cluster, order: Forget, name: str | None = None) -> int:
     """Returns the offset on the blocks topic from which the order holds."""
+    await cluster.producer()  # now, so that the order follows its offsets closely
     ends = await cluster.offsets(await cluster.partitions("baskets"), at_end=True)
     order = replace(order, ends={at.partition: end for at, end in ends.items()})
     record = state_record(name or f"forget/{uuid.uuid4().hex}", order)

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 from collections.abc import Iterator
-from concurrent.futures import Executor
 from typing import Any
 
 import orjson
@@ -12,10 +11,10 @@ from aiokafka import TopicPartition
 from basketwatch.answers.request import MAX_ID_LENGTH, parse_request
 from basketwatch.errors import InputError
 from basketwatch.messages import Refusal
-from basketwatch.toarm.queries import Queries
 from basketwatch_stream.kafka.parts import cut
 from basketwatch_stream.worker.context import Context
 from basketwatch_stream.worker.cursors import Cursor
+from basketwatch_stream.worker.lanes import Lanes
 from basketwatch_stream.worker.transport import Fetch
 
 log = logging.getLogger(__name__)
@@ -25,10 +24,8 @@ _MAX_UNDER_WAY = 64
 class Answering:
     """Requests are answered side by side, so that a costly one holds up no other."""
 
-    def __init__(
-        self, context: Context, queries: Queries, threads: Executor, tasks: asyncio.TaskGroup
-    ) -> None:
-        self._context, self._queries, self._threads, self._tasks = context, queries, threads, tasks
+    def __init__(self, context: Context, lanes: Lanes, tasks: asyncio.TaskGroup) -> None:
+        self._context, self._lanes, self._tasks = context, lanes, tasks
         self._cursors: dict[TopicPartition, tuple[int, Cursor]] = {}
         self._last_commit: dict[TopicPartition, asyncio.Task[None]] = {}
         self._room = asyncio.Semaphore(_MAX_UNDER_WAY)
@@ -49,20 +46,21 @@ class Answering:
 
     async def _answer(self, value: bytes, place: str) -> None:
         await self._context.follower.catch_up()
-        loop = asyncio.get_running_loop()
-        id_, parts = await loop.run_in_executor(self._threads, self._parts, value, place)
+        id_, parts = await self._parts(value, place)
         await self._context.cluster.send("answers", ((str(id_), part) for part in parts))
         self._room.release()
 
-    def _parts(self, value: bytes, place: str) -> tuple[str | int, Iterator[bytes]]:
+    async def _parts(self, value: bytes, place: str) -> tuple[str | int, Iterator[bytes]]:
         id_: Any = place  # for a request that has no usable one
         try:
             fields = parse_json(value)
             given = fields.get("id") if isinstance(fields, dict) else None
             if type(given) in (str, int) and len(str(given)) <= MAX_ID_LENGTH:
                 id_ = given
-            result = self._queries.ask(parse_request(fields))
-            return id_, cut({**result.header(), "id": id_}, {"rows": result})
+            return id_, await self._lanes.ask(
+                parse_request(fields),
+                lambda found: cut({**found.header(), "id": id_}, {"rows": found}),
+            )
         except Exception as error:
             return id_, iter([orjson.dumps(refusal(id_, error))])
 

@@ -25,17 +25,17 @@ class Cursor:
         self._app, self._cluster, self._partition = app, cluster, partition
         self._expected = self._committed = 0
 
-    async def start(self) -> int:
+    async def start(self, read_before: int = 0) -> int:
         """Returns the offset to resume at."""
         partition = self._partition
         committed = await in_time(self._app.committed(partition), "tell the committed offset")
+        if max(committed or 0, read_before) > await self._offset(at_end=True):
+            raise StoreError(
+                f"partition {partition.partition} of {partition.topic} is shorter than what has "
+                "been read from it; a topic that was made anew needs another [kafka] prefix"
+            )
         if committed is None:
             committed = await self._offset(at_end=False)
-        elif committed > await self._offset(at_end=True):
-            raise StoreError(
-                f"partition {partition.partition} of {partition.topic} ends before offset "
-                f"{committed}, where the group stands; if it was made anew, reset the offsets"
-            )
         self._expected = self._committed = committed
         return committed
 

@@ -67,14 +67,15 @@ class Ingest:
         self._owned = {at: own for at, own in self._owned.items() if own.generation == generation}
         if partition not in self._owned:
             cursor = Cursor(self._context.app, self._context.cluster, partition)
-            windowing = await self._resume(partition.partition, await cursor.start())
+            windowing = await self._resume(partition.partition, cursor)
             self._owned[partition] = _Owned(generation, cursor, windowing)
         return self._owned[partition]
 
-    async def _resume(self, partition: int, offset: int) -> Windowing:
+    async def _resume(self, partition: int, cursor: Cursor) -> Windowing:
         context, settings = self._context, self._context.relation.settings
         await context.follower.catch_up()
-        progress = replace(context.follower.progress().get(partition, Progress()), offset=offset)
+        progress = context.follower.progress().get(partition, Progress())
+        progress = replace(progress, offset=await cursor.start(read_before=progress.offset))
         # With no context, each of several partitions sees only a part of every block.
         alone = len(await context.cluster.partitions("baskets")) == 1
         mines = alone or bool(settings.blocks.context)

@@ -25,6 +25,7 @@ from basketwatch_stream.worker.app import create_app, run_app
 from basketwatch_stream.worker.context import Context
 from basketwatch_stream.worker.follower import Follower
 from basketwatch_stream.worker.ingest import Ingest
+from basketwatch_stream.worker.lanes import Lanes
 from basketwatch_stream.worker.monitoring import run_monitors, settle_blocks
 from basketwatch_stream.worker.purging import purge
 from basketwatch_stream.worker.timekeeper import keep_time
@@ -32,7 +33,6 @@ from basketwatch_stream.worker.web import serving
 
 log = logging.getLogger(__name__)
 Config = Mapping[str, Any] | None
-_QUERY_THREADS = 4
 
 
 async def run_worker(broker: str, folder: Path, config: Config, web_port: int) -> None:
@@ -57,17 +57,11 @@ async def _work(broker: str, folder: Path, config: Config, web_port: int) -> Non
         relation = Relation(table, settings)
 
         threads = opened.enter_context(ThreadPoolExecutor(6, "pipeline"))
-        query_threads = opened.enter_context(ThreadPoolExecutor(_QUERY_THREADS, "query"))
-        follower, queries, ready = (
-            Follower(cluster, relation, threads),
-            Queries(relation),
-            asyncio.Event(),
-        )
+        lanes = opened.enter_context(closing(Lanes(Queries(relation))))
+        follower, ready = Follower(cluster, relation, threads), asyncio.Event()
         context = Context(create_app(cluster, folder), cluster, relation, follower, threads)
         if web_port:
-            await opened.enter_async_context(
-                serving(context, queries, query_threads, web_port, ready)
-            )
+            await opened.enter_async_context(serving(context, lanes, web_port, ready))
 
         async with _until_one_fails() as tasks:
             table.write(provenance.about_changes(settings, writer))
@@ -77,7 +71,7 @@ async def _work(broker: str, folder: Path, config: Config, web_port: int) -> Non
             await write_settings(cluster, settings)
             handlers = {
                 "baskets": Ingest(context).take,
-                "queries": Answering(context, queries, query_threads, tasks).take,
+                "queries": Answering(context, lanes, tasks).take,
             }
             tasks.create_task(run_app(context, handlers, ready))
             await ready.wait()

@@ -27,7 +27,7 @@ async def run_monitors(context: Context) -> None:
             if xxh3_64_intdigest(settings.name.encode()) % partitions in context.duties
         ]
         while context.generation == generation:
-            if not any([await _advance(context, monitor) for monitor in monitors]):
+            if not any([await _advance(context, monitor, generation) for monitor in monitors]):
                 await context.follower.news(_TICK_SECONDS)
 
 
@@ -41,15 +41,17 @@ async def settle_blocks(context: Context) -> None:
         await context.follower.news(_TICK_SECONDS)
 
 
-async def _advance(context: Context, monitor: Monitor) -> bool:
+async def _advance(context: Context, monitor: Monitor, generation: int) -> bool:
     """Claim some messages, send them, then checkpoint. Returns whether anything moved."""
-    before, send = monitor.checkpoint(), context.cluster.send
+    before, position, send = monitor.checkpoint(), monitor.position, context.cluster.send
     records = await context.in_thread(_some_records, monitor.catch_up())
+    if context.generation != generation:  # it may be another worker's by now
+        return True
     if records:
         await send("blocks", checkpoint_records(monitor.key, monitor.claim(before)))
         for topic, some in records.items():
             await send(topic, some)
-    if not records and monitor.checkpoint() == before:
+    if not records and monitor.position == position:
         return False
     await send("blocks", checkpoint_records(monitor.key, monitor.checkpoint()))
     return True

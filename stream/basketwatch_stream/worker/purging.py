@@ -43,7 +43,7 @@ async def _purge_some(context: Context, consumer: Any) -> bool:
     places = {name: relation.table.get_json(f"placed/{name}") for name in marks}
     stored = await _read(consumer, {SegmentName.parse(n): at for n, at in places.items() if at})
     for name, data in stored.items():
-        remains = await context.in_thread(_remains, relation, data)
+        remains = await context.in_thread(_remains, relation, data, places[str(name)][1])
         if remains is not None:
             await context.cluster.send("blocks", remains)
             await context.cluster.send("blocks", [(key, None) for key in name.record_keys()])
@@ -72,12 +72,12 @@ async def _read(consumer: Any, places: dict[SegmentName, list[int]]) -> dict[Seg
     return found
 
 
-def _remains(relation: Relation, data: bytes) -> list[Message] | None:
+def _remains(relation: Relation, data: bytes, offset: int) -> list[Message] | None:
     """The records that take a segment's place, or None if nothing in it is forgotten."""
     labels = Labels()
     segment, header = decode_segment(data, labels)
     forgotten = Forgotten(relation.orders, relation.settings.blocks, labels)
-    left = segment.without(forgotten.among(segment.records, header["partition"]))
+    left = segment.without(forgotten.among(segment.records, header["partition"], offset))
     if left is segment:
         return None
     return segment_records(encode_segment(left, labels, header)) if left.records.size else []

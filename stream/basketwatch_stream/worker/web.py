@@ -2,25 +2,25 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from concurrent.futures import Executor
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import orjson
 from aiohttp import web
 
 from basketwatch.answers.request import parse_request
 from basketwatch.errors import InputError
-from basketwatch.toarm.queries import Queries
+from basketwatch_stream.answer_json import json_chunks
 from basketwatch_stream.broker import HOST
 from basketwatch_stream.worker.answering import parse_json, refusal
 from basketwatch_stream.worker.context import Context
+from basketwatch_stream.worker.lanes import Lanes
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 
 @asynccontextmanager
 async def serving(
-    context: Context, queries: Queries, threads: Executor, port: int, ready: asyncio.Event
+    context: Context, lanes: Lanes, port: int, ready: asyncio.Event
 ) -> AsyncIterator[None]:
     async def health(_: web.Request) -> web.Response:
         status = {
@@ -29,16 +29,20 @@ async def serving(
         }
         return _json(200 if ready.is_set() else 503, status)
 
-    def answer(body: bytes) -> web.Response:
-        try:
-            return _json(200, queries.ask(parse_request(parse_json(body))).to_dict())
-        except Exception as error:
-            return _json(400 if isinstance(error, InputError) else 500, refusal(None, error))
-
-    async def query(request: web.Request) -> web.Response:
+    async def query(request: web.Request) -> web.StreamResponse:
         body = await request.read()
         await context.follower.catch_up()
-        return await asyncio.get_running_loop().run_in_executor(threads, answer, body)
+        try:
+            result = await lanes.ask(parse_request(parse_json(body)), lambda found: found)
+        except Exception as error:
+            return _json(400 if isinstance(error, InputError) else 500, refusal(None, error))
+        response = web.StreamResponse(headers={"Content-Type": "application/json"})
+        await response.prepare(request)
+        chunks, loop = json_chunks(result.header(), result), asyncio.get_running_loop()
+        with suppress(ConnectionError):  # the client has gone
+            while chunk := await loop.run_in_executor(lanes.quick, next, chunks, b""):
+                await response.write(chunk)
+        return response
 
     app = web.Application(middlewares=[_only_from_here])
     app.add_routes([web.get("/healthz", health), web.post("/api/query", query)])

@@ -1,0 +1,21 @@
+"""Runs a kernel on several cores. Kernels release the GIL, so threads are enough."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Value = TypeVar("Value")
+
+
+def thread_count(worth_it: bool) -> int:
+    return min(os.cpu_count() or 1, 4) if worth_it else 1
+
+
+def in_threads(run: Callable[[int], Value], threads: int) -> list[Value]:
+    """`run(0)` up to `run(threads - 1)`, all at once."""
+    if threads == 1:
+        return [run(0)]
+    with ThreadPoolExecutor(threads - 1) as pool:
+        others = pool.map(run, range(1, threads))
+        return [run(0), *others]
