@@ -8,7 +8,6 @@ import fim
 
 
 def timed(call, *arguments, **keywords):
-    gc.collect()
     gc.disable()  # it would fall mostly on pyfim, which builds many tuples
     try:
         started = time.perf_counter()
@@ -19,6 +18,7 @@ def timed(call, *arguments, **keywords):
 
 
 def best(call, *arguments, runs=3, **keywords):
+    gc.collect()  # once, since it walks the whole heap and so leaves the processor's caches cold
     return min((timed(call, *arguments, **keywords) for _ in range(runs)), key=lambda run: run[0])
 
 

@@ -25,7 +25,7 @@ def find_itemsets_of(
     family: Family = request.kind if request.kind in ("closed", "maximal") else "itemsets"
     unreachable = source.baskets + 1
     needed = unreachable if unsold_items(request, source) else min(min_count, unreachable)
-    required = codes_of(source, request.named_items)
+    required = item_codes(source, request.named_items)
     return source.find(Search(family, needed, request.max_length, required, max_rows))
 
 
@@ -36,19 +36,19 @@ def find_rules_of(
     wanted = RuleSearch(
         request.confidence,
         min(request.max_consequent, 64),
-        codes_of(source, request.antecedent),
-        codes_of(source, request.consequent),
+        item_codes(source, request.antecedent),
+        item_codes(source, request.consequent),
         request.prune,
         max_rows,
     )
     if not (request.named_items and found.size):
         return derive_rules(found, wanted), plan
-    sides = _sides_lacking(codes_of(source, request.named_items), found.rows, wanted)
+    sides = _sides_lacking(item_codes(source, request.named_items), found.rows, wanted)
     itemsets = Itemsets.join([found, Itemsets(sides, source.count(sides))])
     return derive_rules(itemsets, wanted, wholes=found.size), plan
 
 
-def codes_of(source: Source, items: Sequence[Any]) -> tuple[int, ...]:
+def item_codes(source: Source, items: Sequence[Any]) -> tuple[int, ...]:
     return tuple({code for code in map(source.code_of, items) if code is not None})
 
 

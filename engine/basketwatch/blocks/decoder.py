@@ -34,7 +34,7 @@ from basketwatch.durations import DAY_US
 from basketwatch.errors import InputError
 from basketwatch.messages import Rejected
 from basketwatch.mining.jit import Ints
-from basketwatch.mining.rows import Rows, starts_of
+from basketwatch.mining.rows import Rows, codes_of, starts_of
 from basketwatch.settings import Settings
 
 MAX_BASKET_ITEMS = 10_000
@@ -146,9 +146,7 @@ class Decoder:
             if set(map(type, baskets)) != {list} or max(map(len, baskets)) > MAX_BASKET_ITEMS:
                 raise TypeError
             codes = map(self._item_codes.__getitem__, chain.from_iterable(baskets))
-            rows = Rows(
-                starts_of(np.fromiter(map(len, baskets), np.int64)), np.fromiter(codes, "u4")
-            )
+            rows = Rows(starts_of(np.fromiter(map(len, baskets), np.int64)), codes_of(codes))
         except (InputError, TypeError):
             rows = Rows.of(columns.convert(path, self._basket_codes, baskets, []))
         if self._excluded.size:

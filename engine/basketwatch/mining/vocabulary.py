@@ -3,9 +3,8 @@
 from collections.abc import Hashable, Iterable
 from typing import Generic, TypeVar
 
-import numpy as np
-
 from basketwatch.mining.jit import Codes
+from basketwatch.mining.rows import codes_of
 
 Label = TypeVar("Label", bound=Hashable)
 
@@ -22,4 +21,4 @@ class Vocabulary(dict[Label, int], Generic[Label]):
         return code
 
     def encode(self, labels: Iterable[Label]) -> Codes:
-        return np.fromiter(map(self.__getitem__, labels), np.uint32)
+        return codes_of(map(self.__getitem__, labels))

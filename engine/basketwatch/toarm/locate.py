@@ -6,7 +6,7 @@ from datetime import date, timedelta
 import numpy as np
 
 from basketwatch.answers.differences import Rate, judge
-from basketwatch.answers.finding import codes_of, unsold_items
+from basketwatch.answers.finding import item_codes, unsold_items
 from basketwatch.answers.request import Request
 from basketwatch.answers.tables import PlainTable, plain
 from basketwatch.errors import InputError
@@ -28,7 +28,7 @@ _PERIODS: dict[str, Callable[[date], str]] = {
 def locate(request: Request, relation: Relation, matched: Matched) -> PlainTable:
     """`matched` must hold the blocks themselves, not roll-ups."""
     groups, group_of_block = _groups(request.by, relation, matched)
-    sides = [codes_of(matched, items) for items in (request.named_items, request.antecedent)]
+    sides = [item_codes(matched, items) for items in (request.named_items, request.antecedent)]
     probe, counts, first = Probe.of(Rows.of([*sides, ()])), np.zeros((len(groups), 3), np.int64), 0
     for piece in matched.pieces:
         bounds = piece.pick(piece.blocks.ranges)
