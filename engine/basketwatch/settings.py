@@ -112,6 +112,19 @@ class KafkaSettings(Struct, frozen=True, forbid_unknown_fields=True):
     baskets_topic: TopicName | None = None
 
 
+class SecuritySettings(Struct, frozen=True, forbid_unknown_fields=True):
+    """How this process connects to Kafka. It holds no secret, only where to find one."""
+
+    tls: bool | None = None  # by default, on if anything else here is given
+    ca_file: Name | None = None
+    cert_file: Name | None = None
+    key_file: Name | None = None
+    sasl: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = None
+    username: Name | None = None
+    password_file: Name | None = None
+    allow_cleartext_password: bool = False
+
+
 class WatchedRule(Struct, frozen=True, forbid_unknown_fields=True):
     """A rule to alert on whenever it crosses plain thresholds."""
 
@@ -161,6 +174,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     input: InputSettings = InputSettings()
     kafka: KafkaSettings = KafkaSettings()
     monitor: tuple[MonitorSettings, ...] = ()
+    security: SecuritySettings = SecuritySettings()
 
     def __post_init__(self) -> None:
         for field in set(self.input.context) - {*self.blocks.context, *self.input.scope}:
@@ -211,7 +225,7 @@ def resolve_settings(config: Mapping[str, Any] | None, stored: Settings | None =
     if config is None:
         return stored
     completed = dict(config)
-    for part, key in _FIXED:
+    for part, key in (*_FIXED, ("kafka", "baskets_topic")):
         if isinstance(given := completed.get(part, {}), Mapping):
             completed[part] = {key: getattr(getattr(stored, part), key), **given}
     return convert(completed, Settings, "setting")

@@ -13,7 +13,7 @@ class Pending:
     def __init__(self) -> None:
         self._parts: dict[int, dict[int, Segment]] = {}  # by interval, then by segment number
         self._unmerged: dict[int, int] = {}  # each segment's number of intervals still to merge
-        self._bytes = 0
+        self._bytes = self.records = 0
         self._crowded: set[int] = set()
 
     def next_numbers(self, count: int) -> range:
@@ -27,6 +27,7 @@ class Pending:
             parts = self._parts.setdefault(interval, {})
             parts[number] = part
             self._bytes += _size(part)
+            self.records += part.records.size
             if len(parts) >= _MAX_PARTS:
                 self._crowded.add(interval)
             intervals.append(interval)
@@ -55,6 +56,7 @@ class Pending:
         self._crowded.discard(interval)
         for number, part in self._parts.pop(interval, {}).items():
             self._bytes -= _size(part)
+            self.records -= part.records.size
             self._unmerged[number] -= 1
             if not self._unmerged[number]:
                 del self._unmerged[number]

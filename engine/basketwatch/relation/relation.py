@@ -151,6 +151,11 @@ class Relation:
                 self.settle([interval])
             return self._sizes.get(interval, (0, 0, 0))[:2]
 
+    def totals(self) -> tuple[int, int, int]:
+        """The merged blocks and baskets, and the records that wait for a merge. It never waits."""
+        sizes = list(self._sizes.values())
+        return sum(size[0] for size in sizes), sum(size[1] for size in sizes), self._pending.records
+
     def blocks(self, interval: int) -> Blocks | None:
         with self.lock:
             if not self.size(interval)[1]:

@@ -3,12 +3,19 @@
 import gc
 import os
 import sys
-from collections.abc import Callable
 
 from cyclopts import App, CycloptsError
 
 from basketwatch.errors import BasketwatchError, InputError, shown
-from basketwatch_stream.cli import asking, feeding, forgetting, generating, services, watching
+from basketwatch_stream.cli import (
+    asking,
+    feeding,
+    forgetting,
+    generating,
+    services,
+    serving,
+    watching,
+)
 from basketwatch_stream.cli.terminal import printable
 
 BAD_INPUT, FAILED, INTERRUPTED = 2, 1, 130
@@ -21,20 +28,8 @@ def main() -> None:
         help_format="plaintext",
         result_action="return_value",
     )
-    commands: tuple[Callable[..., None], ...] = (
-        feeding.demo,
-        feeding.load,
-        asking.mine,
-        asking.query,
-        watching.watch,
-        watching.backtest,
-        services.worker,
-        feeding.send,
-        services.broker,
-        forgetting.forget,
-        generating.generate,
-    )
-    for place, command in enumerate(commands):
+    modules = serving, feeding, asking, watching, services, forgetting, generating
+    for place, command in enumerate(each for module in modules for each in module.COMMANDS):
         app.command(command, sort_key=place)
     gc.set_threshold(100_000, 20, 100)  # decoding makes many objects, and no cycles
     try:

@@ -89,3 +89,6 @@ def _request(asking: RequestOptions | None, format_: str) -> dict[str, Any]:
     if format_ == "table" and isinstance(kind, str) and kind in _TABLE_SORTS:
         request.setdefault("sort", _TABLE_SORTS[kind])
     return request
+
+
+COMMANDS = (mine, query)

@@ -1,4 +1,4 @@
-"""The commands that bring baskets in: load, send and demo."""
+"""The commands that bring baskets in: load and send."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -93,14 +93,6 @@ def send(
     _explain(next(iter(feed.unsent), None), len(feed.values))
 
 
-def demo(*, data: Data = Path("basketwatch-demo")) -> None:
-    """Replay a real year of grocery sales, with no broker, and show what is in it."""
-    from basketwatch_stream.demo.tour import run_demo
-
-    announce_compiling()
-    run_demo(data)
-
-
 def _explain(first: Rejected | None, accepted: int) -> None:
     from basketwatch_stream.cli.emitted import describe_rejected
 
@@ -125,3 +117,6 @@ def _read(
             yield batch
             bars.advance(task, len(batch.values))
         bars.remove_task(task)
+
+
+COMMANDS = (load, send)

@@ -81,3 +81,6 @@ def _confirmed(what: str) -> bool:
     if not confirmed:
         note("Nothing was deleted.")
     return confirmed
+
+
+COMMANDS = (forget,)

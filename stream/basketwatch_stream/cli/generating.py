@@ -86,3 +86,6 @@ class Sales:
                 "items": list(map(str, basket)),
             }
             yield orjson.dumps(message, option=orjson.OPT_UTC_Z)
+
+
+COMMANDS = (generate,)

@@ -9,6 +9,7 @@ from cyclopts import Parameter
 from basketwatch.errors import BasketwatchError
 from basketwatch_stream.cli.options import DEFAULT_DATA, ConfigFile, Data, read_settings_file
 from basketwatch_stream.cli.terminal import announce_compiling, note
+from basketwatch_stream.web.options import Web, WebOptions
 
 
 def worker(
@@ -16,7 +17,7 @@ def worker(
     broker: Annotated[str, Parameter(help="Kafka's HOST:PORT.")],
     data: Data = DEFAULT_DATA,
     config: ConfigFile = None,
-    web_port: Annotated[int, Parameter(help="The HTTP port on 127.0.0.1; 0 for none.")] = 6066,
+    web: Web = None,
 ) -> None:
     """Read baskets from Kafka, answer requests and run the monitors. Creates missing topics."""
     import asyncio
@@ -28,7 +29,7 @@ def worker(
     logging.getLogger("basketwatch_stream").setLevel(logging.INFO)
     logging.getLogger("basketwatch_stream.worker.transport").setLevel(logging.ERROR)  # Faust's own
     announce_compiling()
-    asyncio.run(run_worker(broker, data, read_settings_file(config), web_port))
+    asyncio.run(run_worker(broker, data, read_settings_file(config), web or WebOptions()))
 
 
 def broker(
@@ -49,3 +50,6 @@ def broker(
             raise BasketwatchError(f"Kafka stopped; {folder / 'server.log'} says why")
     except KeyboardInterrupt:
         note("Kafka has stopped.")
+
+
+COMMANDS = (worker, broker)

@@ -97,3 +97,6 @@ def backtest(
         f"{counts['alerts']:,} alerts and {counts['digests']:,} digests in {counts['windows']:,} "
         f"windows, of which {counts['too little data']:,} had too little data to alert on."
     )
+
+
+COMMANDS = (watch, backtest)

@@ -1,7 +1,6 @@
 """The query agent: from requests to answers."""
 
 import asyncio
-import logging
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,15 +8,12 @@ import orjson
 from aiokafka import TopicPartition
 
 from basketwatch.answers.request import MAX_ID_LENGTH, parse_request
-from basketwatch.errors import InputError
-from basketwatch.messages import Refusal
 from basketwatch_stream.kafka.parts import cut
+from basketwatch_stream.lanes import Lanes, parse_json, refusal
 from basketwatch_stream.worker.context import Context
 from basketwatch_stream.worker.cursors import Cursor
-from basketwatch_stream.worker.lanes import Lanes
 from basketwatch_stream.worker.transport import Fetch
 
-log = logging.getLogger(__name__)
 _MAX_UNDER_WAY = 64
 
 
@@ -71,22 +67,6 @@ class Answering:
             await cursor.start()
             self._cursors[partition] = generation, cursor
         return self._cursors[partition][1]
-
-
-def parse_json(value: bytes) -> Any:
-    try:
-        return orjson.loads(value)
-    except orjson.JSONDecodeError as error:
-        raise InputError(f"the request is not JSON: {error}") from None
-
-
-def refusal(id_: str | int | None, error: Exception) -> Refusal:
-    """Any failure becomes an answer: a request that ended the worker would end the next one too."""
-    if isinstance(error, InputError):
-        return {"id": id_, "status": "error", "error": str(error)[:2000]}
-    log.error("a request failed", exc_info=error)
-    cause = f"the worker failed on this request ({type(error).__name__}); its log has more"
-    return {"id": id_, "status": "error", "error": cause}
 
 
 async def _commit_after(waiting: list["asyncio.Task[None]"], cursor: Cursor, offset: int) -> None:

@@ -8,6 +8,7 @@ from typing import TypeVar, TypeVarTuple
 
 from basketwatch.relation.relation import Relation
 from basketwatch_stream.kafka.cluster import Cluster
+from basketwatch_stream.metrics import Metrics
 from basketwatch_stream.worker.follower import Follower
 from basketwatch_stream.worker.transport import BatchingApp
 
@@ -22,6 +23,7 @@ class Context:
     relation: Relation
     follower: Follower
     threads: Executor
+    metrics: Metrics
     generation: int = 0  # rises at each rebalance
     duties: frozenset[int] = frozenset()  # the partitions of the queries topic that are ours
 

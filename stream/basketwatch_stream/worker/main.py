@@ -20,12 +20,14 @@ from basketwatch.warm_up import warm_up
 from basketwatch_stream.kafka.cluster import Cluster, connect
 from basketwatch_stream.kafka.shared_settings import read_settings, write_settings
 from basketwatch_stream.kafka.topics import CATALOGUE
+from basketwatch_stream.lanes import Lanes
+from basketwatch_stream.metrics import Metrics
+from basketwatch_stream.web.options import WebOptions
 from basketwatch_stream.worker.answering import Answering
 from basketwatch_stream.worker.app import create_app, run_app
 from basketwatch_stream.worker.context import Context
 from basketwatch_stream.worker.follower import Follower
 from basketwatch_stream.worker.ingest import Ingest
-from basketwatch_stream.worker.lanes import Lanes
 from basketwatch_stream.worker.monitoring import run_monitors, settle_blocks
 from basketwatch_stream.worker.purging import purge
 from basketwatch_stream.worker.timekeeper import keep_time
@@ -35,8 +37,8 @@ log = logging.getLogger(__name__)
 Config = Mapping[str, Any] | None
 
 
-async def run_worker(broker: str, folder: Path, config: Config, web_port: int) -> None:
-    worker = asyncio.ensure_future(_work(broker, folder, config, web_port))
+async def run_worker(broker: str, folder: Path, config: Config, web: WebOptions) -> None:
+    worker = asyncio.ensure_future(_work(broker, folder, config, web))
     for stop in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(stop, worker.cancel)
     with suppress(asyncio.CancelledError):
@@ -44,7 +46,7 @@ async def run_worker(broker: str, folder: Path, config: Config, web_port: int) -
     log.info("stopped")
 
 
-async def _work(broker: str, folder: Path, config: Config, web_port: int) -> None:
+async def _work(broker: str, folder: Path, config: Config, web: WebOptions) -> None:
     async with AsyncExitStack() as opened:
         table = opened.enter_context(closing(Table(folder)))
         local = provenance.settings_for(table, config, None)
@@ -57,11 +59,14 @@ async def _work(broker: str, folder: Path, config: Config, web_port: int) -> Non
         relation = Relation(table, settings)
 
         threads = opened.enter_context(ThreadPoolExecutor(6, "pipeline"))
-        lanes = opened.enter_context(closing(Lanes(Queries(relation))))
+        metrics = Metrics(relation)
+        lanes = opened.enter_context(closing(Lanes(Queries(relation), metrics)))
         follower, ready = Follower(cluster, relation, threads), asyncio.Event()
-        context = Context(create_app(cluster, folder), cluster, relation, follower, threads)
-        if web_port:
-            await opened.enter_async_context(serving(context, lanes, web_port, ready))
+        context = Context(
+            create_app(cluster, folder), cluster, relation, follower, threads, metrics
+        )
+        if web.web_port:
+            await opened.enter_async_context(serving(context, lanes, web, ready))
 
         async with _until_one_fails() as tasks:
             table.write(provenance.about_changes(settings, writer))

@@ -11,17 +11,20 @@ from basketwatch.answers.request import parse_request
 from basketwatch.errors import InputError
 from basketwatch_stream.answer_json import json_chunks
 from basketwatch_stream.broker import HOST
-from basketwatch_stream.worker.answering import parse_json, refusal
+from basketwatch_stream.lanes import Lanes, parse_json, refusal
+from basketwatch_stream.metrics import CONTENT_TYPE
+from basketwatch_stream.web.options import WebOptions
 from basketwatch_stream.worker.context import Context
-from basketwatch_stream.worker.lanes import Lanes
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 
 @asynccontextmanager
 async def serving(
-    context: Context, lanes: Lanes, port: int, ready: asyncio.Event
+    context: Context, lanes: Lanes, options: WebOptions, ready: asyncio.Event
 ) -> AsyncIterator[None]:
+    port = options.web_port
+
     async def health(_: web.Request) -> web.Response:
         status = {
             "status": "ok" if ready.is_set() else "starting",
@@ -44,8 +47,13 @@ async def serving(
                 await response.write(chunk)
         return response
 
+    async def metrics(_: web.Request) -> web.Response:
+        return web.Response(body=context.metrics.render(), headers={"Content-Type": CONTENT_TYPE})
+
     app = web.Application(middlewares=[_only_from_here])
-    app.add_routes([web.get("/healthz", health), web.post("/api/query", query)])
+    app.add_routes(
+        [web.get("/healthz", health), web.get("/metrics", metrics), web.post("/api/query", query)]
+    )
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
     await runner.setup()
     try:

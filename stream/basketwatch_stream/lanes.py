@@ -1,0 +1,78 @@
+"""Threads for requests. Costly ones wait for each other, and for nothing else."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, TypeVar
+
+import orjson
+
+from basketwatch.answers.request import Request
+from basketwatch.answers.result import Result
+from basketwatch.errors import InputError, TooCostlyError
+from basketwatch.messages import Refusal
+from basketwatch.mining.miner import MAX_ROWS
+from basketwatch.toarm.queries import Queries
+from basketwatch_stream.metrics import Metrics
+
+log = logging.getLogger(__name__)
+Value = TypeVar("Value")
+MAX_WAITING = 256
+_QUICK_THREADS = 4
+_QUICK_ROWS = MAX_ROWS // 20
+
+
+class BusyError(InputError):
+    """Too many requests wait."""
+
+    worth_retrying = True
+
+
+class Lanes:
+    """A request is first tried within small limits. Past those it starts again, one at a time."""
+
+    def __init__(self, queries: Queries, metrics: Metrics) -> None:
+        self._queries, self._metrics = queries, metrics
+        self.quick = ThreadPoolExecutor(_QUICK_THREADS, "query")
+        self._slow = ThreadPoolExecutor(1, "costly-query")
+        self._waiting = 0
+
+    async def ask(self, request: Request, then: Callable[[Result], Value]) -> Value:
+        """`then` runs in the same lane, since writing a large answer out is costly too."""
+
+        def run(max_rows: int) -> Value:
+            return then(self._queries.ask(request, max_rows))
+
+        loop = asyncio.get_running_loop()
+        if self._waiting >= MAX_WAITING:
+            raise BusyError(f"{MAX_WAITING} requests are waiting already; ask again in a moment")
+        self._waiting += 1
+        try:
+            with self._metrics.query_seconds.time():
+                with suppress(TooCostlyError):  # leaving this frees the first try's memory
+                    return await loop.run_in_executor(self.quick, run, _QUICK_ROWS)
+                return await loop.run_in_executor(self._slow, run, MAX_ROWS)
+        finally:
+            self._waiting -= 1
+
+    def close(self) -> None:
+        for lane in (self.quick, self._slow):
+            lane.shutdown(cancel_futures=True)
+
+
+def parse_json(value: bytes) -> Any:
+    try:
+        return orjson.loads(value)
+    except orjson.JSONDecodeError as error:
+        raise InputError(f"the request is not JSON: {error}") from None
+
+
+def refusal(id_: str | int | None, error: Exception) -> Refusal:
+    """Any failure becomes an answer: a request that ended the worker would end the next one too."""
+    if isinstance(error, InputError):
+        return {"id": id_, "status": "error", "error": str(error)[:2000]}
+    log.error("a request failed", exc_info=error)
+    cause = f"the worker failed on this request ({type(error).__name__}); its log has more"
+    return {"id": id_, "status": "error", "error": cause}
