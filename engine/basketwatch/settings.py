@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import msgspec
 from msgspec import Meta, Struct
 
-from basketwatch.answers.request import CALENDAR_FILTERS, Where
+from basketwatch.answers.request import CALENDAR_FILTERS, TopicName, Where
 from basketwatch.durations import (
     DAY_US,
     SECOND_US,
@@ -30,7 +30,6 @@ Name = Annotated[str, Meta(min_length=1)]
 # Not tuple[Name, Name]: in a union with Name, msgspec 0.23 crashes the garbage collector.
 TwoNames = Annotated[tuple[Name, ...], Meta(min_length=2, max_length=2)]
 Items = Annotated[tuple[str | int, ...], Meta(min_length=1, max_length=32)]
-TopicName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
 
 # These decide a basket's block and identity, so stored data depends on them.
 _FIXED = (

@@ -3,6 +3,11 @@ import json
 
 import pytest
 
+from basketwatch.blocks import decoder
+from basketwatch.blocks.objects import batches_of
+from basketwatch.blocks.segment import Labels
+from basketwatch.settings import resolve_settings
+
 GOOD = {"id": "good", "time": "2024-03-04T10:00:00Z", "store": 1, "items": [1, 0]}
 
 
@@ -92,3 +97,23 @@ def test_a_value_is_cut_at_64_kb_and_is_base64_if_it_is_not_text(new_store):
     assert (long["value"], long["truncated"], long["encoding"]) == ("é" * 32_768, True, "utf-8")
     binary = rejection_of(store, b"\xff\x00")
     assert (base64.b64decode(binary["value"]), binary["encoding"]) == (b"\xff\x00", "base64")
+
+
+def test_at_the_limit_of_contexts_only_the_stored_ones_are_let_in(monkeypatch):
+    monkeypatch.setattr(decoder, "MAX_CONTEXTS", 2)
+    reader = decoder.Decoder(resolve_settings({"blocks": {"context": ["store"]}}))
+    stored = Labels().contexts
+
+    def decode(*stores):
+        (batch,) = batches_of({**GOOD, "store": store} for store in stores)
+        return reader.decode(batch, 2**60, stored_contexts=stored)
+
+    stored.encode([("a",)])
+    assert decode("b").rejected == []
+    stored.encode([("b",)])
+    decoded = decode("c", "a", "c", "b")
+    assert decoded.records.size == 2
+    assert [each["source"]["line"] for each in decoded.rejected] == [1, 3]
+    assert "limit of 2 distinct contexts" in decoded.rejected[0]["reason"]
+    assert "blocks.context (store)" in decoded.rejected[0]["reason"]
+    assert reader.labels.contexts.labels == [("b",), ("a",)]

@@ -35,6 +35,7 @@ _SORTS = {
 Kind = Literal["rules", "itemsets", "closed", "maximal", "compare", "locate", "blocks"]
 Strategy = Literal["auto", "toarm", "scan"]
 Where = dict[str, str | int | list[str | int | None] | None]
+TopicName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
 Count = Annotated[int, Meta(ge=1, le=2**62)]
 
 
@@ -67,6 +68,7 @@ class Request(Slice, frozen=True):
     baseline: Slice | None = None
     by: list[str] = []
     fdr: float = 0.01
+    reply_to: TopicName | None = None
 
     def __post_init__(self) -> None:
         self._check_thresholds()

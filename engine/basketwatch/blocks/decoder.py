@@ -35,10 +35,14 @@ from basketwatch.errors import InputError
 from basketwatch.messages import Rejected
 from basketwatch.mining.jit import Ints
 from basketwatch.mining.rows import Rows, codes_of, starts_of
+from basketwatch.mining.vocabulary import Vocabulary
 from basketwatch.settings import Settings
 
 MAX_BASKET_ITEMS = 10_000
+MAX_CONTEXTS = 500_000
 _UNMATCHED = "a void that matched no sale when its block closed; it still applies if the sale comes"
+
+Contexts = Vocabulary[tuple[str, ...]]
 
 
 @dataclass(frozen=True)
@@ -59,13 +63,22 @@ class Decoder:
         self._item_codes = Remembered(self._item_code)
         self._excluded = self.labels.items.encode(map(str, settings.input.exclude))
 
-    def decode(self, batch: Batch, now_us: int, kept_from: int | None = None) -> Decoded:
-        """`kept_from` is the first interval that `blocks.keep` still allows."""
+    def decode(
+        self,
+        batch: Batch,
+        now_us: int,
+        kept_from: int | None = None,
+        stored_contexts: Contexts | None = None,
+    ) -> Decoded:
+        """`kept_from` is the first interval that `blocks.keep` still allows.
+
+        Once `stored_contexts` has reached its limit, no other context is let in.
+        """
         given, columns = self._settings.input, Columns(batch)
         facts = np.empty((len(batch.values), FACTS), np.int64)
         facts[:, OFFSET] = batch.positions
         facts[:, TIME] = self._times_us(columns, now_us, kept_from)
-        facts[:, CONTEXT], facts[:, KEY] = self._identities(columns, batch)
+        facts[:, CONTEXT], facts[:, KEY] = self._identities(columns, batch, stored_contexts)
         facts[:, VERSION] = columns.read(given.version, fields.version_number, 0)
         voids = np.array(columns.read(given.void, fields.is_void, False), np.bool_)
         facts[:, FLAGS] = np.where(voids, VOID, SOLD)
@@ -107,7 +120,9 @@ class Decoder:
                 columns.faults.setdefault(index, f"{path} {when} is {reason}")
         return times_us
 
-    def _identities(self, columns: Columns, batch: Batch) -> tuple[list[int], Ints]:
+    def _identities(
+        self, columns: Columns, batch: Batch, stored: Contexts | None
+    ) -> tuple[list[int], Ints]:
         """Each message's context code, and the hash of its id, context and scope."""
         given, context = self._settings.input, self._settings.blocks.context
         places = [
@@ -119,7 +134,7 @@ class Decoder:
             for name in dict.fromkeys((*context, *given.scope))
         ]
         rows = list(zip(*places, strict=True)) or [()] * len(batch.values)
-        codes = Remembered(lambda place: self.labels.contexts[place[: len(context)]])
+        codes = Remembered(lambda place: self._context_code(place[: len(context)], stored))
         seeds = Remembered(lambda place: xxh3_64_intdigest(orjson.dumps(place)))
 
         ids = columns.values(given.id)
@@ -130,7 +145,18 @@ class Decoder:
                 id_ or batch.origin.place(at) for id_, at in zip(ids, batch.positions, strict=True)
             ]
         hashes = map(xxh3_64_intdigest, map(str.encode, ids), map(seeds.__getitem__, rows))
-        return list(map(codes.__getitem__, rows)), np.fromiter(hashes, np.uint64).view(np.int64)
+        contexts = columns.convert("the context", codes.__getitem__, rows, 0)
+        return contexts, np.fromiter(hashes, np.uint64).view(np.int64)
+
+    def _context_code(self, context: tuple[str, ...], stored: Contexts | None) -> int:
+        if stored is not None and len(stored) >= MAX_CONTEXTS and context not in stored:
+            raise InputError(
+                f"is new, and the limit of {MAX_CONTEXTS:,} distinct contexts is reached; a field "
+                f"of blocks.context ({', '.join(self._settings.blocks.context)}) may differ in "
+                "every basket: take it out, and start anew with another data folder (and, on "
+                "Kafka, another prefix)"
+            )
+        return self.labels.contexts[context]
 
     def _items(self, columns: Columns, voids: Ints) -> Rows:
         path, quantity = self._settings.input.items, self._settings.input.quantity
