@@ -19,6 +19,10 @@ class StoreError(BasketwatchError):
     """Stored data that is missing, in use, damaged or made for something else."""
 
 
+class DamagedError(StoreError):
+    """A store whose files are corrupt or incomplete."""
+
+
 def shown(value: object) -> str:
     """A user's value for an error message: quoted, escaped and short."""
     if isinstance(value, dict | list):  # they may be nested without end, or hold card data

@@ -41,7 +41,7 @@ def test_a_block_closes_after_its_grace_and_what_is_held_is_not_committed():
     assert partition.read(10, 3659).segment is None
     hand_in = partition.read(*[20] * 100, 3660)
     assert contents(hand_in) == ([0, *range(2, 102)], 1)
-    assert (hand_in.resume_at, hand_in.progress.watermark_us) == (1, 3600 * SECOND)
+    assert (hand_in.progress.resume_at, hand_in.progress.watermark_us) == (1, 3600 * SECOND)
 
 
 def test_late_baskets_are_handed_in_at_once_and_not_mined():
@@ -54,7 +54,7 @@ def test_a_quiet_partition_hands_in_everything_but_one_with_a_backlog_is_not_idl
     partition = Partition()
     partition.read(10)
     hand_in = partition.windowing.due(NOW + 30 * SECOND, caught_up=False)
-    assert (contents(hand_in), hand_in.resume_at) == (([0], 0), 1)
+    assert (contents(hand_in), hand_in.progress.resume_at) == (([0], 0), 1)
     assert hand_in.progress.quiet_since_us is None
     assert partition.windowing.due(NOW + 31 * SECOND, caught_up=True).progress.quiet_since_us == NOW
 

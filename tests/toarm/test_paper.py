@@ -61,7 +61,7 @@ def test_table_1_is_stored_and_examples_2_to_4_come_out_as_printed(table_1):
     selection = Selection(
         relation.calendar, ["region"], Slice({"region": "CA"}, "2003-11", "2004-01")
     )
-    pieces = [relation.piece(each, selection) for each in relation.intervals(selection)]
+    pieces = [p for each in relation.intervals(selection) for p in relation.pieces(each, selection)]
     tuples = Numbering().stored(pieces)
     candidates = phases.generate_candidates(tuples, 4510)
     labels = relation.labels.items.labels

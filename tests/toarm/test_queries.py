@@ -18,7 +18,7 @@ from tests.samples import messages, random_baskets, random_feed, random_request,
 @pytest.mark.parametrize("seed", range(12))
 def test_every_strategy_equals_the_oracle(seed, tmp_path, monkeypatch):
     """Over thin and thick blocks mined at changing supports, with late data, edits and deletes."""
-    monkeypatch.setattr(stored, "STAYS_PACKED_FROM", 450)
+    monkeypatch.setattr(stored, "_STAYS_PACKED_FROM", 450)
     rng = random.Random(seed)
     feed = random_feed(rng, sizes=rng.choice([(0, 0, 3, 400, 500), (0, 400), (0, 1, 20)]))
     sent = []

@@ -1,7 +1,7 @@
 """Baskets to answer from: in memory, or matched in the relation."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -25,7 +25,7 @@ class Source(ABC):
     def find(self, wanted: Search) -> tuple[Itemsets, Plan]: ...
 
     @abstractmethod
-    def bitmaps(self) -> Sequence[Bitmaps]:
+    def bitmaps(self) -> Iterable[Bitmaps]:
         """All the baskets, in some parts."""
 
     def can_count(self, passes: int) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from basketwatch.errors import StoreError
+from basketwatch.errors import DamagedError, StoreError
 from basketwatch.mining.jit import Ints
 from basketwatch.mining.rows import Rows, starts_of
 
@@ -39,7 +39,7 @@ def unpack(packed: bytes) -> tuple[Any, list[NDArray[Any]]]:
     try:
         data = bytes(cramjam.zstd.decompress(packed))
     except cramjam.DecompressionError as error:
-        raise StoreError(f"a stored value is damaged: {error}") from None
+        raise DamagedError(f"a stored value is damaged: {error}") from None
     at = data.index(b"\n") + 1
     header, shapes = orjson.loads(data[:at])
     arrays = []

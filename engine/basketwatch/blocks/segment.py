@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,12 +71,14 @@ class Segment:
         """The segment less some records, and less what was derived from those."""
         if not dropped.any():
             return self
-        gone = self.records.facts[dropped]
-        blocks = set(map(tuple, np.unique(gone[:, [INTERVAL, CONTEXT]], axis=0).tolist()))
-        keys = set(map(tuple, gone[gone[:, FLAGS] & VOID > 0][:, [TIME, KEY]].tolist()))
+        facts = self.records.facts
+        blocks = np.array([(interval << 32) + context for interval, context in self.mined], int)
+        broken = np.isin(blocks, (facts[dropped, INTERVAL] << 32) + facts[dropped, CONTEXT])
+        voided = facts[dropped & (facts[:, FLAGS] & VOID > 0)]
+        keys = set(map(tuple, voided[:, [TIME, KEY]].tolist()))
         return Segment(
             self.records.take(np.flatnonzero(~dropped)),
-            {block: mined for block, mined in self.mined.items() if block not in blocks},
+            dict(compress(self.mined.items(), ~broken)),
             [void for void in self.voids if (void.time_us, void.key) not in keys],
         )
 
@@ -93,11 +95,13 @@ class Segment:
 
 
 class Encoded(NamedTuple):
-    """A segment's bytes, and the first and last interval that it touches."""
+    """A segment's bytes, the first and last interval that it touches, and where it was read."""
 
     data: bytes
     first: int
     last: int
+    partition: int | None
+    since: int  # an offset
 
 
 def encode_segment(segment: Segment, labels: Labels, header: dict[str, Any]) -> Encoded:
@@ -117,7 +121,8 @@ def encode_segment(segment: Segment, labels: Labels, header: dict[str, Any]) -> 
         *mined_to_arrays(local.mined),
     ]
     intervals = segment.records.facts[:, INTERVAL]
-    return Encoded(packing.pack(header, arrays), int(intervals.min()), int(intervals.max()))
+    span = int(intervals.min()), int(intervals.max())
+    return Encoded(packing.pack(header, arrays), *span, header["partition"], header["since"])
 
 
 def decode_segment(packed: bytes, labels: Labels) -> tuple[Segment, dict[str, Any]]:

@@ -12,6 +12,7 @@ class Progress(Struct, frozen=True):
     latest_us: int | None = None  # its latest event
     watermark_us: int | None = None
     quiet_since_us: int | None = None  # by the clock; set while it is idle and holds nothing
+    resume_at: int = 0  # nothing below this offset is still held
 
 
 def feed_watermark_us(

@@ -25,7 +25,6 @@ class HandIn:
 
     segment: Encoded | None
     progress: Progress
-    resume_at: int  # nothing below this offset is still held
 
 
 class Windowing:
@@ -40,7 +39,7 @@ class Windowing:
         mines: bool = True,
         forgotten: Callable[[Records], Flags] | None = None,
     ) -> None:
-        self._settings, self._decoder, self._mines = settings, decoder, mines
+        self._settings, self.decoder, self._mines = settings, decoder, mines
         self._header = {"partition": partition, "layout": settings.layout()}
         self._grace_us = duration_us(settings.blocks.grace)
         self._idle_us = duration_us(settings.blocks.idle)
@@ -87,7 +86,8 @@ class Windowing:
             return None
         self._announced = news
         held_from = [int(records.facts[:, OFFSET].min()) for records in self._held]
-        return HandIn(segment, self._progress, min(held_from, default=self._progress.offset))
+        resume_at = min(held_from, default=self._progress.offset)
+        return HandIn(segment, replace(self._progress, resume_at=resume_at))
 
     def _advance(self, now_us: int, quiet_since_us: int | None) -> None:
         latest_us, watermark_us = self._progress.latest_us, self._progress.watermark_us
@@ -101,7 +101,7 @@ class Windowing:
     def _open_interval(self) -> int:
         if self._progress.watermark_us is None:
             return _BEFORE_ALL
-        return self._decoder.calendar.interval_at(self._progress.watermark_us)
+        return self.decoder.calendar.interval_at(self._progress.watermark_us)
 
     def _drop(self, unwanted: Callable[[Records], Flags]) -> None:
         """Let go of some held records, before they can merge with others."""
@@ -126,4 +126,8 @@ class Windowing:
         self._held, self._held_bytes = [staying] if staying.size else [], staying.nbytes
         self._first_held = int(staying.facts[:, INTERVAL].min(initial=_AFTER_ALL))
         self._held_since_us = self._held_since_us if staying.size else None
-        return encode_segment(segment, self._decoder.labels, self._header)
+        about = {
+            "since": int(records.facts[:, OFFSET].min()),
+            "duplicates": int(leaving.sum()) - merged.size,
+        }
+        return encode_segment(segment, self.decoder.labels, self._header | about)

@@ -58,6 +58,7 @@ class Packed(NamedTuple):
     item_count: int
     nbytes: int
     unpack: Callable[[], Rows]
+    lean: bool = False  # their bitmaps are not kept either
 
 
 class Bitmaps:
@@ -66,6 +67,7 @@ class Bitmaps:
     def __init__(self, baskets: Rows | Packed) -> None:
         self._baskets, self.size = baskets, baskets.size
         self.item_count = baskets.items.size if isinstance(baskets, Rows) else baskets.item_count
+        self.lean = isinstance(baskets, Packed) and baskets.lean
         self._words = (baskets.size + 63) // 64
         # Replaced whole, never changed, so that several threads can count at once.
         self._kept = np.zeros(0, np.uint32), np.zeros((0, self._words), np.uint64)
@@ -124,7 +126,7 @@ class Bitmaps:
         row_of_item = np.full(limit, codes.size, np.uint32)
         row_of_item[codes] = np.arange(codes.size)
         _set_bits(baskets, row_of_item, bits)
-        if codes.size <= affordable:
+        if codes.size <= affordable and not self.lean:
             self._kept = codes, bits
         return Drawn(bits, _rows_of(codes, probe.codes))
 

@@ -62,11 +62,19 @@ class GroupPanes:
         return {each: panes[key] for each, panes in found.items() if key in panes}
 
     def read(self, interval: int) -> dict[Key, Rows]:
-        piece = self._relation.piece(interval, self._selection)
-        if piece is None or not self._by:
-            return {(): piece.baskets()} if piece else {}
-        labels, contexts = self._relation.labels.contexts.labels, piece.blocks.contexts
+        parts = defaultdict(list)
+        for piece in self._relation.pieces(interval, self._selection):
+            for key, baskets in self._by_group(piece).items():
+                parts[key].append(baskets)
+        return {key: Rows.join(some) for key, some in parts.items()}
+
+    def _by_group(self, piece: Piece) -> dict[Key, Rows]:
+        if not self._by:
+            return {(): piece.baskets()}
+        labels, blocks = self._relation.labels.contexts.labels, piece.blocks
         members = defaultdict(list)
-        for block in piece.pick(np.arange(contexts.size)).tolist():
-            members[tuple(labels[contexts[block]][field] for field in self._by)].append(block)
-        return {key: Piece(piece.blocks, np.array(some)).baskets() for key, some in members.items()}
+        for block in piece.pick(np.arange(blocks.contexts.size)).tolist():
+            context = labels[blocks.contexts[block]]
+            members[tuple(context[field] for field in self._by)].append(block)
+        baskets = blocks.baskets  # unpacked once
+        return {key: baskets.take(blocks.rows_of(np.array(some))) for key, some in members.items()}

@@ -31,7 +31,7 @@ class Tuples(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Blocks:
-    """The blocks of one interval or of a roll-up. It never changes."""
+    """The blocks of one slab or of a roll-up. It never changes."""
 
     intervals: Ints
     contexts: Ints
@@ -73,6 +73,11 @@ class Blocks:
         starts = starts_of(self.tuples.baskets)
         return np.column_stack([starts[:-1], starts[1:]])
 
+    def rows_of(self, chosen: Ints) -> Ints:
+        """The numbers of some blocks' baskets."""
+        firsts, ends = self.ranges[chosen].T
+        return spans(firsts, ends - firsts)
+
     @property
     def baskets(self) -> Rows:
         return self.bitmaps.baskets
@@ -103,6 +108,11 @@ class Piece(NamedTuple):
             return self.blocks.bitmaps.size
         return int(self.blocks.tuples.baskets[self.chosen].sum())
 
+    @property
+    def item_count(self) -> float:
+        """About how many items its baskets hold."""
+        return self.size * self.blocks.bitmaps.item_count / self.blocks.bitmaps.size
+
     def pick_patterns(self, *by_pattern: NDArray[Any]) -> Sequence[NDArray[Any]]:
         if self.chosen is None:
             return by_pattern
@@ -113,5 +123,4 @@ class Piece(NamedTuple):
     def baskets(self) -> Rows:
         if self.chosen is None:
             return self.blocks.baskets
-        firsts, ends = self.blocks.ranges[self.chosen].T
-        return self.blocks.baskets.take(spans(firsts, ends - firsts))
+        return self.blocks.baskets.take(self.blocks.rows_of(self.chosen))

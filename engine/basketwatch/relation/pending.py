@@ -4,7 +4,7 @@ from collections.abc import KeysView
 
 from basketwatch.blocks.segment import Segment
 
-_MAX_BYTES = 96 << 20
+_MAX_BYTES = 64 << 20
 _MAX_PARTS = 256  # for one interval
 _PART_OVERHEAD_BYTES = 1000
 

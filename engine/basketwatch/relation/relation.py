@@ -1,8 +1,8 @@
 """The pattern relation: takes segments in any order, any number of times, and serves blocks."""
 
 import threading
-from collections.abc import Hashable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from itertools import repeat
 from operator import itemgetter
@@ -14,14 +14,15 @@ from cachetools import LRUCache
 
 from basketwatch.blocks.calendar import Calendar
 from basketwatch.blocks.merging import merge_segments
-from basketwatch.blocks.records import Records
 from basketwatch.blocks.segment import Labels, Segment, Void, decode_segment
 from basketwatch.durations import duration_us
-from basketwatch.relation import stored
+from basketwatch.relation import slabs, stored
 from basketwatch.relation.blocks import Blocks, Piece
 from basketwatch.relation.forgetting import Forget, Forgotten
 from basketwatch.relation.pending import Pending
 from basketwatch.relation.selection import Selection
+from basketwatch.relation.slabs import Slab
+from basketwatch.relation.stored import Draft, Size
 from basketwatch.relation.table import Changes, Table, number_in, numbered
 from basketwatch.settings import Settings, check_layout
 
@@ -41,10 +42,12 @@ class Relation:
         self.labels = Labels()
         self.watermark_us: int | None = table.get_json("watermark")
         self.revision = 0  # counts changes since the relation was opened
+        self.duplicates = 0  # messages that merged into another since then
+        self.timing: Callable[[], AbstractContextManager[Any]] = nullcontext  # around each merge
         self._changed_at: dict[int, int] = {}
         self._sizes = stored.read_sizes(table)
         self._pending = Pending()
-        self._unwritten: dict[int, Blocks] = {}  # what a reader has merged for itself
+        self._unwritten: dict[Slab, Blocks] = {}  # what a reader has merged for itself
         self._cache: LRUCache[Hashable, tuple[Blocks, int]] = LRUCache(_CACHE_BYTES, itemgetter(1))
         for _, value in table.scan("labels/"):
             items, contexts = orjson.loads(value)
@@ -110,28 +113,25 @@ class Relation:
         selection = Selection(self.calendar, self.settings.blocks.context, order)
         with self.lock:
             self.settle(self.unsettled())
-            changes, sizes = {**also, name: msgspec.json.encode(order) if order.ends else None}, {}
-            for interval in self.intervals(selection):
-                left = Segment(Records.join([]))
-                if not selection.all_contexts:
-                    (segment,) = self._stored(interval)
-                    left = segment.without(self._forgotten.selected(segment.records, name, order))
-                    if left is segment:
-                        continue
-                blocks = stored.blocks_of(interval, left)
-                changes |= stored.interval_changes(interval, left, blocks)
-                sizes[interval] = stored.size_of(left, blocks)
-            self.table.write(changes, sync=True)
-
-            deleted = sum(
-                self._sizes[each][1] - (size or (0, 0))[1] for each, size in sizes.items()
-            )
-            self._sizes = {each: size for each, size in (self._sizes | sizes).items() if size}
+            draft, before = Draft(self.table, also), self.totals()[1]
+            draft.changes[name] = msgspec.json.encode(order) if order.ends else None
+            for slab in (each for at in self.intervals(selection) for each in self._slabs(at)):
+                if selection.all_contexts:
+                    draft.remove(slab)
+                    continue
+                segment = stored.read_segment(self.table, slab)
+                left = segment.without(self._forgotten.selected(segment.records, name, order))
+                if left is not segment:
+                    draft.remove(slab)
+                    draft.add(slab.interval, left)
+            self._commit(draft, sync=True)
             self.orders[name] = order
-            self._note_change(sizes)
+            touched = {slab.interval for slab in draft.sizes}
+            self._note_change(touched)
             self._cache.clear()
-        if sizes:
-            stored.free_disk(self.table, min(sizes), max(sizes))
+            deleted = before - self.totals()[1]
+        if touched:
+            stored.free_disk(self.table, min(touched), max(touched))
         return deleted
 
     def intervals(self, selection: Selection | None = None) -> list[int]:
@@ -144,31 +144,29 @@ class Relation:
         """The latest `revision` that touched any of some intervals."""
         return max(map(self._changed_at.get, intervals, repeat(0)), default=0)
 
-    def size(self, interval: int) -> tuple[int, int]:
-        """An interval's numbers of blocks and baskets."""
+    def size(self, interval: int) -> Size:
         with self.lock:
             if interval in self._pending.intervals():
                 self.settle([interval])
-            return self._sizes.get(interval, (0, 0, 0))[:2]
+            return _sum(self._sizes.get(interval, {}).values())
 
     def totals(self) -> tuple[int, int, int]:
-        """The merged blocks and baskets, and the records that wait for a merge. It never waits."""
-        sizes = list(self._sizes.values())
-        return sum(size[0] for size in sizes), sum(size[1] for size in sizes), self._pending.records
+        """The merged tuples and baskets, and the records that wait for a merge. It never waits."""
+        size = _sum(size for sizes in list(self._sizes.values()) for size in sizes.values())
+        return size.tuples, size.baskets, self._pending.records
 
-    def blocks(self, interval: int) -> Blocks | None:
+    def blocks(self, interval: int, lean: bool = False) -> list[Blocks]:
+        """One for each slab. Lean ones take little memory, and more time to count in."""
         with self.lock:
-            if not self.size(interval)[1]:
-                return None
-            blocks = self._unwritten.get(interval) or self.cached(interval)
-            if blocks is None:
-                self.cache(interval, blocks := stored.read_blocks(self.table, interval))
-            return blocks
+            self.settle([interval])
+            sold = (slab for slab, size in self._sizes.get(interval, {}).items() if size.baskets)
+            return [self._unwritten.get(slab) or self._read(slab, lean) for slab in sorted(sold)]
 
-    def piece(self, interval: int, selection: Selection) -> Piece | None:
-        """The selected blocks of an interval, or None if there are none."""
-        blocks = self.blocks(interval) if selection.covers(interval) else None
-        return selection.piece(blocks, self.labels.contexts.labels) if blocks else None
+    def pieces(self, interval: int, selection: Selection) -> list[Piece]:
+        """The selected blocks of an interval."""
+        every = self.blocks(interval) if selection.covers(interval) else []
+        contexts = self.labels.contexts.labels
+        return list(filter(None, (selection.piece(blocks, contexts) for blocks in every)))
 
     def cached(self, key: Hashable) -> Blocks | None:
         with self.lock:
@@ -186,11 +184,8 @@ class Relation:
         """Merge what is pending for these intervals, and mine the blocks that changed."""
         for interval in intervals:
             with self.lock:
-                if segments := self._pending.of(interval):
-                    merged = merge_segments(
-                        interval, self._stored(interval) + segments, self.settings.blocks.support
-                    )
-                    self._store(interval, merged)
+                if interval in self._pending.intervals():
+                    self._settle(interval)
 
     def unsettled(self) -> list[int]:
         with self.lock:
@@ -203,45 +198,80 @@ class Relation:
         """The voids of closed blocks that have matched no sale and have not been reported."""
         with self.lock:
             self.settle(list(filter(self._is_closed, self._pending.with_voids())))
-            due = [each for each, size in self._sizes.items() if size[2] and self._is_closed(each)]
-            return [void for each in due for void in self._stored(each)[0].voids]
+            due = [
+                slab
+                for sizes in self._sizes.values()
+                for slab, size in sizes.items()
+                if size.voids and self._is_closed(slab.interval)
+            ]
+            return [void for slab in due for void in stored.read_segment(self.table, slab).voids]
 
     def mark_reported(self, voids: Sequence[Void]) -> None:
         reported = {(void.time_us, void.key) for void in voids}
         for interval in {void.interval for void in voids}:
             with self.lock:
                 self.settle([interval])
-                for segment in self._stored(interval):
-                    left = [v for v in segment.voids if (v.time_us, v.key) not in reported]
-                    self._store(interval, replace(segment, voids=left))
+                for slab in self._slabs(interval):
+                    if self._sizes[interval][slab].voids:
+                        segment, draft = stored.read_segment(self.table, slab), Draft(self.table)
+                        left = [v for v in segment.voids if (v.time_us, v.key) not in reported]
+                        draft.remove(slab)
+                        draft.add(interval, replace(segment, voids=left))
+                        self._commit(draft)
 
     def _decode(self, packed: bytes) -> tuple[Segment, int | None]:
         segment, header = decode_segment(packed, self.labels)
         check_layout(self.settings.layout(), header["layout"])
+        self.duplicates += header["duplicates"]
         return segment, header["partition"]
 
     def _remembered(self, segment: Segment, partition: int | None) -> Segment:
         return segment.without(self._forgotten.among(segment.records, partition))
 
-    def _stored(self, interval: int) -> list[Segment]:
-        return [stored.read_segment(self.table, interval)] if interval in self._sizes else []
+    def _slabs(self, interval: int) -> list[Slab]:
+        return sorted(self._sizes.get(interval, ()))
 
-    def _store(self, interval: int, merged: Segment) -> None:
-        """Replace an interval by a merge that takes in all that is pending for it."""
-        blocks = stored.blocks_of(interval, merged)
+    def _read(self, slab: Slab, lean: bool) -> Blocks:
+        blocks = self.cached((slab, lean))
+        if blocks is None:
+            self.cache((slab, lean), blocks := stored.read_blocks(self.table, slab, lean))
+        return blocks
+
+    def _settle(self, interval: int) -> None:
+        """A slab at a time. A crash part way leaves the segments pending, to be merged again."""
+        old, support = self._slabs(interval), self.settings.blocks.support
+        for number, share in slabs.deal(self._pending.of(interval), old):
+            draft = Draft(self.table)
+            if old:
+                share.insert(0, stored.read_segment(self.table, old[number]))
+                draft.remove(old[number])
+            for segments in slabs.split(share):
+                with self.timing():
+                    merged = merge_segments(interval, segments, support)
+                draft.add(interval, merged)
+                self.duplicates += sum(each.records.size for each in segments) - merged.records.size
+            self._commit(draft)
         if not self.table.read_only:
-            done = [f"pending/{numbered(number)}" for number in self._pending.finished_by(interval)]
-            changes = stored.interval_changes(interval, merged, blocks)
-            self.table.write({**changes, **dict.fromkeys(done)})
+            done = self._pending.finished_by(interval)
+            self.table.write({f"pending/{numbered(number)}": None for number in done})
         self._pending.remove(interval)
-        if size := stored.size_of(merged, blocks):
-            self._sizes[interval] = size
-        if self.table.read_only:
-            self._unwritten[interval] = blocks
-        if blocks.bitmaps.size < stored.STAYS_PACKED_FROM:
-            self.cache(interval, blocks)
-        else:
-            self._cache.pop(interval, None)
+
+    def _commit(self, draft: Draft, sync: bool = False) -> None:
+        if not self.table.read_only or sync:
+            self.table.write(draft.changes, sync)
+        for slab, size in draft.sizes.items():
+            # Replaced whole, for those who read it without the lock.
+            sizes = {**self._sizes.get(slab.interval, {}), slab: size}
+            self._sizes[slab.interval] = {each: size for each, size in sizes.items() if size}
+            if not self._sizes[slab.interval]:
+                del self._sizes[slab.interval]
+            for lean in (False, True):
+                self._cache.pop((slab, lean), None)
+        for slab, blocks in draft.blocks.items():
+            if self.table.read_only:
+                self._unwritten[slab] = blocks
+            else:
+                self.cache((slab, False), blocks)
 
     def _is_closed(self, interval: int) -> bool:
         watermark_us = self.watermark_us
@@ -258,3 +288,7 @@ class Relation:
         items, contexts = self._labels_written
         new = [self.labels.items.labels[items:], self.labels.contexts.labels[contexts:]]
         return {f"labels/{numbered(items + contexts)}": orjson.dumps(new)} if any(new) else {}
+
+
+def _sum(sizes: Iterable[Size]) -> Size:
+    return Size(*map(sum, zip(Size(0, 0, 0, 0), *sizes, strict=True)))

@@ -17,6 +17,7 @@ from basketwatch.relation.blocks import Blocks, Piece
 from basketwatch.relation.relation import Relation
 from basketwatch.relation.selection import Selection
 
+LEAN_FROM = 20_000_000  # items in a period: more are not unpacked all at once
 _MAX_BASKETS = 500_000
 _LARGE_BLOCK = 10_000  # blocks of this size on average gain nothing from a roll-up
 
@@ -48,7 +49,7 @@ class RollUps:
         with relation.lock:
             mined = [as_one and selection.all_contexts for selection in selections]
             runs = [
-                list(self._runs(relation.intervals(selection), one, "month"))
+                self._all_runs(relation.intervals(selection), one)
                 for selection, one in zip(selections, mined, strict=True)
             ]
             through = relation.through
@@ -58,6 +59,12 @@ class RollUps:
             pieces = (selection.piece(blocks, relation.labels.contexts.labels) for blocks in every)
             covers.append([piece for piece in pieces if piece])
         return covers, through
+
+    def _all_runs(self, intervals: Sequence[int], as_one: bool) -> list[_Run]:
+        relation = self._relation
+        if sum(relation.size(interval).items for interval in intervals) > LEAN_FROM:
+            return [_Run(relation.blocks(interval, lean=True)) for interval in intervals]
+        return list(self._runs(intervals, as_one, "month"))
 
     def _runs(self, intervals: Sequence[int], as_one: bool, period: str) -> Iterator[_Run]:
         relation, calendar = self._relation, self._relation.calendar
@@ -69,7 +76,7 @@ class RollUps:
             if built := relation.cached(key):
                 yield _Run([built])
                 continue
-            blocks, baskets = map(sum, zip(*map(relation.size, members), strict=True))
+            blocks, baskets, *_ = map(sum, zip(*map(relation.size, members), strict=True))
             thin = 0 < baskets < blocks * _LARGE_BLOCK
             if thin and baskets > _MAX_BASKETS and period == "month":
                 yield from self._runs(members, as_one, "day")
@@ -77,7 +84,9 @@ class RollUps:
             due = thin and baskets <= _MAX_BASKETS
             due = due and (blocks if as_one else len(members)) > 1 and key in self._wanted
             self._wanted[key] = True
-            yield _Run(list(filter(None, map(relation.blocks, members))), key if due else None)
+            yield _Run(
+                [each for at in members for each in relation.blocks(at)], key if due else None
+            )
 
     def _built(self, run: _Run, as_one: bool) -> list[Blocks]:
         if run.key is None:

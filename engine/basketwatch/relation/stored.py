@@ -1,9 +1,10 @@
-"""How one interval's merged blocks lie in the table.
+"""How one slab's merged blocks lie in the table.
 
 They are four values, so that a query does not read what only a merge needs.
 """
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import orjson
@@ -15,35 +16,45 @@ from basketwatch.blocks.segment import Segment, Void
 from basketwatch.mining.bitmaps import Packed
 from basketwatch.mining.rows import Rows
 from basketwatch.relation.blocks import Blocks
+from basketwatch.relation.slabs import Slab
 from basketwatch.relation.table import Changes, Table, number_in, numbered
 
 _PARTS = ("size", "tuples", "baskets", "identities")
-STAYS_PACKED_FROM = 30_000  # baskets
-
-Size = tuple[int, int, int]  # blocks, baskets, and voids that await a report
+_STAYS_PACKED_FROM = 30_000  # baskets
 
 
-def interval_changes(interval: int, segment: Segment, blocks: Blocks) -> Changes:
-    keys = [f"{part}/{numbered(interval)}" for part in _PARTS]
-    if not segment.records.size:
-        return dict.fromkeys(keys)
-    facts = segment.records.facts.copy()
-    facts[:, OFFSET] = 0  # they mean nothing once partitions are merged
-    values = [
-        orjson.dumps(size_of(segment, blocks)),
-        packing.pack(
-            blocks.bitmaps.item_count,
-            [blocks.contexts, blocks.tuples.baskets, *mined_to_arrays(segment.mined)],
-        ),
-        packing.pack(None, packing.rows_to_arrays(blocks.baskets)),
-        packing.pack(list(map(list, segment.voids)), [packing.facts_to_array(facts)]),
-    ]
-    return dict(zip(keys, values, strict=True))
+class Size(NamedTuple):
+    tuples: int
+    baskets: int
+    items: int
+    voids: int  # that await a report
 
 
-def size_of(segment: Segment, blocks: Blocks) -> Size | None:
-    size = blocks.contexts.size, blocks.baskets.size, len(segment.voids)
-    return size if segment.records.size else None
+class Draft:
+    """Slabs that go and come in one write."""
+
+    def __init__(self, table: Table, also: Changes | None = None) -> None:
+        self._read_only = table.read_only
+        self.changes = dict(also or {})
+        self.sizes: dict[Slab, Size | None] = {}
+        self.blocks: dict[Slab, Blocks] = {}  # those worth keeping, and all of a reader's
+
+    def remove(self, slab: Slab) -> None:
+        self.changes |= {_key(part, slab): None for part in _PARTS}
+        self.sizes[slab] = None
+
+    def add(self, interval: int, merged: Segment) -> None:
+        if not merged.records.size:
+            return
+        slab, blocks = Slab.holding(interval, merged.records), _blocks_of(interval, merged)
+        baskets = blocks.bitmaps
+        size = Size(blocks.contexts.size, baskets.size, baskets.item_count, len(merged.voids))
+        self.sizes[slab] = size
+        if self._read_only or size.baskets < _STAYS_PACKED_FROM:
+            self.blocks[slab] = blocks
+        if not self._read_only:
+            values = [orjson.dumps(list(size)), *_packed(merged, blocks)]
+            self.changes |= zip((_key(part, slab) for part in _PARTS), values, strict=True)
 
 
 def free_disk(table: Table, first: int, last: int) -> None:
@@ -54,38 +65,60 @@ def free_disk(table: Table, first: int, last: int) -> None:
         table.compact(f"{prefix}/", f"{prefix}0")
 
 
-def read_sizes(table: Table) -> dict[int, Size]:
-    return {number_in(key): tuple(orjson.loads(value)) for key, value in table.scan("size/")}
+def read_sizes(table: Table) -> dict[int, dict[Slab, Size]]:
+    """By interval."""
+    sizes: dict[int, dict[Slab, Size]] = {}
+    for key, value in table.scan("size/"):
+        interval, start = key.split("/")
+        slab = Slab(number_in(interval), int(start))
+        sizes.setdefault(slab.interval, {})[slab] = Size(*orjson.loads(value))
+    return sizes
 
 
-def read_blocks(table: Table, interval: int) -> Blocks:
-    """A large interval's baskets stay packed: most queries need only its tuples and bitmaps."""
-    item_count, (contexts, sizes, *mined) = packing.unpack(
-        table.need(f"tuples/{numbered(interval)}")
-    )
-    data = table.need(f"baskets/{numbered(interval)}")
-    packed = Packed(int(sizes.sum()), item_count, len(data), partial(_unpack_baskets, data))
-    baskets = packed if packed.size >= STAYS_PACKED_FROM else packed.unpack()
-    return Blocks.of(interval, contexts, sizes, baskets, mined_from_arrays(mined))
+def read_blocks(table: Table, slab: Slab, lean: bool) -> Blocks:
+    """A large slab's baskets stay packed: most queries need only its tuples and bitmaps.
+
+    Lean ones stay packed whatever their size, and keep no bitmaps.
+    """
+    item_count, (contexts, sizes, *mined) = packing.unpack(table.need(_key("tuples", slab)))
+    data = table.need(_key("baskets", slab))
+    packed = Packed(int(sizes.sum()), item_count, len(data), partial(_unpack_baskets, data), lean)
+    baskets = packed if lean or packed.size >= _STAYS_PACKED_FROM else packed.unpack()
+    return Blocks.of(slab.interval, contexts, sizes, baskets, mined_from_arrays(mined))
 
 
-def read_segment(table: Table, interval: int) -> Segment:
-    _, _, *mined = packing.unpack(table.need(f"tuples/{numbered(interval)}"))[1]
-    voids, (array,) = packing.unpack(table.need(f"identities/{numbered(interval)}"))
+def read_segment(table: Table, slab: Slab) -> Segment:
+    _, _, *mined = packing.unpack(table.need(_key("tuples", slab)))[1]
+    voids, (array,) = packing.unpack(table.need(_key("identities", slab)))
     facts, (starts, items) = (
         packing.facts_from_array(array, FACTS),
-        _unpack_baskets(table.need(f"baskets/{numbered(interval)}")),
+        _unpack_baskets(table.need(_key("baskets", slab))),
     )
     itemless = np.full(len(facts) + 1 - starts.size, items.size)
     records = Records(facts, Rows(np.concatenate([starts, itemless]), items))
     return Segment(records, mined_from_arrays(mined), [Void(*void) for void in voids])
 
 
-def blocks_of(interval: int, segment: Segment) -> Blocks:
+def _packed(segment: Segment, blocks: Blocks) -> list[bytes]:
+    facts = segment.records.facts.copy()
+    facts[:, OFFSET] = 0  # they mean nothing once partitions are merged
+    tuples = [blocks.contexts, blocks.tuples.baskets, *mined_to_arrays(segment.mined)]
+    return [
+        packing.pack(blocks.bitmaps.item_count, tuples),
+        packing.pack(None, packing.rows_to_arrays(blocks.baskets)),
+        packing.pack(list(map(list, segment.voids)), [packing.facts_to_array(facts)]),
+    ]
+
+
+def _blocks_of(interval: int, segment: Segment) -> Blocks:
     starts = segment.records.blocks()
     contexts = segment.records.facts[starts[:-1], CONTEXT]
     baskets = segment.records.items.part(0, starts[-1])
     return Blocks.of(interval, contexts, np.diff(starts), baskets, segment.mined)
+
+
+def _key(part: str, slab: Slab) -> str:
+    return f"{part}/{numbered(slab.interval)}/{slab.start}"
 
 
 def _unpack_baskets(data: bytes) -> Rows:

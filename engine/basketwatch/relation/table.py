@@ -6,23 +6,38 @@ from pathlib import Path
 from typing import Any
 
 import orjson
-from rocksdict import AccessType, DBCompressionType, Options, Rdict, WriteBatch, WriteOptions
+from rocksdict import (
+    AccessType,
+    DBCompressionType,
+    DBRecoveryMode,
+    Options,
+    Rdict,
+    WriteBatch,
+    WriteOptions,
+)
 
-from basketwatch.errors import StoreError
+from basketwatch.errors import DamagedError, StoreError
 
+FILES = "relation"  # the folder within a store's own
 Changes = Mapping[str, bytes | None]  # None deletes
 
 
 class Table:
     def __init__(self, folder: Path, read_only: bool = False) -> None:
         self.folder, self.read_only = folder, read_only
-        path = folder / "relation"
-        if read_only and not (path / "CURRENT").exists():
-            raise StoreError(f"there is no store in {folder}; load files first, or give --data")
+        path = folder / FILES
+        self.fault: StoreError | None = None  # the first failure of the files or the disk
+        if not (path / "CURRENT").exists():
+            if any(path.glob("*.sst")):  # RocksDB would start anew, and delete them
+                raise DamagedError(f"the store in {folder} is damaged: it lacks the file CURRENT")
+            if read_only:
+                raise StoreError(f"there is no store in {folder}; load files first, or give --data")
         options = Options(raw_mode=True)
         options.create_if_missing(not read_only)
         options.set_compression_type(DBCompressionType.lz4())
         options.set_write_buffer_size(32 << 20)
+        # By default, all that follows a damaged spot in the log is dropped without a word.
+        options.set_wal_recovery_mode(DBRecoveryMode.tolerate_corrupted_tail_records())
         options.set_keep_log_file_num(2)
         access = AccessType.read_only(False) if read_only else AccessType.read_write()
         with self._explained():
@@ -37,7 +52,9 @@ class Table:
     def need(self, key: str) -> bytes:
         value = self.get(key)
         if value is None:
-            raise StoreError(f"the store in {self.folder} is damaged: it lacks {key}")
+            raise self._failed(
+                DamagedError(f"the store in {self.folder} is damaged: it lacks {key}")
+            )
         return value
 
     def get_json(self, key: str) -> Any:
@@ -76,8 +93,8 @@ class Table:
 
     def close(self) -> None:
         db, self._open = self._open, None
-        # A reader is only dropped: rocksdict's close flushes, which a reader may not.
-        if db is not None and not self.read_only:
+        # rocksdict's close flushes, which a reader may not and a failed table cannot.
+        if db is not None and not (self.read_only or self.fault):
             with self._explained():
                 db.close()
 
@@ -100,7 +117,16 @@ class Table:
                     f"the store in {self.folder} is open for writing elsewhere; it takes one "
                     "writer at a time"
                 ) from None
-            raise StoreError(f"cannot use the store in {self.folder}: {error}") from None
+            if "Corruption" in str(error):
+                fault = DamagedError(f"the store in {self.folder} is damaged: {error}")
+                raise self._failed(fault) from None
+            raise self._failed(
+                StoreError(f"cannot use the store in {self.folder}: {error}")
+            ) from None
+
+    def _failed(self, fault: StoreError) -> StoreError:
+        self.fault = self.fault or fault
+        return fault
 
 
 def numbered(number: int) -> str:

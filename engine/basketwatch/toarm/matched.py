@@ -1,6 +1,6 @@
 """The blocks that a request matches, and the choice of how to mine them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -14,13 +14,15 @@ from basketwatch.errors import InputError
 from basketwatch.messages import Plan
 from basketwatch.mining.bitmaps import Bitmaps
 from basketwatch.mining.jit import Ints
-from basketwatch.mining.miner import Search, find_itemsets
+from basketwatch.mining.miner import Search
 from basketwatch.mining.rows import Itemsets, Rows
 from basketwatch.mining.rules import pick_from_frequent
 from basketwatch.mining.vocabulary import Vocabulary
+from basketwatch.relation import rollups
 from basketwatch.relation.blocks import Blocks, Piece
 from basketwatch.toarm import phases
 from basketwatch.toarm.numbering import Numbering
+from basketwatch.toarm.scanning import scan, stretches
 
 # Costs in nanoseconds, as measured. Only their ratios matter.
 _SCAN_AN_ITEM = 10
@@ -50,7 +52,7 @@ class Matched(Source):
 
     @property
     def tuples(self) -> int:
-        return sum(piece.pick(piece.blocks.contexts).size for piece in self.pieces)
+        return self.by_block("contexts").size
 
     def by_block(self, name: str) -> Ints:
         """A column of `Blocks` or of its `Tuples`, for all the matched blocks."""
@@ -64,7 +66,9 @@ class Matched(Source):
         except InputError as error:
             raise InputError(f"an item {error}") from None
 
-    def bitmaps(self) -> Sequence[Bitmaps]:
+    def bitmaps(self) -> Iterable[Bitmaps]:
+        if self._items > rollups.LEAN_FROM:
+            return (Bitmaps(Rows.join(parts)) for parts in stretches(self.pieces))
         return self._bitmaps
 
     @cached_property
@@ -82,7 +86,7 @@ class Matched(Source):
         try:
             frequent, plan = self._toarm(wanted.min_count)
         except _ScanInstead as reason:
-            found = find_itemsets([piece.baskets() for piece in self.pieces], wanted)
+            found = scan(self.pieces, wanted, self.count)
             return found, {"strategy": "scan", "reason": str(reason), "tuples": self.tuples}
         return pick_from_frequent(frequent, wanted), plan
 
@@ -136,7 +140,8 @@ class Matched(Source):
                 room -= count
             else:
                 thin.append(piece)
-        if 2 * sum(piece.size for piece in thin) > self.baskets:
+        too_many = sum(piece.item_count for piece in thin) > rollups.LEAN_FROM
+        if too_many or 2 * sum(piece.size for piece in thin) > self.baskets:
             raise _ScanInstead("most blocks are too thin, or were mined at a higher support")
         baskets = Rows.join([piece.baskets() for piece in thin])
         return [*good, Piece(Blocks.single(baskets, mine_block(baskets, room)))]
@@ -149,9 +154,4 @@ class Matched(Source):
 
     @cached_property
     def _items(self) -> float:
-        """About how many items the baskets hold."""
-        wholes = (piece.blocks.bitmaps for piece in self.pieces)
-        sizes = (piece.size for piece in self.pieces)
-        return sum(
-            n * whole.item_count / whole.size for n, whole in zip(sizes, wholes, strict=True)
-        )
+        return sum(piece.item_count for piece in self.pieces)

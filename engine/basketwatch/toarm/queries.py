@@ -9,7 +9,9 @@ from basketwatch.answers.finding import unsold_items
 from basketwatch.answers.request import Request, Slice
 from basketwatch.answers.result import Result
 from basketwatch.answers.tables import PlainTable
+from basketwatch.blocks.records import run_starts
 from basketwatch.errors import InputError
+from basketwatch.mining.jit import Ints
 from basketwatch.mining.miner import MAX_ROWS
 from basketwatch.relation.relation import Relation
 from basketwatch.relation.rollups import RollUps
@@ -78,19 +80,26 @@ class Queries:
         codes, places = np.unique(matched.by_block("contexts"), return_inverse=True)
         contexts = [relation.labels.contexts.labels[code] for code in codes.tolist()]
         ranks = np.argsort(sorted(range(codes.size), key=contexts.__getitem__))
-        order = np.lexsort((ranks[places], matched.by_block("intervals")))
+        blocks = np.column_stack([matched.by_block("intervals"), ranks[places]])
+        order = np.lexsort(blocks.T[::-1])
+        firsts = run_starts(blocks[order])[:-1]  # a block of a large interval has a tuple a slab
+
+        def summed(column: Ints) -> Ints:
+            return np.add.reduceat(column[order], firsts)
+
         named = [
             dict(zip(relation.settings.blocks.context, each, strict=True)) for each in contexts
         ]
-        intervals = matched.by_block("intervals")[order].tolist()
+        intervals = blocks[order[firsts], 0].tolist()
         periods = {each: (label(each), label(each + 1)) for each in set(intervals)}
-        counted = {"baskets": "baskets", "patterns": "pattern_counts", "min_count": "min_counts"}
         return PlainTable(
             {
-                "context": [dict(named[place]) for place in places[order].tolist()],
+                "context": [dict(named[place]) for place in places[order[firsts]].tolist()],
                 "from": [periods[each][0] for each in intervals],
                 "to": [periods[each][1] for each in intervals],
-                **{name: matched.by_block(of)[order].tolist() for name, of in counted.items()},
+                "baskets": summed(matched.by_block("baskets")).tolist(),
+                "patterns": summed(matched.by_block("pattern_counts")).tolist(),
+                "min_count": (summed(matched.by_block("min_counts") - 1) + 1).tolist(),
             }
         )
 

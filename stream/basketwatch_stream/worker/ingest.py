@@ -49,7 +49,7 @@ class Ingest:
         if hand_in.segment:
             await context.cluster.send("blocks", segment_records(hand_in.segment))
         await context.cluster.send("blocks", [state_record(f"progress/{number}", hand_in.progress)])
-        await owned.cursor.commit(hand_in.resume_at)
+        await owned.cursor.commit(hand_in.progress.resume_at)
 
     def _window(self, windowing: Windowing, fetch: Fetch) -> tuple[list[Rejected], HandIn | None]:
         (topic, number), now_us, rejected = fetch.partition, wall_clock_us(), []
