@@ -142,7 +142,9 @@ class Store:
             watermark_us = None
             for batch in batches:
                 now_us = self._clock_us()
-                decoded = self._decoder.decode(batch, now_us, relation.kept_from)
+                decoded = self._decoder.decode(
+                    batch, now_us, relation.kept_from, relation.labels.contexts
+                )
                 windowing.add(decoded, 0, now_us)
                 hand_in = windowing.due(now_us, caught_up=False, everything=True)
                 segments = [hand_in.segment.data] if hand_in and hand_in.segment else []
