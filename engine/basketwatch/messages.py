@@ -20,7 +20,7 @@ class Basket(TypedDict):
     id: NotRequired[Text | None]
     time: str | float
     items: NotRequired[list[Text]]
-    version: NotRequired[int | None]
+    version: NotRequired[int | str | None]
     void: NotRequired[bool | None]
 
 

@@ -101,6 +101,19 @@ class InputSettings(Struct, frozen=True, forbid_unknown_fields=True):
     scope: tuple[Name, ...] = ("store", "till")
     context: dict[str, Name] = {}
     exclude: tuple[str | int, ...] = ()
+    void_when: str | tuple[str | int, ...] | None = None
+    skip_missing_items: bool = False
+
+    def __post_init__(self) -> None:
+        if self.void_when == () or (isinstance(self.void_when, str) and self.void_when != "set"):
+            raise InputError(
+                'void_when is a list of the void field\'s values, such as ["CANCELED"], or "set" '
+                "for any value"
+            )
+        times = (self.time,) if isinstance(self.time, str) else self.time
+        for path in (self.id, *times, self.version, self.void, *self.context.values()):
+            if "[]" in path:
+                raise InputError(f"{shown(path)} has [], which only items and quantity may have")
 
 
 class KafkaSettings(Struct, frozen=True, forbid_unknown_fields=True):

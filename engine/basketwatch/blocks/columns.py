@@ -49,7 +49,7 @@ class Columns:
 
     def values(self, path: str) -> list[Any]:
         """One field of every message, or ABSENT."""
-        if "." in path:
+        if "." in path or "|" in path:
             return list(map(value_at, self.messages, repeat(path)))
         return list(map(dict.get, self.messages, repeat(path), repeat(ABSENT)))
 

@@ -14,6 +14,7 @@ from basketwatch.blocks.batch import Batch
 from basketwatch.blocks.calendar import Calendar
 from basketwatch.blocks.columns import Columns, Remembered
 from basketwatch.blocks.fields import ABSENT
+from basketwatch.blocks.lines import Lines
 from basketwatch.blocks.records import (
     CONTEXT,
     FACTS,
@@ -29,7 +30,7 @@ from basketwatch.blocks.records import (
 )
 from basketwatch.blocks.rejection import paths_read, reject
 from basketwatch.blocks.segment import Labels, Void
-from basketwatch.blocks.times import instant_us, iso
+from basketwatch.blocks.times import instant_us, iso, version_number
 from basketwatch.durations import DAY_US
 from basketwatch.errors import InputError
 from basketwatch.messages import Rejected
@@ -59,7 +60,7 @@ class Decoder:
         self.labels = Labels()
         self.calendar = Calendar(settings.blocks)
         self._settings, self._needs_times = settings, needs_times
-        self._paths = paths_read(settings)
+        self._paths, self._lines = paths_read(settings), Lines(settings.input)
         self._item_codes = Remembered(self._item_code)
         self._excluded = self.labels.items.encode(map(str, settings.input.exclude))
 
@@ -74,13 +75,14 @@ class Decoder:
 
         Once `stored_contexts` has reached its limit, no other context is let in.
         """
-        given, columns = self._settings.input, Columns(batch)
+        given, zone, columns = self._settings.input, self.calendar.zone, Columns(batch)
         facts = np.empty((len(batch.values), FACTS), np.int64)
         facts[:, OFFSET] = batch.positions
         facts[:, TIME] = self._times_us(columns, now_us, kept_from)
         facts[:, CONTEXT], facts[:, KEY] = self._identities(columns, batch, stored_contexts)
-        facts[:, VERSION] = columns.read(given.version, fields.version_number, 0)
-        voids = np.array(columns.read(given.void, fields.is_void, False), np.bool_)
+        facts[:, VERSION] = columns.read(given.version, partial(version_number, zone), 0)
+        is_void = partial(fields.is_void, given.void_when)
+        voids = np.array(columns.read(given.void, is_void, False), np.bool_)
         facts[:, FLAGS] = np.where(voids, VOID, SOLD)
         records = Records(facts, self._items(columns, np.flatnonzero(voids)))
 
@@ -158,18 +160,24 @@ class Decoder:
             )
         return self.labels.contexts[context]
 
-    def _items(self, columns: Columns, voids: Ints) -> Rows:
-        path, quantity = self._settings.input.items, self._settings.input.quantity
-        baskets: list[Any]
-        if "[]" in path:
-            read = partial(fields.items_at, path=path, quantity=quantity)
-            baskets = columns.convert(path, read, columns.messages, [])
-        else:
-            baskets = columns.values(path)
+    def _baskets(self, columns: Columns, voids: Ints) -> list[Any]:
+        """Each message's list of items. Where there is none at the path itself, lines are read."""
+        path, messages = self._settings.input.items, columns.messages
+        baskets = [ABSENT] * len(messages) if "[]" in path else columns.values(path)
         for index in chain(voids.tolist(), columns.faults):
             baskets[index] = []
+        if set(map(type, baskets)) == {list}:
+            return baskets
+
+        def read(at: int) -> Any:
+            return baskets[at] if type(baskets[at]) is list else self._lines.items(messages[at])
+
+        return columns.convert(path, read, range(len(messages)), [])
+
+    def _items(self, columns: Columns, voids: Ints) -> Rows:
+        path, baskets = self._settings.input.items, self._baskets(columns, voids)
         try:
-            if set(map(type, baskets)) != {list} or max(map(len, baskets)) > MAX_BASKET_ITEMS:
+            if max(map(len, baskets), default=0) > MAX_BASKET_ITEMS:
                 raise TypeError
             codes = map(self._item_codes.__getitem__, chain.from_iterable(baskets))
             rows = Rows(starts_of(np.fromiter(map(len, baskets), np.int64)), codes_of(codes))
@@ -179,11 +187,7 @@ class Decoder:
             rows = rows.keep_items(~np.isin(rows.items, self._excluded))
         return rows.distinct_items()
 
-    def _basket_codes(self, basket: Any) -> list[int]:
-        if basket is ABSENT:
-            raise InputError("is missing")
-        if type(basket) is not list:
-            raise InputError('must be a list, such as ["milk", "bread"]')
+    def _basket_codes(self, basket: list[Any]) -> list[int]:
         if len(basket) > MAX_BASKET_ITEMS:
             raise InputError(f"has more than the limit of {MAX_BASKET_ITEMS:,} items")
         try:

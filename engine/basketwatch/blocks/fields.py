@@ -1,5 +1,6 @@
 """Reads single fields of a message, and says what is wrong with them."""
 
+from functools import cache
 from typing import Any
 
 from basketwatch.errors import InputError, shown
@@ -38,17 +39,17 @@ def context_text(value: object) -> str:
     return optional_text(value)
 
 
-def version_number(value: object) -> int:
-    digits = optional_text(value) or "0"
-    if not (digits.isascii() and digits.removeprefix("-").isdigit() and abs(int(digits)) < 2**63):
-        raise InputError(f"must be a whole number, not {shown(value)}")
-    return int(digits)
+def is_blank(value: object) -> bool:
+    return value is ABSENT or value is None or value == ""
 
 
-def is_void(value: object) -> bool:
+def is_void(void_when: str | tuple[str | int, ...] | None, value: object) -> bool:
+    """True and false mean themselves, whatever `input.void_when` says of other values."""
     if value is ABSENT or value is None or type(value) is bool:
         return value is True
-    raise InputError("must be true or false")
+    if void_when is None:
+        raise InputError("must be true or false; for other values, set input.void_when")
+    return bool(value) if isinstance(void_when, str) else text(value) in map(str, void_when)
 
 
 def joined(parts: tuple[Any, ...]) -> Any:
@@ -57,41 +58,28 @@ def joined(parts: tuple[Any, ...]) -> Any:
     return odd[0] if odd else " ".join(map(str, parts))
 
 
+@cache
+def choices(path: str) -> tuple[tuple[str, ...], ...]:
+    """The names along each alternative of a path such as "after.id | before.id"."""
+    return tuple(tuple(each.strip().split(".")) for each in path.split("|"))
+
+
+def find(message: Any, path: str) -> tuple[Any, tuple[str, ...]]:
+    """The value of a path's first alternative that is not blank, and the names that lead to it."""
+    if path in message:
+        return message[path], (path,)
+    found: tuple[Any, tuple[str, ...]] = ABSENT, ()
+    for names in choices(path):
+        value = message
+        for name in names:
+            value = value.get(name, ABSENT) if type(value) is dict else ABSENT
+        if value is not ABSENT:
+            found = value, names
+            if not is_blank(value):
+                break
+    return found
+
+
 def value_at(message: Any, path: str) -> Any:
     """The value under a name, or at a path such as "order.id"."""
-    if path in message:
-        return message[path]
-    for name in path.split("."):
-        if type(message) is not dict or name not in message:
-            return ABSENT
-        message = message[name]
-    return message
-
-
-def items_at(message: Any, path: str, quantity: str | bool) -> Any:
-    """The items at a path such as "order.lines[].sku", less the lines that are no purchase."""
-    lines_path, _, item_path = path.partition("[]")
-    lines = value_at(message, lines_path)
-    if not item_path or type(lines) is not list:
-        return lines
-    items = []
-    for line in lines:
-        item = value_at(line, item_path[1:]) if type(line) is dict else ABSENT
-        if item is ABSENT:
-            raise InputError("is missing in one of the lines")
-        if all(_is_positive(value_at(line, name)) for name in _quantity_names(line, quantity)):
-            items.append(item)
-    return items
-
-
-def _quantity_names(line: dict[str, Any], quantity: str | bool) -> list[str]:
-    if isinstance(quantity, str):
-        return [quantity.rpartition("[].")[2]]
-    return [name for name in line if quantity and name.lower() == "quantity"]
-
-
-def _is_positive(quantity: Any) -> bool:
-    try:
-        return quantity is ABSENT or quantity is None or float(quantity) > 0
-    except (TypeError, ValueError):
-        raise InputError("has a line whose quantity is not a number") from None
+    return find(message, path)[0]

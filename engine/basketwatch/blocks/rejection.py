@@ -3,11 +3,13 @@
 import base64
 from collections.abc import Collection
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import orjson
 
 from basketwatch.blocks.batch import Batch
+from basketwatch.blocks.lines import Lines, spellings
 from basketwatch.messages import Rejected
 from basketwatch.settings import Settings
 
@@ -19,13 +21,8 @@ def paths_read(settings: Settings) -> frozenset[str]:
     given = settings.input
     times = [given.time] if isinstance(given.time, str) else given.time
     places = [given.context.get(name, name) for name in (*settings.blocks.context, *given.scope)]
-    paths = [given.id, *times, given.items, given.version, given.void, *places]
-    lines, nested, _ = given.items.partition("[].")
-    if nested and given.quantity:
-        usual = ["quantity", "Quantity", "QUANTITY"]
-        names = usual if given.quantity is True else [given.quantity.rpartition("[].")[2]]
-        paths += [f"{lines}.{name}" for name in names]
-    return frozenset(path.replace("[]", "") for path in paths)
+    paths = [given.id, *times, given.version, given.void, *places]
+    return frozenset(chain(*map(spellings, paths), Lines(given).paths()))
 
 
 def reject(batch: Batch, index: int, reason: str, paths: frozenset[str]) -> Rejected:

@@ -1,14 +1,15 @@
 """Instants as users write them, and as basketwatch keeps them: microseconds since 1970."""
 
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any
 
-from basketwatch.blocks.fields import ABSENT
+from basketwatch.blocks.fields import ABSENT, optional_text
 from basketwatch.durations import SECOND_US
 from basketwatch.errors import InputError, shown
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MILLISECONDS_FROM = 10**11
+_MILLISECONDS_FROM, _MICROSECONDS_FROM, _NANOSECONDS_FROM = 10**11, 10**14, 10**17
 _EARLIEST_US = -2_208_988_800 * SECOND_US  # 1900
 _LATEST_US = 221_845_392_000 * SECOND_US  # 9000
 
@@ -25,7 +26,10 @@ def instant_us(zone: tzinfo, value: Any) -> int:
             time_us = round(moment.timestamp() * 1e6)
         elif kind in (int, float, str):
             number = float(value)
-            time_us = round(number * (1e3 if number >= _MILLISECONDS_FROM else 1e6))
+            if number < _MICROSECONDS_FROM:
+                time_us = round(number * (1e3 if number >= _MILLISECONDS_FROM else 1e6))
+            else:  # too many digits for a float
+                time_us = int(value) // (1000 if number >= _NANOSECONDS_FROM else 1)
         else:
             raise ValueError
     except (ValueError, OverflowError):
@@ -37,6 +41,18 @@ def instant_us(zone: tzinfo, value: Any) -> int:
     if not _EARLIEST_US <= time_us < _LATEST_US:
         raise InputError(f"{shown(value)} is not between the years 1900 and 9000")
     return time_us
+
+
+def version_number(zone: tzinfo, value: object) -> int:
+    """A whole number, or the microseconds of a time such as an order's `updated_at`."""
+    written = optional_text(value) or "0"
+    if written.isascii() and written.removeprefix("-").isdigit():
+        if abs(int(written)) < 2**63:
+            return int(written)
+    elif "-" in written:  # or "1.5" would pass as epoch seconds
+        with suppress(InputError):
+            return instant_us(zone, written)
+    raise InputError(f"must be a whole number or an ISO 8601 time, not {shown(value)}")
 
 
 def moment_at(time_us: int, zone: tzinfo) -> datetime:
