@@ -176,6 +176,7 @@ Window = TypedDict(
     {
         "id": str,
         "monitor": str,
+        "level": NotRequired[str],
         "group": dict[str, str],
         "from": str,
         "to": str,
@@ -203,6 +204,7 @@ class Alert(TypedDict):
 
     id: str
     monitor: str
+    level: NotRequired[str]
     group: dict[str, str]
     at: str
     change: Literal["stronger", "weaker"]
@@ -239,6 +241,7 @@ class Digest(TypedDict):
 
     id: str
     monitor: str
+    level: NotRequired[str]
     group: dict[str, str]
     at: str
     part: int

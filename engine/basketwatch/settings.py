@@ -2,14 +2,16 @@
 
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import msgspec
 from msgspec import Meta, Struct
 
+from basketwatch.answers.levels import AS_SOLD, check_level
 from basketwatch.answers.request import CALENDAR_FILTERS, TopicName, Where
 from basketwatch.durations import (
     DAY_US,
@@ -30,6 +32,7 @@ Name = Annotated[str, Meta(min_length=1)]
 # Not tuple[Name, Name]: in a union with Name, msgspec 0.23 crashes the garbage collector.
 TwoNames = Annotated[tuple[Name, ...], Meta(min_length=2, max_length=2)]
 Items = Annotated[tuple[str | int, ...], Meta(min_length=1, max_length=32)]
+Columns = tuple[Name, ...] | dict[str, Name]  # names, or each name's column
 
 # These decide a basket's block and identity, so stored data depends on them.
 _FIXED = (
@@ -39,6 +42,11 @@ _FIXED = (
     ("blocks", "day_starts"),
     ("input", "scope"),
 )
+_PATHS = {
+    "catalogue": ("file",),
+    "stores": ("file",),
+    "security": ("ca_file", "cert_file", "key_file", "password_file"),
+}
 
 
 def _is_interval(text: str) -> bool:
@@ -47,6 +55,20 @@ def _is_interval(text: str) -> bool:
     length_us = duration_us(text)
     whole_seconds = length_us > 0 and length_us % SECOND_US == 0
     return whole_seconds and (length_us == WEEK_US or DAY_US % length_us == 0)
+
+
+def _check_context(fields: Collection[str], section: str) -> None:
+    if len(set(fields)) < len(fields):
+        raise InputError("context names a field twice")
+    for field in set(fields) & {*CALENDAR_FILTERS, "day", "week"}:
+        raise InputError(
+            f"context cannot be called {field!r}, which requests use for the calendar; "
+            f"give it another name and map that under {section} context"
+        )
+
+
+def _columns_of(columns: Columns) -> Iterable[str]:
+    return columns.values() if isinstance(columns, dict) else columns
 
 
 class BlockSettings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -76,13 +98,7 @@ class BlockSettings(Struct, frozen=True, forbid_unknown_fields=True):
             ) from None
         if not re.fullmatch(r"([01][0-9]|2[0-3]):[0-5][0-9]", self.day_starts):
             raise InputError(f'day_starts {shown(self.day_starts)} is not a time such as "04:00"')
-        if len(set(self.context)) < len(self.context):
-            raise InputError("context names a field twice")
-        for field in set(self.context) & {*CALENDAR_FILTERS, "day", "week"}:
-            raise InputError(
-                f"context cannot be called {field!r}, which requests use for the calendar; "
-                "give it another name and map that under [input] context"
-            )
+        _check_context(self.context, "[input]")
         for length in (self.grace, self.idle):
             duration_us(length)
         if self.keep != "forever" and not duration_us(self.keep):
@@ -114,6 +130,64 @@ class InputSettings(Struct, frozen=True, forbid_unknown_fields=True):
         for path in (self.id, *times, self.version, self.void, *self.context.values()):
             if "[]" in path:
                 raise InputError(f"{shown(path)} has [], which only items and quantity may have")
+
+
+class LookupSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    """A table in a file."""
+
+    section: ClassVar[str]
+
+    file: Name
+    sheet: Name | None = None
+    encoding: Name | None = None
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Those to read, the key first."""
+        raise NotImplementedError
+
+
+class CatalogueSettings(LookupSettings, frozen=True):
+    """The file that gives items display names and levels."""
+
+    section: ClassVar[str] = "catalogue"
+
+    item: Name = "item"
+    name: Name | None = None
+    levels: Columns = ()
+
+    def __post_init__(self) -> None:
+        if not (self.name or self.levels):
+            raise InputError('give name or levels, such as levels = ["category"]')
+        if AS_SOLD in self.levels or "" in self.levels:
+            raise InputError(
+                f'a level cannot be called "{AS_SOLD}" or ""; name it as in {{ group = "code" }}'
+            )
+        if len(set(self.levels)) < len(self.levels):
+            raise InputError("levels names one twice")
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.item, *_columns_of(self.levels), *filter(None, [self.name]))
+
+
+class StoresSettings(LookupSettings, frozen=True):
+    """The file that gives more context for each value of one context field."""
+
+    section: ClassVar[str] = "stores"
+
+    key: Name = "store"
+    column: Name | None = None  # that holds the key; by default the one of its name
+    context: Columns = ()
+
+    def __post_init__(self) -> None:
+        if not self.context:
+            raise InputError('give the fields to look up, such as context = ["region"]')
+        _check_context(self.context, "[stores]")
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.column or self.key, *_columns_of(self.context))
 
 
 class KafkaSettings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -170,6 +244,7 @@ class MonitorSettings(Struct, frozen=True, forbid_unknown_fields=True):
     baseline: Name | None = None
     fdr: float = 0.01
     watch: tuple[WatchedRule, ...] = ()
+    level: Name | None = None
 
     def __post_init__(self) -> None:
         check_share("fdr", self.fdr)
@@ -187,6 +262,8 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     kafka: KafkaSettings = KafkaSettings()
     monitor: tuple[MonitorSettings, ...] = ()
     security: SecuritySettings = SecuritySettings()
+    catalogue: CatalogueSettings | None = None
+    stores: StoresSettings | None = None
 
     def __post_init__(self) -> None:
         for field in set(self.input.context) - {*self.blocks.context, *self.input.scope}:
@@ -194,12 +271,41 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
         if len({monitor.name for monitor in self.monitor}) < len(self.monitor):
             raise InputError("two monitors have the same name")
         for monitor in self.monitor:
-            try:
-                self._check_monitor(monitor)
-            except InputError as error:
-                raise InputError(f"monitor {shown(monitor.name)}: {error}") from None
+            with about_monitor(monitor):
+                self._check_lengths(monitor)
+        if self.stores:
+            self._check_stores(self.stores)
 
-    def _check_monitor(self, monitor: MonitorSettings) -> None:
+    @property
+    def levels(self) -> tuple[str, ...]:
+        return tuple(self.catalogue.levels) if self.catalogue else ()
+
+    @property
+    def context_fields(self) -> tuple[str, ...]:
+        """Those of the messages, then those that are looked up."""
+        return (*self.blocks.context, *(self.stores.context if self.stores else ()))
+
+    def check_names(self, monitor: MonitorSettings) -> None:
+        """Refuse a monitor whose level or context fields these settings lack."""
+        with about_monitor(monitor):
+            check_level(monitor.level, self.levels)
+            for field in {*monitor.by, *(set(monitor.where) - set(CALENDAR_FILTERS))}:
+                if field not in self.context_fields:
+                    raise unknown("context field", field, self.context_fields)
+
+    def _check_stores(self, stores: StoresSettings) -> None:
+        if stores.key not in self.blocks.context:
+            raise InputError(
+                f"[stores] looks up by {shown(stores.key)}, which is not in blocks.context; add it "
+                "there, or set key to a field that is"
+            )
+        for field in set(stores.context) & set(self.blocks.context):
+            raise InputError(
+                f"{shown(field)} is in both [stores] context and blocks.context, which is for "
+                "what messages carry; take it out of one"
+            )
+
+    def _check_lengths(self, monitor: MonitorSettings) -> None:
         for length in filter(
             None, (monitor.window, monitor.slide, monitor.recent, monitor.baseline)
         ):
@@ -208,9 +314,6 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
         keep = self.blocks.keep
         if keep != "forever" and longest_us(monitor.window) > duration_us(keep):
             raise InputError(f"its window, {monitor.window}, is longer than blocks.keep, {keep}")
-        for field in {*monitor.by, *(set(monitor.where) - set(CALENDAR_FILTERS))}:
-            if field not in self.blocks.context:
-                raise unknown("context field", field, self.blocks.context)
 
     def layout(self) -> dict[str, Any]:
         """The settings that cannot change once there is data, by their dotted names."""
@@ -218,29 +321,56 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
         return {name: list(v) if isinstance(v, tuple) else v for name, v in values.items()}
 
 
-def read_config(path: str | Path) -> dict[str, Any]:
-    """The contents of a settings file, not yet checked."""
+@contextmanager
+def about_monitor(monitor: MonitorSettings) -> Iterator[None]:
     try:
-        return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+        yield
+    except InputError as error:
+        raise InputError(f"monitor {shown(monitor.name)}: {error}") from None
+
+
+def read_config(path: str | Path) -> dict[str, Any]:
+    """The contents of a settings file, not yet checked. Its paths are made absolute."""
+    try:
+        config = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"cannot read the settings file {path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8, which TOML requires; save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
+    return _anchored(config, Path(path).parent)
+
+
+def _anchored(config: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """Stored settings are read from anywhere, so they hold no relative path."""
+    anchored = dict(config)
+    for part, keys in _PATHS.items():
+        if isinstance(section := config.get(part), Mapping):
+            paths = {key: section[key] for key in keys if isinstance(section.get(key), str | Path)}
+            absolute = {key: str((folder / path).absolute()) for key, path in paths.items() if path}
+            anchored[part] = {**section, **absolute}
+    return anchored
+
+
+def _checked(config: Mapping[str, Any]) -> Settings:
+    settings = convert(_anchored(config, Path()), Settings, "setting")
+    for monitor in settings.monitor:
+        settings.check_names(monitor)
+    return settings
 
 
 def resolve_settings(config: Mapping[str, Any] | None, stored: Settings | None = None) -> Settings:
     """A file's settings, or with no file the stored ones. Fixed ones that it omits are kept too."""
     if stored is None:
-        return convert(config or {}, Settings, "setting")
+        return _checked(config or {})
     if config is None:
         return stored
     completed = dict(config)
     for part, key in (*_FIXED, ("kafka", "baskets_topic")):
         if isinstance(given := completed.get(part, {}), Mapping):
             completed[part] = {key: getattr(getattr(stored, part), key), **given}
-    return convert(completed, Settings, "setting")
+    return _checked(completed)
 
 
 def check_layout(layout: Mapping[str, Any], stored: Mapping[str, Any]) -> None:

@@ -3,7 +3,10 @@
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from basketwatch.answers.answer import answer
+from basketwatch.answers.levels import AS_SOLD, Catalogue, Level
 from basketwatch.answers.request import Request, parse_request
 from basketwatch.answers.result import Result
 from basketwatch.answers.source import Source
@@ -13,6 +16,7 @@ from basketwatch.mining.baskets import Baskets
 from basketwatch.mining.bitmaps import Bitmaps
 from basketwatch.mining.miner import Search, find_itemsets
 from basketwatch.mining.rows import Itemsets
+from basketwatch.mining.vocabulary import Vocabulary
 
 
 class _InMemory(Source):
@@ -43,7 +47,13 @@ def mine(baskets: Baskets | Iterable[Iterable[Hashable]], **request: Any) -> Res
     return answer_in_memory(parsed, baskets if isinstance(baskets, Baskets) else Baskets(baskets))
 
 
-def answer_in_memory(request: Request, baskets: Baskets, default_support: float = 0.01) -> Result:
+def answer_in_memory(
+    request: Request,
+    baskets: Baskets,
+    default_support: float = 0.01,
+    catalogue: Catalogue | None = None,
+) -> Result:
+    """A catalogue is for baskets whose items are text, as those of a file are."""
     if (
         request.where
         or request.from_
@@ -53,6 +63,23 @@ def answer_in_memory(request: Request, baskets: Baskets, default_support: float 
         raise InputError(
             "where, from, to, compare, locate and blocks need stored baskets; load them first"
         )
+    if catalogue:
+        return _answer_at_level(request, baskets, default_support, catalogue)
+    if request.level not in (None, AS_SOLD):
+        raise InputError("level needs a [catalogue] in the settings; load the baskets with one")
     result = answer(request, _InMemory(baskets), default_support)
     result.id = request.id
+    return result
+
+
+def _answer_at_level(
+    request: Request, baskets: Baskets, default_support: float, catalogue: Catalogue
+) -> Result:
+    sold = Vocabulary[str]()
+    sold.encode(baskets.labels)
+    level = Level(request.level, catalogue, sold)
+    request = replace(level.respelled(request, str), level=None)
+    rolled_up = Baskets.from_codes(level.rolled_up(baskets.rows), level.items.labels)
+    result = answer_in_memory(request, rolled_up, default_support)
+    result.hint = level.hint(request.named_items) or result.hint
     return result

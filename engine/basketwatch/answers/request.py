@@ -68,6 +68,7 @@ class Request(Slice, frozen=True):
     baseline: Slice | None = None
     by: list[str] = []
     fdr: float = 0.01
+    level: str | None = None
     reply_to: TopicName | None = None
 
     def __post_init__(self) -> None:

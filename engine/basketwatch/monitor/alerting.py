@@ -34,6 +34,11 @@ class Occasion:
     at: str
 
 
+def sender(settings: MonitorSettings) -> dict[str, str]:
+    """The fields by which a message tells its monitor."""
+    return {"monitor": settings.name} | ({"level": settings.level} if settings.level else {})
+
+
 class Alerting:
     """`latches` holds the last window end at which each change was significant.
 
@@ -43,7 +48,8 @@ class Alerting:
     def __init__(
         self, settings: MonitorSettings, relation: Relation, lengths: Lengths, start: Checkpoint
     ) -> None:
-        self._settings, self._items = settings, relation.labels.items
+        self._settings, self._level = settings, relation.lookups.level(settings.level)
+        self._items = self._level.items
         self._quiet = max(lengths.window, lengths.slide)
         self._periods = [
             sentences.length(count, relation.settings.blocks.interval)
@@ -107,7 +113,10 @@ class Alerting:
 
     def watched(self, rule: WatchedRule, window: SWMax, occasion: Occasion) -> list[Emitted]:
         """An alert if a named rule stands otherwise than it did at the slide before."""
-        left, right = (sorted(set(map(str, side))) for side in (rule.antecedent, rule.consequent))
+        left, right = (
+            sorted({self._level.spelled(str(item)) for item in side})
+            for side in (rule.antecedent, rule.consequent)
+        )
         hits, tries = (self._count(window, items) for items in ({*left, *right}, left))
         enough = hits >= (min_count_for(rule.support, window.baskets) if rule.support else 1)
         holds = enough and hits >= exact(rule.confidence) * tries
@@ -172,7 +181,7 @@ class Alerting:
         }
 
     def _about(self, occasion: Occasion, *subject: Any) -> dict[str, Any]:
-        about = {"monitor": self._settings.name, "group": occasion.group, "at": occasion.at}
+        about = {**sender(self._settings), "group": occasion.group, "at": occasion.at}
         return {"id": xxh3_128_hexdigest(orjson.dumps([about, subject])), **about}
 
     def _is_news(self, occasion: Occasion, *subject: Any) -> bool:
@@ -181,8 +190,10 @@ class Alerting:
         return news
 
     def _name(self, occasion: Occasion, *subject: Any) -> str:
-        """With `where` in it, a monitor that is pointed at other baskets starts afresh."""
-        return xxh3_64_hexdigest(orjson.dumps([self._settings.where, occasion.group, subject]))
+        """With `where` and `level` in it, a monitor that is pointed elsewhere starts afresh."""
+        level = filter(None, [self._settings.level])
+        parts = [self._settings.where, occasion.group, subject, *level]
+        return xxh3_64_hexdigest(orjson.dumps(parts))
 
     def _names(self, itemsets: Rows, row: int) -> list[str]:
         codes = itemsets.items[itemsets.starts[row] : itemsets.starts[row + 1]]

@@ -8,28 +8,26 @@ import orjson
 from msgspec.structs import replace
 from xxhash import xxh3_64_hexdigest, xxh3_128_hexdigest
 
-from basketwatch.answers.request import Slice
+from basketwatch.answers.request import CALENDAR_FILTERS, Slice
 from basketwatch.blocks.calendar import Calendar
-from basketwatch.errors import InputError, shown
 from basketwatch.messages import Emitted
-from basketwatch.monitor.alerting import Alerting, Occasion
+from basketwatch.monitor.alerting import Alerting, Occasion, sender
 from basketwatch.monitor.checkpoints import Checkpoint, Key, Sent, checkpoint_key, stored_checkpoint
 from basketwatch.monitor.group import Group, Lengths
 from basketwatch.monitor.panes import GroupPanes
 from basketwatch.relation.relation import Relation
 from basketwatch.relation.selection import Selection
-from basketwatch.settings import MonitorSettings, Settings
+from basketwatch.settings import MonitorSettings, Settings, about_monitor
 
 _STATED = ("baskets", "min_count", "maximal", "rules", "maximal_total", "rules_total")
 
 
 def check_monitors(settings: Settings) -> None:
-    """Refuse a monitor whose `where` cannot be applied to these blocks."""
+    """Refuse a monitor whose `where` has values that cannot be applied to these blocks."""
     for monitor in settings.monitor:
-        try:
-            Selection(Calendar(settings.blocks), settings.blocks.context, Slice(monitor.where))
-        except InputError as error:
-            raise InputError(f"monitor {shown(monitor.name)}: {error}") from None
+        with about_monitor(monitor):
+            fields = [name for name in monitor.where if name not in CALENDAR_FILTERS]
+            Selection(Calendar(settings.blocks), fields, Slice(monitor.where))
 
 
 class Monitor:
@@ -38,6 +36,7 @@ class Monitor:
     def __init__(
         self, settings: MonitorSettings, relation: Relation, start: Checkpoint | None = None
     ) -> None:
+        relation.settings.check_names(settings)
         start = start or stored_checkpoint(relation, settings)
         self.settings, self._relation, self.key = settings, relation, checkpoint_key(settings)
         self._lengths = Lengths.of(settings, relation.settings.blocks)
@@ -157,9 +156,8 @@ class Monitor:
     def _messages(self, key: Key, end: int, alerts: bool) -> list[Emitted]:
         """A group's window, unless the last one sent said the same; then its news, if wanted."""
         if key not in self._groups:
-            self._groups[key] = Group(
-                self.settings, self._lengths, self._relation.labels.items.labels
-            )
+            labels = self._relation.lookups.level(self.settings.level).items.labels
+            self._groups[key] = Group(self.settings, self._lengths, labels)
         group, panes, before = self._groups[key], self._panes.of(key), self._slide_start(end - 1, 0)
         earlier = partial(self._panes.also, key, range(before - self._lengths.window, before))
         since = self._since.setdefault(key, min(panes, default=end))
@@ -189,7 +187,7 @@ class Monitor:
             "id": xxh3_128_hexdigest(
                 orjson.dumps([self.settings.name, occasion.group, occasion.at])
             ),
-            "monitor": self.settings.name,
+            **sender(self.settings),
             "group": occasion.group,
             "from": self._relation.calendar.label(end - self._lengths.window),
             "to": occasion.at,

@@ -9,7 +9,6 @@ from basketwatch.mining.rows import Rows
 from basketwatch.monitor.checkpoints import Key
 from basketwatch.relation.blocks import Piece
 from basketwatch.relation.relation import Relation
-from basketwatch.relation.selection import Selection
 from basketwatch.settings import MonitorSettings
 
 
@@ -17,10 +16,9 @@ class GroupPanes:
     """A pane stays the same object for as long as its baskets stay the same."""
 
     def __init__(self, settings: MonitorSettings, relation: Relation) -> None:
-        fields = relation.settings.blocks.context
-        self._relation = relation
-        self._selection = Selection(relation.calendar, fields, Slice(settings.where))
-        self._by = [fields.index(field) for field in settings.by]
+        self._relation, self._level = relation, relation.lookups.level(settings.level)
+        self._selection = relation.select(Slice(settings.where))
+        self._by = [relation.settings.context_fields.index(field) for field in settings.by]
         self._by_interval: dict[int, dict[Key, Rows]] = {}
         self._span, self._revision = range(0), -1
 
@@ -66,12 +64,12 @@ class GroupPanes:
         for piece in self._relation.pieces(interval, self._selection):
             for key, baskets in self._by_group(piece).items():
                 parts[key].append(baskets)
-        return {key: Rows.join(some) for key, some in parts.items()}
+        return {key: self._level.rolled_up(Rows.join(some)) for key, some in parts.items()}
 
     def _by_group(self, piece: Piece) -> dict[Key, Rows]:
         if not self._by:
             return {(): piece.baskets()}
-        labels, blocks = self._relation.labels.contexts.labels, piece.blocks
+        labels, blocks = self._relation.lookups.contexts(), piece.blocks
         members = defaultdict(list)
         for block in piece.pick(np.arange(blocks.contexts.size)).tolist():
             context = labels[blocks.contexts[block]]

@@ -7,6 +7,7 @@ import msgspec
 
 from basketwatch.blocks.packing import FORMAT, check_format
 from basketwatch.errors import StoreError
+from basketwatch.relation.lookups import current_copies
 from basketwatch.relation.table import Changes, Table
 from basketwatch.settings import Settings, check_layout, resolve_settings
 
@@ -32,9 +33,12 @@ def settings_for(table: Table, config: Mapping[str, Any] | None, writer: str | N
     stored = stored_settings(table, writer)
     holds_data = any(True for _ in table.scan("labels/"))
     if stored is None or not (holds_data or config is None):
-        return resolve_settings(config)
-    settings = resolve_settings(config, stored)
-    check_layout(settings.layout(), stored.layout())
+        settings = resolve_settings(config)
+    else:
+        settings = resolve_settings(config, stored)
+        check_layout(settings.layout(), stored.layout())
+    if writer and config is not None:
+        current_copies(table, settings)  # or settings with a bad file would be remembered
     return settings
 
 

@@ -12,6 +12,7 @@ import msgspec
 import orjson
 from cachetools import LRUCache
 
+from basketwatch.answers.request import Slice
 from basketwatch.blocks.calendar import Calendar
 from basketwatch.blocks.merging import merge_segments
 from basketwatch.blocks.segment import Labels, Segment, Void, decode_segment
@@ -19,6 +20,7 @@ from basketwatch.durations import duration_us
 from basketwatch.relation import slabs, stored
 from basketwatch.relation.blocks import Blocks, Piece
 from basketwatch.relation.forgetting import Forget, Forgotten
+from basketwatch.relation.lookups import Lookups
 from basketwatch.relation.pending import Pending
 from basketwatch.relation.selection import Selection
 from basketwatch.relation.slabs import Slab
@@ -40,6 +42,7 @@ class Relation:
         self.calendar = Calendar(settings.blocks)
         self.lock = threading.RLock()
         self.labels = Labels()
+        self.lookups = Lookups(table, settings, self.labels)
         self.watermark_us: int | None = table.get_json("watermark")
         self.revision = 0  # counts changes since the relation was opened
         self.duplicates = 0  # messages that merged into another since then
@@ -134,6 +137,10 @@ class Relation:
             stored.free_disk(self.table, min(touched), max(touched))
         return deleted
 
+    def select(self, slice_: Slice) -> Selection:
+        """A selection that may go by looked-up context too."""
+        return Selection(self.calendar, self.settings.context_fields, slice_)
+
     def intervals(self, selection: Selection | None = None) -> list[int]:
         """The intervals that have been handed anything, ascending."""
         with self.lock:
@@ -165,7 +172,7 @@ class Relation:
     def pieces(self, interval: int, selection: Selection) -> list[Piece]:
         """The selected blocks of an interval."""
         every = self.blocks(interval) if selection.covers(interval) else []
-        contexts = self.labels.contexts.labels
+        contexts = self.lookups.contexts()
         return list(filter(None, (selection.piece(blocks, contexts) for blocks in every)))
 
     def cached(self, key: Hashable) -> Blocks | None:

@@ -2,7 +2,7 @@
 
 There are two of each. One joins the blocks' arrays and keeps every block. The other has all their
 baskets as one tuple. Both are derived data and live in the cache, under a key that changes whenever
-one of the blocks does.
+one of the blocks does. Each level of the catalogue has its own.
 """
 
 from collections.abc import Hashable, Iterator, Sequence
@@ -11,9 +11,11 @@ from typing import NamedTuple
 
 from cachetools import LRUCache
 
+from basketwatch.answers.levels import Level
 from basketwatch.blocks.patterns import mine_block
 from basketwatch.mining.thresholds import min_count_for
 from basketwatch.relation.blocks import Blocks, Piece
+from basketwatch.relation.level_blocks import LevelBlocks
 from basketwatch.relation.relation import Relation
 from basketwatch.relation.selection import Selection
 
@@ -27,6 +29,15 @@ class _Run(NamedTuple):
 
     blocks: list[Blocks]
     key: Hashable = None
+    built: bool = False  # they are a roll-up already
+
+
+class Wanted(NamedTuple):
+    """The form in which blocks are wanted."""
+
+    level: Level | None = None  # to roll their items up to
+    as_one: bool = False  # a tuple may stand for many blocks
+    with_patterns: bool = False  # at a level, each block must be mined
 
 
 class RollUps:
@@ -34,65 +45,76 @@ class RollUps:
 
     def __init__(self, relation: Relation) -> None:
         self._relation = relation
+        self._level_blocks = LevelBlocks(relation)
         self._wanted: LRUCache[Hashable, bool] = LRUCache(10_000)
 
     def cover(
-        self, selections: Sequence[Selection], as_one: bool
+        self, selections: Sequence[Selection], wanted: Wanted
     ) -> tuple[list[list[Piece]], str | None]:
-        """Each selection's blocks as they stand at one moment, and that moment's `through`.
-
-        With `as_one`, a tuple may stand for many blocks.
-        """
+        """Each selection's blocks as they stand at one moment, and that moment's `through`."""
         relation = self._relation
         for selection in selections:  # merging can take long, so it lets go of the lock in between
             relation.settle(filter(selection.covers, relation.unsettled()))
         with relation.lock:
-            mined = [as_one and selection.all_contexts for selection in selections]
+            forms = [wanted._replace(as_one=wanted.as_one and s.all_contexts) for s in selections]
             runs = [
-                self._all_runs(relation.intervals(selection), one)
-                for selection, one in zip(selections, mined, strict=True)
+                self._all_runs(relation.intervals(selection), form)
+                for selection, form in zip(selections, forms, strict=True)
             ]
             through = relation.through
-        covers = []
-        for selection, one, some in zip(selections, mined, runs, strict=True):
-            every = (blocks for run in some for blocks in self._built(run, one))
-            pieces = (selection.piece(blocks, relation.labels.contexts.labels) for blocks in every)
+        covers, contexts = [], relation.lookups.contexts()
+        for selection, form, some in zip(selections, forms, runs, strict=True):
+            every = (blocks for run in some for blocks in self._built(run, form))
+            pieces = (selection.piece(blocks, contexts) for blocks in every)
             covers.append([piece for piece in pieces if piece])
         return covers, through
 
-    def _all_runs(self, intervals: Sequence[int], as_one: bool) -> list[_Run]:
+    def _all_runs(self, intervals: Sequence[int], form: Wanted) -> list[_Run]:
         relation = self._relation
         if sum(relation.size(interval).items for interval in intervals) > LEAN_FROM:
             return [_Run(relation.blocks(interval, lean=True)) for interval in intervals]
-        return list(self._runs(intervals, as_one, "month"))
+        return list(self._runs(intervals, form, "month"))
 
-    def _runs(self, intervals: Sequence[int], as_one: bool, period: str) -> Iterator[_Run]:
+    def _runs(self, intervals: Sequence[int], form: Wanted, period: str) -> Iterator[_Run]:
         relation, calendar = self._relation, self._relation.calendar
         for _, grouped in groupby(
             intervals, calendar.day_of if period == "day" else calendar.month_of
         ):
             members = tuple(grouped)
-            key = members, relation.changed_at(members), as_one
+            key = members, relation.changed_at(members), form
             if built := relation.cached(key):
-                yield _Run([built])
+                yield _Run([built], built=True)
                 continue
             blocks, baskets, *_ = map(sum, zip(*map(relation.size, members), strict=True))
             thin = 0 < baskets < blocks * _LARGE_BLOCK
             if thin and baskets > _MAX_BASKETS and period == "month":
-                yield from self._runs(members, as_one, "day")
+                yield from self._runs(members, form, "day")
                 continue
             due = thin and baskets <= _MAX_BASKETS
-            due = due and (blocks if as_one else len(members)) > 1 and key in self._wanted
+            due = due and (blocks if form.as_one else len(members)) > 1 and key in self._wanted
             self._wanted[key] = True
             yield _Run(
                 [each for at in members for each in relation.blocks(at)], key if due else None
             )
 
-    def _built(self, run: _Run, as_one: bool) -> list[Blocks]:
-        if run.key is None:
+    def _at_level(self, run: _Run, form: Wanted) -> list[Blocks]:
+        """Slabs that no roll-up takes in are mined when they are wanted for the second time."""
+        if form.level is None or run.built:
             return run.blocks
-        blocks = Blocks.join(run.blocks)
-        if as_one:
+        level, source, alone = form.level, self._level_blocks, form.as_one and run.key is None
+        return [
+            source.of(
+                slab, level, form.with_patterns or (alone and source.wanted_before(slab, level))
+            )
+            for slab in run.blocks
+        ]
+
+    def _built(self, run: _Run, form: Wanted) -> list[Blocks]:
+        parts = self._at_level(run, form)
+        if run.key is None:
+            return parts
+        blocks = Blocks.join(parts)
+        if form.as_one:
             min_count = min_count_for(self._relation.settings.blocks.support, blocks.baskets.size)
             blocks = Blocks.single(blocks.baskets, mine_block(blocks.baskets, min_count))
         self._relation.cache(run.key, blocks)

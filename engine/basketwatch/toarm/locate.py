@@ -60,7 +60,7 @@ def _groups(
     by: Sequence[str], relation: Relation, matched: Matched
 ) -> tuple[list[dict[str, str]], Ints]:
     """The groups in the order of their values, and the group of each matched block."""
-    fields, calendar = relation.settings.blocks.context, relation.calendar
+    fields, calendar = relation.settings.context_fields, relation.calendar
     for name in by:
         if name not in (*fields, *_PERIODS):
             raise unknown("field in by:", name, [*fields, *_PERIODS])
@@ -70,13 +70,14 @@ def _groups(
         raise InputError("by takes only one of day, week and month")
 
     contexts, intervals = (matched.by_block(column) for column in ("contexts", "intervals"))
+    known = relation.lookups.contexts()
     group, values_by_name = np.zeros(contexts.size, np.int64), {}
     for name in dict.fromkeys(by):
         codes, places = np.unique(intervals if name in _PERIODS else contexts, return_inverse=True)
         if name in _PERIODS:
             labels = [_PERIODS[name](calendar.day_of(code)) for code in codes.tolist()]
         else:
-            labels = [relation.labels.contexts.labels[code][fields.index(name)] for code in codes]
+            labels = [known[code][fields.index(name)] for code in codes]
         values, ranks = np.unique(np.array(labels, object), return_inverse=True)
         values_by_name[name] = values[ranks[places]]
         group = np.unique(group * values.size + ranks[places], return_inverse=True)[1]

@@ -38,6 +38,13 @@ class _ScanInstead(Exception):
     """Its argument is the reason."""
 
 
+def item_text(item: Any) -> str:
+    try:
+        return text(item)
+    except InputError as error:
+        raise InputError(f"an item {error}") from None
+
+
 class Matched(Source):
     def __init__(
         self,
@@ -61,10 +68,7 @@ class Matched(Source):
         )
 
     def code_of(self, item: Any) -> int | None:
-        try:
-            return self._vocabulary.get(text(item))
-        except InputError as error:
-            raise InputError(f"an item {error}") from None
+        return self._vocabulary.get(item_text(item))
 
     def bitmaps(self) -> Iterable[Bitmaps]:
         if self._items > rollups.LEAN_FROM:

@@ -6,7 +6,8 @@ from basketwatch.answers.answer import answer, min_count_of, why_empty
 from basketwatch.answers.compare import compare
 from basketwatch.answers.differences import TOO_LITTLE
 from basketwatch.answers.finding import unsold_items
-from basketwatch.answers.request import Request, Slice
+from basketwatch.answers.levels import Level
+from basketwatch.answers.request import Request
 from basketwatch.answers.result import Result
 from basketwatch.answers.tables import PlainTable
 from basketwatch.blocks.records import run_starts
@@ -14,11 +15,13 @@ from basketwatch.errors import InputError
 from basketwatch.mining.jit import Ints
 from basketwatch.mining.miner import MAX_ROWS
 from basketwatch.relation.relation import Relation
-from basketwatch.relation.rollups import RollUps
+from basketwatch.relation.rollups import RollUps, Wanted
 from basketwatch.relation.selection import Selection
 from basketwatch.toarm.locate import locate
-from basketwatch.toarm.matched import Matched
+from basketwatch.toarm.matched import Matched, item_text
 from basketwatch.toarm.numbering import Numbering
+
+_BY_BLOCK = ("blocks", "locate")
 
 
 class Queries:
@@ -27,15 +30,16 @@ class Queries:
     def __init__(self, relation: Relation) -> None:
         self._relation = relation
         self._rollups, self._numbering = RollUps(relation), Numbering()
+        self.levels: tuple[str, ...] = relation.settings.levels
 
     def ask(self, request: Request, max_rows: int = MAX_ROWS) -> Result:
-        relation, support = self._relation, self._relation.settings.blocks.support
-        by_block = request.kind in ("blocks", "locate")
-        as_one = request.strategy == "auto" and not by_block
-        covers, through = self._rollups.cover(self._selections(request), as_one)
+        support = self._relation.settings.blocks.support
+        level, by_block = self._relation.lookups.level(request.level), request.kind in _BY_BLOCK
+        request = level.respelled(request, item_text)
+        covers, through = self._rollups.cover(self._selections(request), _wanted(request, level))
+        level.update()
         sources = [
-            Matched(pieces, relation.labels.items, request.strategy, self._numbering)
-            for pieces in covers
+            Matched(pieces, level.items, request.strategy, self._numbering) for pieces in covers
         ]
         if request.kind == "compare":
             result = compare(request, sources[0], sources[1], sources[2], support, max_rows)
@@ -44,23 +48,21 @@ class Queries:
         else:
             result = answer(request, sources[0], support, max_rows)
         result.id, result.through = request.id, through
+        result.hint = level.hint(request.named_items) or result.hint
         if not result.baskets:
             result.hint = self._why_nothing()
         return result
 
     def _selections(self, request: Request) -> list[Selection]:
         """The request's own and, for a comparison, the baseline's and what is in both."""
-        current = self._select(request)
+        current = self._relation.select(request)
         if request.baseline is None:
             return [current]
         try:
-            baseline = self._select(request.baseline)
+            baseline = self._relation.select(request.baseline)
         except InputError as error:
             raise InputError(f"baseline: {error}") from None
         return [current, baseline, current.overlap(baseline)]
-
-    def _select(self, slice_: Slice) -> Selection:
-        return Selection(self._relation.calendar, self._relation.settings.blocks.context, slice_)
 
     def _by_block(self, request: Request, matched: Matched) -> Result:
         located = request.kind == "locate"
@@ -78,7 +80,7 @@ class Queries:
     def _tuples(self, matched: Matched) -> PlainTable:
         relation, label = self._relation, self._relation.calendar.label
         codes, places = np.unique(matched.by_block("contexts"), return_inverse=True)
-        contexts = [relation.labels.contexts.labels[code] for code in codes.tolist()]
+        contexts = list(map(relation.lookups.contexts().__getitem__, codes.tolist()))
         ranks = np.argsort(sorted(range(codes.size), key=contexts.__getitem__))
         blocks = np.column_stack([matched.by_block("intervals"), ranks[places]])
         order = np.lexsort(blocks.T[::-1])
@@ -88,7 +90,7 @@ class Queries:
             return np.add.reduceat(column[order], firsts)
 
         named = [
-            dict(zip(relation.settings.blocks.context, each, strict=True)) for each in contexts
+            dict(zip(relation.settings.context_fields, each, strict=True)) for each in contexts
         ]
         intervals = blocks[order[firsts], 0].tolist()
         periods = {each: (label(each), label(each + 1)) for each in set(intervals)}
@@ -111,3 +113,10 @@ class Queries:
             f"no basket matches where, from and to; the data runs from {label(intervals[0])} to "
             f"{label(intervals[-1] + 1)}, and kind blocks lists its contexts"
         )
+
+
+def _wanted(request: Request, level: Level) -> Wanted:
+    as_one = request.strategy == "auto" and request.kind not in _BY_BLOCK
+    if not level.rolls_up:
+        return Wanted(as_one=as_one)
+    return Wanted(level, as_one, request.kind == "blocks" or request.strategy == "toarm")

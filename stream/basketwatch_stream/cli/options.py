@@ -59,6 +59,9 @@ class RequestOptions(SliceOptions):
     kind: str | None = None
     """rules (the default), itemsets, closed, maximal, compare, locate or blocks."""
 
+    level: str | None = None
+    """A level of the catalogue to roll items up to, such as category."""
+
     support: float | Literal["auto"] | None = None
     """The least share of baskets, such as 0.01; or auto, with --top."""
 

@@ -1,0 +1,122 @@
+"""What items are called and counted as: themselves, their display names, or their categories."""
+
+import threading
+from collections import Counter
+from collections.abc import Callable, Collection, Container, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from basketwatch.answers.request import Request
+from basketwatch.errors import InputError, shown
+from basketwatch.mining.rows import Rows
+from basketwatch.mining.vocabulary import Vocabulary
+from basketwatch.validation import unknown
+
+AS_SOLD = "code"  # the level at which items have no display names
+
+
+def check_level(level: str | None, levels: Collection[str]) -> None:
+    if level in (None, AS_SOLD, *levels):
+        return
+    if not levels:
+        raise InputError(f"level {shown(level)} needs a [catalogue] with levels in the settings")
+    raise unknown("level", level, [*levels, AS_SOLD])
+
+
+class Catalogue:
+    """Each item's display name, and its group at each level. An item may lack any of them."""
+
+    def __init__(self, names: Mapping[str, str], levels: Mapping[str, Mapping[str, str]]) -> None:
+        self.names, self.levels = names, levels
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        """The display names, with the item's code after one that is shared."""
+        uses = Counter(self.names.values())
+        labels = {item: name for item, name in self.names.items() if uses[name] == 1}
+        taken = set(uses)
+        for item in sorted(self.names.keys() - labels.keys()):
+            labels[item] = _apart(f"{self.names[item]} ({item})", "code", taken)
+            taken.add(labels[item])
+        return labels
+
+    @cached_property
+    def every_label(self) -> frozenset[str]:
+        return frozenset(self.labels.values())
+
+
+class Level:
+    """The things that are counted at one level, numbered in `items`. No two share a label.
+
+    It follows `sold` as that grows. Where nothing is rolled up, the codes are those of `sold`.
+    """
+
+    def __init__(self, name: str | None, catalogue: Catalogue, sold: Vocabulary[str]) -> None:
+        check_level(name, catalogue.levels)
+        self.name, self.rolls_up = name, name in catalogue.levels
+        self._catalogue = Catalogue({}, {}) if name == AS_SOLD else catalogue
+        self._groups = catalogue.levels.get(name or "", {})
+        self._group_labels = frozenset(self._groups.values())
+        self._sold, self._lock = sold, threading.Lock()
+        self._codes = np.zeros(0, np.uint32)  # by the code in `sold`
+        self._fits = not self.rolls_up
+        self.items = Vocabulary[str]() if self.rolls_up or self._catalogue.names else sold
+
+    def update(self) -> None:
+        """Take in the items that have been sold since the last call."""
+        if self.items is self._sold:
+            return
+        with self._lock:
+            if new := self._sold.labels[self._codes.size :]:
+                codes = self.items.encode(map(self._label, new))
+                self._codes = np.concatenate([self._codes, codes])
+                self._fits = self._fits or not self._groups.keys().isdisjoint(new)
+
+    def rolled_up(self, baskets: Rows) -> Rows:
+        """Baskets in this level's codes, with each thing once."""
+        self.update()
+        return baskets.recoded(self._codes).distinct_items() if self.rolls_up else baskets
+
+    def spelled(self, named: str) -> str:
+        """The label that a user means: a label itself, or else an item's code."""
+        known = (self._group_labels, self._catalogue.every_label, self._groups)
+        return named if any(named in each for each in known) else self._own_label(named)
+
+    def respelled(self, request: Request, as_text: Callable[[Any], str]) -> Request:
+        lists = {
+            name: [self.spelled(as_text(item)) for item in getattr(request, name)]
+            for name in ("contains", "antecedent", "consequent")
+        }
+        return replace(request, **lists)
+
+    def hint(self, named: Collection[str]) -> str | None:
+        """What may be amiss with the catalogue, or with the labels that a request names."""
+        if not self._fits:
+            return f"no sold item has a {self.name} in the catalogue; check its item column"
+        for label in (each for each in named if each not in self.items):
+            meant = [item for item, name in self._catalogue.names.items() if name == label]
+            for item in (each for each in (label, *meant) if each in self._groups):
+                return f"{shown(label)} is an item; its {self.name} is {shown(self._groups[item])}"
+            if len(meant) > 1:
+                example = shown(self._catalogue.labels[meant[0]])
+                return f"{len(meant)} items are called {shown(label)}; name one, such as {example}"
+        return None
+
+    def _label(self, item: str) -> str:
+        return self._groups.get(item) or self._own_label(item, self.items)
+
+    def _own_label(self, item: str, *taken: Container[str]) -> str:
+        catalogue = self._catalogue
+        if item in catalogue.labels:
+            return _apart(catalogue.labels[item], "item", self._group_labels, *taken)
+        label = _apart(item, "item", self._group_labels)
+        return _apart(label, "code", catalogue.every_label, self._group_labels, *taken)
+
+
+def _apart(label: str, mark: str, *taken: Container[str]) -> str:
+    while any(label in each for each in taken):
+        label = f"{label} ({mark})"
+    return label
