@@ -5,6 +5,19 @@ import pytest
 import basketwatch as bw
 
 
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="run the long form of tests/faults")
+    parser.addoption("--seed", type=int, default=1, help="of the faults and their feed")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "long: runs only with --long, which runs nothing else")
+
+
+def pytest_collection_modifyitems(config, items):
+    items[:] = [i for i in items if bool(i.get_closest_marker("long")) == config.getoption("long")]
+
+
 @pytest.fixture
 def new_store(tmp_path):
     """Opens stores in fresh folders, from the sections of a settings file."""

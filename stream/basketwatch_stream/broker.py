@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -37,19 +37,30 @@ _POM = f"""<project xmlns="http://maven.apache.org/POM/4.0.0">
 
 @contextmanager
 def running_broker(
-    folder: Path, port: int, say: Callable[[str], None]
+    folder: Path,
+    port: int,
+    say: Callable[[str], None],
+    overrides: Mapping[str, object] | None = None,
+    formatting: Sequence[str] = (),
 ) -> Iterator["subprocess.Popen[bytes]"]:
-    """Start Kafka with its data in `folder`, wait until it serves, and stop it at the end."""
+    """Start Kafka with its data in `folder`, wait until it serves, and stop it at the end.
+
+    `overrides` are properties of the server. `formatting` replaces the storage tool's options.
+    """
     java = [_program("java"), "-Xmx1g", "-XX:+UseSerialGC", "-cp", str(_jars(say) / "*")]
     properties, log = folder / "server.properties", folder / "server.log"
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        properties.write_text(_properties(port), encoding="ascii")
+        properties.write_text(_properties(port, overrides or {}), encoding="ascii")
     except OSError as error:
         raise BasketwatchError(f"cannot write to {folder}: {error.strerror}") from None
     if not (folder / "logs" / "meta.properties").exists():
         cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-        tool = ["kafka.tools.StorageTool", "format", f"--cluster-id={cluster_id}"]
+        tool = [
+            "kafka.tools.StorageTool",
+            "format",
+            *(formatting or [f"--cluster-id={cluster_id}"]),
+        ]
         _run([*java, *tool, "-c", properties.name], folder, "Kafka could not format its storage")
 
     with log.open("wb") as output:
@@ -76,7 +87,7 @@ def free_port(port: int = 0) -> int:
         raise BasketwatchError(f"cannot listen on {HOST}:{port} ({error}); give --port") from None
 
 
-def _properties(port: int) -> str:
+def _properties(port: int, overrides: Mapping[str, object]) -> str:
     controller = f"{HOST}:{free_port()}"
     settings = {
         "process.roles": "broker,controller",
@@ -93,6 +104,7 @@ def _properties(port: int) -> str:
         "transaction.state.log.replication.factor": 1,
         "transaction.state.log.min.isr": 1,
         "group.initial.rebalance.delay.ms": 0,
+        **overrides,
     }
     return "".join(f"{name}={value}\n" for name, value in settings.items())
 

@@ -5,6 +5,7 @@ import json
 import uuid
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 
 from tests.processes import Service, eventually, json_lines, run
 
@@ -36,15 +37,16 @@ class Deployment:
         return ["worker", "--data", data, "--web-port", web_port, *self.options()]
 
     def start_worker(self, name="worker", web_port=0, **options):
-        log = self.folder / f"{self.prefix}-{len(self.workers)}.log"
-        self.workers.append(Service(log, *self.worker_arguments(name, web_port), **options))
-        return self.workers[-1]
+        log = self.folder / f"{self.prefix}-{name}-{len(self.workers)}.log"
+        worker = Service(log, *self.worker_arguments(name, web_port), **options)
+        self.workers.append(worker)
+        return worker
 
     def stop(self):
         for worker in self.workers:
             worker.process.kill()
             worker.process.wait()
-            print(worker.output())
+            print(worker.log.name, worker.output()[-3000:], sep="\n")
 
     def options(self):
         return ["--broker", self.broker, "--config", self.config]
@@ -55,17 +57,32 @@ class Deployment:
     def watch(self, topic):
         return json_lines(self.run("watch", topic, "--format", "json").stdout)
 
-    def produce(self, role, values, partition=None, **options):
+    def produce(self, role, values, partition=None, key=None, **options):
         async def produce():
             async with AIOKafkaProducer(bootstrap_servers=self.broker, **options) as producer:
                 topic = self.topics.get(role, f"{self.prefix}.{role}")
                 sent = [
-                    await producer.send(topic, encoded(v), b"k" if v is None else None, partition)
+                    await producer.send(
+                        topic, encoded(v), key or (b"k" if v is None else None), partition
+                    )
                     for v in values
                 ]
                 await asyncio.gather(*sent)
 
         asyncio.run(produce())
+
+    def create(self, role, **config):
+        async def create():
+            admin = AIOKafkaAdminClient(bootstrap_servers=self.broker)
+            await admin.start()
+            await admin.create_topics(
+                [NewTopic(f"{self.prefix}.{role}", 1, 1, topic_configs=config)]
+            )
+            while f"{self.prefix}.{role}" not in await admin.list_topics():
+                await asyncio.sleep(0.05)
+            await admin.close()
+
+        asyncio.run(create())
 
     def records(self, role):
         """Every record of a topic with one partition."""

@@ -3,6 +3,7 @@ import asyncio
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from basketwatch.blocks.segment import Labels, decode_segment
+from basketwatch_stream.kafka.blocks_topic import opened_chunk
 from tests import oracle
 from tests.processes import eventually
 from tests.samples import messages
@@ -14,7 +15,7 @@ def items_on_the_blocks_topic(kafka):
     labels = Labels()
     for key, value in latest.items():
         if b"/segment/" in key and value:
-            decode_segment(value, labels)
+            decode_segment(opened_chunk(key, value), labels)
     return set(labels.items)
 
 

@@ -70,7 +70,7 @@ def test_purging_drops_what_an_order_deleted_even_if_it_was_read_past_the_orders
     store, chunks
 ):
     apply(store, [*chunks, blocks_topic.state_record("forget/x", Forget(ends={0: 0}))])
-    data = b"".join(value for _, value in chunks)
+    data = b"".join(blocks_topic.opened_chunk(key.encode(), value) for key, value in chunks)
     assert store.query().baskets == 0
     assert purging._remains(store.relation, data, offset=len(chunks) - 1) == []
     assert purging._remains(store.relation, data, offset=len(chunks) + 1) is None
@@ -94,8 +94,16 @@ def test_a_former_owners_checkpoint_does_not_replace_a_later_one(store):
     assert store.relation.table.get_json("monitor/m") == {"serial": 7}
 
 
-def test_damage_and_newer_formats_are_refused(store, chunks):
-    with pytest.raises(bw.StoreError, match="checksum"):
-        apply(store, [(chunks[0][0], b"damaged"), *chunks[1:]])
-    with pytest.raises(bw.StoreError, match="format 2"):
-        apply(store, [("2/watermark", b"1")])
+def test_a_damaged_chunk_is_marked_for_repair_and_foreign_records_are_passed_by(store, chunks):
+    junk = ["junk", "1/segment/junk", "1/progress/0", "1/watermark", "1/monitor/m"]
+    apply(store, [(key, b"junk") for key in [chunks[0][0], *junk]] + chunks[1:])
+    assert (store.query().baskets, store.relation.table.get("progress/0")) == (0, None)
+    assert len(list(store.relation.table.scan("damaged/"))) == 1
+    apply(store, [(key, None) for key, _ in chunks] + chunks)
+    assert (store.query().baskets, list(store.relation.table.scan("damaged/"))) == (1, [])
+
+
+@pytest.mark.parametrize(("key", "cause"), [("2/watermark", "format 2"), ("1/forget/x", "damaged")])
+def test_a_record_that_cannot_be_passed_by_is_refused(store, key, cause):
+    with pytest.raises(bw.StoreError, match=cause):
+        apply(store, [(key, b"1")])

@@ -12,7 +12,6 @@ from urllib.request import Request, urlopen
 
 import pytest
 from aiokafka import AIOKafkaProducer
-from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 
 from basketwatch_stream.broker import free_port
 from tests import oracle
@@ -215,14 +214,7 @@ def test_settings_and_stores_that_conflict_are_refused(deploy):
 
 def test_a_blocks_topic_that_would_lose_data_is_refused(deploy):
     kafka = deploy()
-
-    async def create():
-        admin = AIOKafkaAdminClient(bootstrap_servers=kafka.broker)
-        await admin.start()
-        await admin.create_topics([NewTopic(f"{kafka.prefix}.blocks", 1, 1)])
-        await admin.close()
-
-    asyncio.run(create())
+    kafka.create("blocks")
     assert "cleanup.policy=delete" in run(*kafka.worker_arguments(), status=2).stderr
 
 

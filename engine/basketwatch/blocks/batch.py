@@ -13,6 +13,10 @@ class Origin:
     name: str  # never shared with another origin; for a file, the hash of its content
     source: Source
 
+    @classmethod
+    def of_partition(cls, topic: str, partition: int) -> "Origin":
+        return cls(f"{topic}:{partition}", {"topic": topic, "partition": partition})
+
     def place(self, position: int) -> str:
         """Names one message. A basket without an id has this for one."""
         return f"{self.name}:{position}"

@@ -12,6 +12,7 @@ from basketwatch_stream.cli import (
     feeding,
     forgetting,
     generating,
+    operating,
     services,
     serving,
     watching,
@@ -28,7 +29,7 @@ def main() -> None:
         help_format="plaintext",
         result_action="return_value",
     )
-    modules = serving, feeding, asking, watching, services, forgetting, generating
+    modules = serving, feeding, asking, watching, services, operating, forgetting, generating
     for place, command in enumerate(each for module in modules for each in module.COMMANDS):
         app.command(command, sort_key=place)
     gc.set_threshold(100_000, 20, 100)  # decoding makes many objects, and no cycles

@@ -58,12 +58,9 @@ async def _forget_on_kafka(cluster: "Cluster", slice_: dict[str, Any], yes: bool
     from basketwatch.relation.selection import Selection
     from basketwatch.validation import convert
     from basketwatch_stream.kafka.forgetting import order_forget
-    from basketwatch_stream.kafka.shared_settings import read_settings
+    from basketwatch_stream.kafka.shared_settings import adopt_settings
 
-    settings = await read_settings(cluster)
-    if settings is None:
-        raise InputError(f"no worker has run with the prefix {cluster.settings.prefix}")
-    cluster.settings, order = settings.kafka, convert(slice_, Forget, "field")
+    settings, order = await adopt_settings(cluster), convert(slice_, Forget, "field")
     Selection(Calendar(settings.blocks), settings.blocks.context, order)  # checks it
     described = f"the blocks with {slice_}" if slice_ else "ALL blocks"
     if yes or _confirmed(f"{described} from {cluster.topic('blocks')} and every worker"):

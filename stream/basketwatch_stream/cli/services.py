@@ -21,13 +21,11 @@ def worker(
 ) -> None:
     """Read baskets from Kafka, answer requests and run the monitors. Creates missing topics."""
     import asyncio
-    import logging
 
+    from basketwatch_stream.worker.logs import start_logging
     from basketwatch_stream.worker.main import run_worker
 
-    logging.basicConfig(level=logging.ERROR, format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("basketwatch_stream").setLevel(logging.INFO)
-    logging.getLogger("basketwatch_stream.worker.transport").setLevel(logging.ERROR)  # Faust's own
+    start_logging()
     announce_compiling()
     asyncio.run(run_worker(broker, data, read_settings_file(config), web or WebOptions()))
 

@@ -3,16 +3,19 @@
 docs/architecture.md lists the keys. Each starts with the format.
 """
 
+import logging
+import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import msgspec
 import orjson
 from msgspec.structs import replace
-from xxhash import xxh3_128_hexdigest
+from xxhash import xxh3_64_digest, xxh3_128_hexdigest
 
 from basketwatch.blocks.packing import FORMAT, check_format
 from basketwatch.blocks.segment import Encoded
+from basketwatch.blocks.watermark import Progress
 from basketwatch.errors import StoreError, shown
 from basketwatch.relation.forgetting import Forget
 from basketwatch.relation.relation import Relation
@@ -22,7 +25,11 @@ from basketwatch_stream.kafka.cluster import Message
 
 CHUNK_BYTES = 500_000
 NEXT_OFFSET = "blocks-offset"
-_KINDS = ("segment", "progress", "monitor", "part", "watermark", "forget")
+_NAME = re.compile(
+    r"segment(/[0-9a-f]+){3}(/[0-9]+){4}|progress/[0-9]+|watermark|(monitor|part|forget)/.+",
+    re.DOTALL,
+)
+log = logging.getLogger(__name__)
 
 
 class SegmentName(NamedTuple):
@@ -32,10 +39,12 @@ class SegmentName(NamedTuple):
     last: str
     checksum: str
     chunks: str
+    partition: str  # of the input
+    since: str  # the offset from which reading it again gives all that this holds
 
     @classmethod
     def parse(cls, text: str) -> "SegmentName":
-        return cls(*text.split("/")[:4])
+        return cls(*text.split("/")[:6])
 
     def __str__(self) -> str:
         return "/".join(self)
@@ -50,8 +59,15 @@ class SegmentName(NamedTuple):
 def segment_records(segment: Encoded) -> list[Message]:
     data, starts = segment.data, range(0, len(segment.data), CHUNK_BYTES)
     span = numbered(segment.first), numbered(segment.last)
-    keys = SegmentName(*span, xxh3_128_hexdigest(data), str(len(starts))).record_keys()
-    return [(key, data[at : at + CHUNK_BYTES]) for key, at in zip(keys, starts, strict=True)]
+    numbers = map(str, (len(starts), segment.partition, segment.since))
+    keys = SegmentName(*span, xxh3_128_hexdigest(data), *numbers).record_keys()
+    chunks = zip(keys, (data[at : at + CHUNK_BYTES] for at in starts), strict=True)
+    return [(key, _seal(key.encode(), chunk) + chunk) for key, chunk in chunks]
+
+
+def opened_chunk(key: bytes, value: bytes) -> bytes | None:
+    """A record's share of its segment, or None if it is damaged."""
+    return value[8:] if value[:8] == _seal(key, value[8:]) else None
 
 
 def state_record(name: str, value: Any) -> Message:
@@ -77,7 +93,7 @@ def apply_records(relation: Relation, records: Iterable[Any], next_offset: int) 
         kind, _, rest = _name_of(record).partition("/")
         if kind == "segment":
             batch.add_chunk(rest, record)
-        elif record.value is None:
+        elif not kind or record.value is None or not _is_sound(kind, record):
             continue
         elif kind == "watermark":
             batch.watermarks_us.append(orjson.loads(record.value))
@@ -104,19 +120,21 @@ class _Batch:
         name = SegmentName.parse(chunk)
         if record.value is None:
             self.changes |= dict.fromkeys(
-                [f"segment/{chunk}", f"placed/{name}", f"unpurged/{name}"]
+                [f"segment/{chunk}", f"placed/{name}", f"unpurged/{name}", f"damaged/{name}"]
             )
             return
-        self.changes[f"segment/{chunk}"] = record.offset.to_bytes(8) + record.value
+        data = opened_chunk(record.key, record.value)
+        if data is None:
+            log.error("the chunk at %s fails its checksum; its input is read again", _place(record))
+            self.changes[f"damaged/{name}"] = orjson.dumps(record.offset)
+            return
+        self.changes[f"segment/{chunk}"] = record.offset.to_bytes(8) + data
         names = name.chunk_names()
         found = list(map(self._get, names))
         if not all(found):
             return
         chunks = list(filter(None, found))
-        data = b"".join(chunk[8:] for chunk in chunks)
-        self._segments[data] = name
-        if xxh3_128_hexdigest(data) != name.checksum:
-            raise StoreError(f"the segment at {_place(record)} fails its checksum")
+        self._segments[b"".join(chunk[8:] for chunk in chunks)] = name
         offsets = orjson.dumps([min(int.from_bytes(chunk[:8]) for chunk in chunks), record.offset])
         self.changes |= {**dict.fromkeys(names), f"placed/{name}": offsets}
 
@@ -162,11 +180,29 @@ def _name_of(record: Any) -> str:
     version, _, name = (record.key or b"").decode(errors="replace").partition("/")
     if version.isdecimal():
         check_format(int(version), f"the record at {_place(record)}")
-    if not (version.isdecimal() and name.partition("/")[0] in _KINDS):
-        raise StoreError(
-            f"basketwatch did not write the key {shown(record.key)} at {_place(record)}"
-        )
-    return name
+    if version.isdecimal() and _NAME.fullmatch(name):
+        return name
+    log.error("the key %s at %s is not ours, and is passed by", shown(record.key), _place(record))
+    return ""
+
+
+def _is_sound(kind: str, record: Any) -> bool:
+    """Progress, watermarks and checkpoints are written again, so a damaged one is passed by."""
+    try:
+        if expected := {"progress": Progress, "watermark": int, "forget": Forget}.get(kind):
+            msgspec.json.decode(record.value, type=expected)
+        elif kind == "monitor" and not re.match(rb"[0-9]{1,6} [0-9a-f]+ ", record.value):
+            raise ValueError
+    except (msgspec.DecodeError, ValueError):
+        if kind == "forget":
+            raise StoreError(f"the order to forget at {_place(record)} is damaged") from None
+        log.error("the record at %s is damaged, and is passed by", _place(record))
+        return False
+    return True
+
+
+def _seal(key: bytes, chunk: bytes) -> bytes:
+    return xxh3_64_digest(key + chunk)
 
 
 def _place(record: Any) -> str:

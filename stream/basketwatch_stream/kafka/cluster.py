@@ -1,26 +1,30 @@
 """One Kafka cluster, as basketwatch uses it. Every client is opened here, with safe settings."""
 
 import asyncio
+import logging
 import re
-from collections.abc import AsyncIterator, Awaitable, Iterable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.errors import (
-    GroupCoordinatorNotAvailableError,
     KafkaConnectionError,
     KafkaError,
+    KafkaTimeoutError,
     TopicAlreadyExistsError,
     for_code,
 )
 
 from basketwatch.errors import BasketwatchError, InputError, shown
-from basketwatch.settings import KafkaSettings
+from basketwatch.settings import KafkaSettings, SecuritySettings
+from basketwatch_stream.kafka.security import security_options, why_unreachable
 from basketwatch_stream.kafka.topics import CATALOGUE, Topic, topic_name
 
+log = logging.getLogger(__name__)
 Value = TypeVar("Value")
 Message = tuple[str, bytes | None]  # a key and a value
 
@@ -34,14 +38,21 @@ class ClusterError(BasketwatchError):
 
 
 class Cluster:
-    def __init__(self, broker: str, settings: KafkaSettings, opened: AsyncExitStack) -> None:
-        self.broker, self.settings, self._opened = broker, settings, opened
+    def __init__(
+        self, broker: str, settings: KafkaSettings, security: dict[str, Any], opened: AsyncExitStack
+    ) -> None:
+        self.broker, self.settings, self._security, self._opened = (
+            broker,
+            settings,
+            security,
+            opened,
+        )
         self.admin = AIOKafkaAdminClient(**self.connection())
-        self._producer: Any = None
+        self._producers: dict[bool, Any] = {}
         self._probe: Any = None
 
     def connection(self) -> dict[str, Any]:
-        return {"bootstrap_servers": self.broker, "client_id": "basketwatch"}
+        return {"bootstrap_servers": self.broker, "client_id": "basketwatch", **self._security}
 
     def consumer_options(self) -> dict[str, Any]:
         return {
@@ -63,65 +74,80 @@ class Cluster:
             consumer.assign(await self.partitions(role))
         return consumer
 
-    async def producer(self) -> Any:
-        if self._producer is None:
+    async def producer(self, own_topics: bool = True) -> Any:
+        """What goes to others' topics has its own, so that a refusal there cannot spoil ours."""
+        if own_topics not in self._producers:
             producer = AIOKafkaProducer(
-                **self.connection(), acks="all", enable_idempotence=True, max_batch_size=900_000
+                **self.connection(),
+                acks="all",
+                enable_idempotence=own_topics,
+                max_batch_size=900_000,
             )
-            await producer.start()
             self._opened.push_async_callback(_stop_producer, producer)
-            self._producer = producer
-        return self._producer
+            await producer.start()
+            self._producers.setdefault(own_topics, producer)
+        return self._producers[own_topics]
 
     async def send(self, role: str, messages: Iterable[Message]) -> int | None:
         """Return when Kafka has acknowledged them all, with the last one's offset."""
-        producer, topic = await self.producer(), self.topic(role)
-        sent = [
-            await in_time(producer.send(topic, value, key.encode()), f"take a message for {topic}")
-            for key, value in messages
-        ]
-        acknowledged = await in_time(asyncio.gather(*sent), f"take a message for {topic}")
-        return int(acknowledged[-1].offset) if acknowledged else None
+        return await send_all(await self.producer(), self.topic(role), messages)
+
+    async def describe(self) -> dict[str, Any]:
+        """Its `cluster_id` and `brokers`."""
+        return dict(await persist(self.admin.describe_cluster, "describe itself"))
+
+    async def layout(self, role: str) -> list[dict[str, Any]]:
+        """A topic's partitions, each with its `partition` and `replicas`."""
+
+        async def ask() -> list[dict[str, Any]]:
+            (topic,) = await self.admin.describe_topics([self.topic(role)])
+            if topic["error_code"]:
+                raise for_code(topic["error_code"])(self.topic(role))
+            return list(topic["partitions"])
+
+        return await persist(ask, f"list the partitions of {self.topic(role)}")
 
     async def partitions(self, role: str) -> list[Any]:
-        (topic,) = await in_time(self.admin.describe_topics([self.topic(role)]), "list partitions")
-        numbers = sorted(each["partition"] for each in topic["partitions"])
+        numbers = sorted(each["partition"] for each in await self.layout(role))
         return [TopicPartition(self.topic(role), number) for number in numbers]
 
     async def offsets(self, partitions: list[Any], *, at_end: bool) -> Mapping[Any, int]:
         """Asked on a connection of its own, since one with a fetch under way answers late."""
         self._probe = self._probe or await self.reader()
         ask = self._probe.end_offsets if at_end else self._probe.beginning_offsets
-        return dict(await in_time(ask(partitions), "tell its offsets"))
+        return dict(await persist(partial(ask, partitions), "tell its offsets"))
+
+    async def topics(self) -> list[str]:
+        return list(await persist(self.admin.list_topics, "list topics"))
 
     async def has_topic(self, role: str) -> bool:
-        return self.topic(role) in await in_time(self.admin.list_topics(), "list topics")
+        return self.topic(role) in await self.topics()
 
-    async def has_workers(self) -> bool:
-        response = await in_time(self._describe_group(), "describe the consumer group")
-        return bool(response.to_object()["groups"][0]["members"])
-
-    async def _describe_group(self) -> Any:
-        while True:
-            try:
-                return (await self.admin.describe_consumer_groups([self.settings.prefix]))[0]
-            except GroupCoordinatorNotAvailableError:  # a new cluster is still creating it
-                await asyncio.sleep(0.1)
+    async def workers(self) -> int:
+        """How many are in the consumer group."""
+        ask = partial(self.admin.describe_consumer_groups, [self.settings.prefix])
+        (response,) = await persist(ask, "describe the consumer group")
+        return len(response.to_object()["groups"][0]["members"])
 
     async def create_topics(self, roles: Iterable[str]) -> None:
         """Create the missing ones, and refuse an internal one that would lose or reorder data."""
-        replicas = min(3, len((await self.admin.describe_cluster())["brokers"]))
+        replicas = min(3, len((await self.describe())["brokers"]))
         for topic in (each for each in CATALOGUE if each.role in roles):
             if not await self.has_topic(topic.role):
                 await self._create(topic, replicas)
             elif topic.direction == "internal":
-                await self._verify(topic)
+                await self._verify(topic, replicas)
 
     async def _create(self, topic: Topic, replicas: int) -> None:
         partitions = self.settings.partitions if topic.spread else 1
-        config = {**topic.config, **topic.tuning, "min.insync.replicas": str(min(2, replicas))}
+        safe = {
+            "min.insync.replicas": str(min(2, replicas)),
+            "unclean.leader.election.enable": "false",
+        }
+        config = {**topic.config, **topic.tuning, **safe}
         new = NewTopic(self.topic(topic.role), partitions, replicas, topic_configs=config)
-        ((_, code, reason),) = (await self.admin.create_topics([new])).topic_errors
+        response = await persist(partial(self.admin.create_topics, [new]), f"create {new.name}")
+        ((_, code, reason),) = response.topic_errors
         if code not in (0, TopicAlreadyExistsError.errno):
             raise ClusterError(f"cannot create {new.name}: {reason or for_code(code).__name__}")
         await in_time(self._until_listed(topic.role), f"list {new.name}")
@@ -130,38 +156,77 @@ class Cluster:
         while not await self.has_topic(role):
             await asyncio.sleep(0.02)
 
-    async def _verify(self, topic: Topic) -> None:
+    async def _verify(self, topic: Topic, replicas: int) -> None:
         name = self.topic(topic.role)
         resource = ConfigResource(ConfigResourceType.TOPIC, name, dict.fromkeys(topic.config))
-        (response,) = await self.admin.describe_configs([resource])
-        found = {entry[0]: entry[1] for entry in response.resources[0][4]}
+        ask = partial(self.admin.describe_configs, [resource])
+        (response,) = await persist(ask, f"describe {name}")
+        code, reason, *_, entries = response.resources[0]
+        if code:
+            raise ClusterError(f"cannot check {name}: {reason or for_code(code).__name__}")
+        found = {entry[0]: entry[1] for entry in entries}
         for key, value in topic.config.items():
             if found.get(key) != value:
                 raise InputError(
                     f"{name} has {key}={found.get(key)}, which would lose data; set it to {value}"
                 )
-        if len(await self.partitions(topic.role)) != 1:
+        first, *others = await self.layout(topic.role)
+        if others:
             raise InputError(f"{name} must have one partition, so that every worker sees one order")
+        if (copies := len(first["replicas"])) < replicas:
+            log.warning(
+                "%s has %d replicas; give it %d, to outlast a broker", name, copies, replicas
+            )
 
 
 @asynccontextmanager
-async def connect(broker: str, settings: KafkaSettings) -> AsyncIterator[Cluster]:
-    addresses = (re.fullmatch(r"[^\s/]+:([0-9]{1,5})", each) for each in broker.split(","))
-    if not all(found and 0 < int(found[1]) < 65536 for found in addresses):
-        raise InputError(f"--broker is HOST:PORT, such as 127.0.0.1:9092, not {shown(broker)}")
+async def connect(
+    broker: str, settings: KafkaSettings, security: SecuritySettings | None = None
+) -> AsyncIterator[Cluster]:
+    addresses = [re.fullmatch(r"([^\s/@]+):([0-9]{1,5})", each) for each in broker.split(",")]
+    if not all(found and 0 < int(found[2]) < 65536 for found in addresses):
+        given = (
+            "; a user and password go under [security]"
+            if "@" in broker
+            else f", not {shown(broker)}"
+        )
+        raise InputError(f"--broker is HOST:PORT, such as 127.0.0.1:9092{given}")
+    options = security_options(security or SecuritySettings())
     async with AsyncExitStack() as opened:
-        cluster = Cluster(broker, settings, opened)
+        cluster = Cluster(broker, settings, options, opened)
         opened.push_async_callback(cluster.admin.close)
         try:
             await cluster.admin.start()
         except KafkaConnectionError:
-            raise InputError(
-                f"no Kafka answers at {broker}; check the address, or start `basketwatch broker`"
-            ) from None
+            raise InputError(await why_unreachable(broker, options)) from None
         try:
             yield cluster
         except KafkaError as error:
             raise ClusterError(f"Kafka failed: {error}") from error
+
+
+async def send_all(producer: Any, topic: str, messages: Iterable[Message]) -> int | None:
+    sent = [
+        await in_time(producer.send(topic, value, key.encode()), f"take a message for {topic}")
+        for key, value in messages
+    ]
+    acknowledged = await in_time(asyncio.gather(*sent), f"take a message for {topic}")
+    return int(acknowledged[-1].offset) if acknowledged else None
+
+
+async def persist(call: Callable[[], Awaitable[Value]], what: str) -> Value:
+    """Ask again while a broker is down or a leader is being elected."""
+
+    async def until_answered() -> Value:
+        while True:
+            try:
+                return await call()
+            except KafkaError as error:
+                if not (error.retriable or isinstance(error, KafkaTimeoutError)):
+                    raise
+            await asyncio.sleep(0.1)
+
+    return await in_time(until_answered(), what)
 
 
 async def in_time(call: Awaitable[Value], what: str) -> Value:

@@ -2,29 +2,54 @@
 
 import msgspec
 import orjson
+from msgspec.structs import replace
 
 from basketwatch.blocks.packing import FORMAT, check_format
-from basketwatch.settings import Settings, resolve_settings
+from basketwatch.errors import InputError
+from basketwatch.settings import SecuritySettings, Settings, check_layout, resolve_settings
 from basketwatch_stream.kafka.cluster import Cluster, in_time
+from basketwatch_stream.kafka.topics import topic_name
 
 
 async def read_settings(cluster: Cluster) -> Settings | None:
     """The settings that a worker last started with."""
     if not await cluster.has_topic("settings"):
         return None
-    consumer = await cluster.reader("settings")
-    (partition,) = consumer.assignment()
+    (partition,) = await cluster.partitions("settings")
     end = (await cluster.offsets([partition], at_end=True))[partition]
     if not end:
         return None
+    consumer = await cluster.reader("settings")
     consumer.seek(partition, end - 1)
     record = await in_time(consumer.getone(), f"serve {partition.topic}")
-    consumer.unsubscribe()
+    await consumer.stop()
     about = orjson.loads(record.value)
     check_format(about["format"], f"the topic {partition.topic}")
     return resolve_settings(about["settings"])
 
 
+async def adopt_settings(cluster: Cluster) -> Settings:
+    """For a command that acts on what the workers have done."""
+    settings = await read_settings(cluster)
+    if settings is None:
+        raise InputError(f"no worker has run with the prefix {cluster.settings.prefix}")
+    cluster.settings = settings.kafka
+    return settings
+
+
 async def write_settings(cluster: Cluster, settings: Settings) -> None:
-    value = msgspec.json.encode({"format": FORMAT, "settings": settings})
+    """How to connect is each process's own affair, and is left out."""
+    shared = replace(settings, security=SecuritySettings())
+    value = msgspec.json.encode({"format": FORMAT, "settings": shared})
     await cluster.send("settings", [("settings", value)])
+
+
+def check_agreement(settings: Settings, shared: Settings) -> None:
+    """Refuse to read another topic, or to cut it otherwise, than the other workers."""
+    check_layout(settings.layout(), shared.layout())
+    own, theirs = (topic_name(each.kafka, "baskets") for each in (settings, shared))
+    if own != theirs:
+        raise InputError(
+            f"the baskets topic is {own}, but the prefix {shared.kafka.prefix} holds the blocks of "
+            f"{theirs}; set kafka.baskets_topic back, or start anew with another prefix"
+        )

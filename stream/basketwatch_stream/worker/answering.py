@@ -1,13 +1,16 @@
 """The query agent: from requests to answers."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import orjson
 from aiokafka import TopicPartition
+from aiokafka.errors import KafkaError
 
 from basketwatch.answers.request import MAX_ID_LENGTH, parse_request
+from basketwatch.errors import InputError, shown
+from basketwatch_stream.kafka.cluster import ClusterError, send_all
 from basketwatch_stream.kafka.parts import cut
 from basketwatch_stream.lanes import Lanes, parse_json, refusal
 from basketwatch_stream.worker.context import Context
@@ -41,29 +44,57 @@ class Answering:
         self._last_commit[at] = self._tasks.create_task(_commit_after(waiting, cursor, fetch.end))
 
     async def _answer(self, value: bytes, place: str) -> None:
+        cluster = self._context.cluster
         await self._context.follower.catch_up()
-        id_, parts = await self._parts(value, place)
-        await self._context.cluster.send("answers", ((str(id_), part) for part in parts))
+        id_, topic, parts = await self._parts(value, place)
+        if topic != cluster.topic("answers"):
+            parts = await self._reply(id_, topic, parts)
+        await cluster.send("answers", ((str(id_), part) for part in parts))
+        self._context.answered += 1
         self._room.release()
 
-    async def _parts(self, value: bytes, place: str) -> tuple[str | int, Iterator[bytes]]:
+    async def _reply(self, id_: str | int, topic: str, parts: Iterable[bytes]) -> list[bytes]:
+        """Returns a refusal for the answers topic, if the request's own does not take them."""
+        producer = await self._context.cluster.producer(own_topics=False)
+        try:
+            await send_all(producer, topic, ((str(id_), part) for part in parts))
+        except (KafkaError, ClusterError) as error:
+            return [orjson.dumps(refusal(id_, InputError(f"reply_to {topic} failed: {error}")))]
+        return []
+
+    async def _parts(self, value: bytes, place: str) -> tuple[str | int, str, Iterable[bytes]]:
         id_: Any = place  # for a request that has no usable one
+        topic = self._context.cluster.topic("answers")
         try:
             fields = parse_json(value)
-            given = fields.get("id") if isinstance(fields, dict) else None
-            if type(given) in (str, int) and len(str(given)) <= MAX_ID_LENGTH:
+            named = fields if isinstance(fields, dict) else {}
+            if type(given := named.get("id")) in (str, int) and len(str(given)) <= MAX_ID_LENGTH:
                 id_ = given
-            return id_, await self._lanes.ask(
+            topic = await self._allowed(named.get("reply_to"), topic)
+            parts = await self._lanes.ask(
                 parse_request(fields),
                 lambda found: cut({**found.header(), "id": id_}, {"rows": found}),
             )
         except Exception as error:
-            return id_, iter([orjson.dumps(refusal(id_, error))])
+            if self._context.relation.table.fault or isinstance(error, ClusterError):
+                raise  # no fault of the request's, which the next owner answers
+            return id_, topic, [orjson.dumps(refusal(id_, error))]
+        return id_, topic, parts
+
+    async def _allowed(self, reply_to: object, answers: str) -> str:
+        """Otherwise anyone who may ask could have a worker write to any topic."""
+        if reply_to is None or reply_to == answers:
+            return answers
+        if not (isinstance(reply_to, str) and reply_to.startswith(f"{answers}.")):
+            raise InputError(f"reply_to must begin with {answers}. and {shown(reply_to)} does not")
+        if reply_to not in await self._context.cluster.topics():
+            raise InputError(f"reply_to {shown(reply_to)} does not exist; create that topic first")
+        return reply_to
 
     async def _cursor(self, partition: TopicPartition) -> Cursor:
         context, generation = self._context, self._context.generation
         if self._cursors.get(partition, (None,))[0] != generation:
-            cursor = Cursor(context.app, context.cluster, partition)
+            cursor = Cursor(context, partition)
             await cursor.start()
             self._cursors[partition] = generation, cursor
         return self._cursors[partition][1]

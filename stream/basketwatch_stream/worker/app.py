@@ -1,6 +1,7 @@
 """The Faust app: its two agents, and what it tells the worker of rebalances."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterable, Awaitable, Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from basketwatch_stream.kafka.cluster import Cluster, ClusterError
 from basketwatch_stream.worker.context import Context
 from basketwatch_stream.worker.transport import BatchingApp, Fetch, PassThrough
 
+log = logging.getLogger(__name__)
 Handler = Callable[[Fetch], Awaitable[None]]
 _WAITING_FETCHES = 2
 
@@ -51,18 +53,22 @@ async def run_app(context: Context, handlers: Mapping[str, Handler], ready: asyn
 
     async def on_revoked(*_: Any, **__: Any) -> None:
         context.generation += 1
-        context.duties = frozenset()
+        context.duties, context.assigned = frozenset(), None
 
     async def on_assigned(*arguments: Any, **_: Any) -> None:
         context.generation += 1
         (_app, assigned), queries = arguments, context.cluster.topic("queries")
         context.duties = frozenset(at.partition for at in assigned if at.topic == queries)
+        context.assigned, context.positions = frozenset(assigned), {}
+        inputs = sorted(at.partition for at in assigned if at.topic != queries)
+        log.info("assigned baskets partitions %s, queries %s", inputs, sorted(context.duties))
 
     for role, handle in handlers.items():
         add_agent(role, handle)
     app.has_room = lambda topic: topic in streams and _waiting(streams[topic]) < _WAITING_FETCHES
     app.on_partitions_revoked.connect(on_revoked)
     app.on_partitions_assigned.connect(on_assigned)
+    context.assigned = None
     try:
         await app.start()
         ready.set()

@@ -3,8 +3,10 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar, TypeVarTuple
+
+from aiokafka import TopicPartition
 
 from basketwatch.relation.relation import Relation
 from basketwatch_stream.kafka.cluster import Cluster
@@ -26,6 +28,9 @@ class Context:
     metrics: Metrics
     generation: int = 0  # rises at each rebalance
     duties: frozenset[int] = frozenset()  # the partitions of the queries topic that are ours
+    assigned: frozenset[TopicPartition] | None = frozenset()  # None while it waits for the group
+    positions: dict[TopicPartition, int] = field(default_factory=dict)  # how far each is read
+    answered: int = 0  # requests from Kafka
 
     async def in_thread(self, work: Callable[[*Arguments], Value], *arguments: *Arguments) -> Value:
         """Decoding, mining and RocksDB stay off the event loop."""

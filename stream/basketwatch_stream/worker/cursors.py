@@ -9,11 +9,13 @@ from dataclasses import replace
 
 from aiokafka import TopicPartition
 
+from basketwatch.blocks.watermark import Progress
 from basketwatch.errors import StoreError
 from basketwatch.messages import Rejected
-from basketwatch_stream.kafka.cluster import Cluster, in_time
+from basketwatch_stream.kafka.cluster import in_time
 from basketwatch_stream.kafka.output import send_rejected
-from basketwatch_stream.worker.transport import BatchingApp, Fetch
+from basketwatch_stream.worker.context import Context
+from basketwatch_stream.worker.transport import Fetch
 
 log = logging.getLogger(__name__)
 
@@ -21,41 +23,47 @@ log = logging.getLogger(__name__)
 class Cursor:
     """One partition, for as long as this worker owns it."""
 
-    def __init__(self, app: BatchingApp, cluster: Cluster, partition: TopicPartition) -> None:
-        self._app, self._cluster, self._partition = app, cluster, partition
+    def __init__(self, context: Context, partition: TopicPartition) -> None:
+        self._context, self._partition = context, partition
+        self._app, self._cluster = context.app, context.cluster
         self._expected = self._committed = 0
 
-    async def start(self, read_before: int = 0) -> int:
-        """Returns the offset to resume at."""
+    async def start(self, mark: Progress | None = None) -> int:
+        """Returns the offset to resume at. If the group's has expired, that is the mark's."""
         partition = self._partition
         committed = await in_time(self._app.committed(partition), "tell the committed offset")
-        if max(committed or 0, read_before) > await self._offset(at_end=True):
+        if max(committed or 0, mark.offset if mark else 0) > await self._offset(at_end=True):
             raise StoreError(
                 f"partition {partition.partition} of {partition.topic} is shorter than what has "
                 "been read from it; a topic that was made anew needs another [kafka] prefix"
             )
+        self._committed = -1 if committed is None else committed
         if committed is None:
-            committed = await self._offset(at_end=False)
-        self._expected = self._committed = committed
+            committed = mark.resume_at if mark else await self._offset(at_end=False)
+        self._expected = committed
         return committed
 
     async def accept(self, fetch: Fetch) -> Fetch | None:
-        """The part of a fetch that comes next. After a gap, there is none, and Kafka is rewound."""
+        """The part of a fetch that comes next. If there is none, Kafka is told where to go on."""
         if fetch.start > self._expected:
             await self._report_deleted(await self._offset(at_end=False))
-        if fetch.start > self._expected:
+        if not fetch.start <= self._expected <= fetch.end:
             self._app.rewinds[self._partition] = self._expected
             return None
-        if fetch.end < self._expected:
-            return None
+        self._app.rewinds.pop(self._partition, None)
         seen = bisect_left(fetch.offsets, self._expected)
         start, self._expected = self._expected, fetch.end
+        self._context.positions[self._partition] = fetch.end
         return replace(fetch, start=start, offsets=fetch.offsets[seen:], values=fetch.values[seen:])
 
     async def commit(self, offset: int) -> None:
         if offset > self._committed:
-            self._committed = offset
-            await in_time(self._app.commit_offset(self._partition, offset), "take a commit")
+            await self.set_back(offset)
+
+    async def set_back(self, offset: int) -> bool:
+        """Commit any offset. False if the partition is no longer ours."""
+        self._committed = offset
+        return await in_time(self._app.commit_offset(self._partition, offset), "take a commit")
 
     async def _offset(self, *, at_end: bool) -> int:
         return (await self._cluster.offsets([self._partition], at_end=at_end))[self._partition]
@@ -75,4 +83,5 @@ class Cursor:
         }
         log.error("%s partition %d: %s", topic, partition, report["reason"])
         await send_rejected(self._cluster, [report])
+        self._context.metrics.lost.inc(first_kept - self._expected)
         self._expected = first_kept

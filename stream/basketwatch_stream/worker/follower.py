@@ -22,35 +22,42 @@ _REPORT_SECONDS = 2
 class Follower:
     def __init__(self, cluster: Cluster, relation: Relation, threads: Executor) -> None:
         self._cluster, self._relation, self._threads = cluster, relation, threads
-        self._partition = TopicPartition(cluster.topic("blocks"), 0)
-        self._next_offset: int = relation.table.get_json(NEXT_OFFSET) or 0
+        self.partition = TopicPartition(cluster.topic("blocks"), 0)
+        self.next_offset: int = relation.table.get_json(NEXT_OFFSET) or 0
         self._applied = asyncio.Event()
+        self.applying_since: float | None = None
 
     async def run(self) -> None:
-        if self._next_offset > await self._end():
+        if self.next_offset > await self._end():
             raise StoreError(
-                f"{self._partition.topic} is shorter than when {self._relation.table.folder} was "
+                f"{self.partition.topic} is shorter than when {self._relation.table.folder} was "
                 "filled from it; if the topic was made anew, give another data folder"
             )
         consumer = await self._cluster.reader("blocks")
-        consumer.seek(self._partition, self._next_offset)
+        consumer.seek(self.partition, self.next_offset)
         while True:
             fetched = await consumer.getmany(timeout_ms=1000)
-            position = await consumer.position(self._partition)
-            if position != self._next_offset:
-                await self._apply(fetched.get(self._partition, []), position)
+            position = await consumer.position(self.partition)
+            if position != self.next_offset:
+                await self._apply(fetched.get(self.partition, []), position)
 
     async def catch_up(self) -> None:
         """Return once everything that is on the topic now has been applied."""
         await self.reach(await self._end())
 
     async def reach(self, offset: int) -> None:
-        reported = time.monotonic()
-        while self._next_offset < offset:
+        while self.next_offset < offset:
             await self._applied.wait()
-            if time.monotonic() - reported > _REPORT_SECONDS:
-                reported = time.monotonic()
-                log.info("catching up: %d of %d block records", self._next_offset, offset)
+
+    async def rebuild(self) -> None:
+        """As `catch_up`, for a worker that starts: it tells how far it has come."""
+        first, end, due = self.next_offset, await self._end(), time.monotonic()
+        while self.next_offset < end:
+            if time.monotonic() >= due:
+                due, done = time.monotonic() + _REPORT_SECONDS, self.next_offset - first
+                share = 100 * done // (end - first)
+                log.info("catching up: %d%%, %d of %d block records", share, done, end - first)
+            await self.news(_REPORT_SECONDS)
 
     async def news(self, timeout_s: float) -> None:
         """Return when more has been applied, or after a while."""
@@ -66,11 +73,11 @@ class Follower:
         return {int(number): msgspec.json.decode(mark, type=Progress) for number, mark in marks}
 
     async def _apply(self, records: list[Any], position: int) -> None:
-        loop = asyncio.get_running_loop()
+        loop, self.applying_since = asyncio.get_running_loop(), time.monotonic()
         await loop.run_in_executor(self._threads, apply_records, self._relation, records, position)
-        self._next_offset = position
+        self.next_offset, self.applying_since = position, None
         applied, self._applied = self._applied, asyncio.Event()
         applied.set()
 
     async def _end(self) -> int:
-        return (await self._cluster.offsets([self._partition], at_end=True))[self._partition]
+        return (await self._cluster.offsets([self.partition], at_end=True))[self.partition]

@@ -1,5 +1,8 @@
 """The windowing agent: from fetches of baskets to segments on the blocks topic."""
 
+import logging
+import time
+from collections import deque
 from dataclasses import dataclass
 from functools import partial
 
@@ -7,77 +10,152 @@ from aiokafka import TopicPartition
 from msgspec.structs import replace
 
 from basketwatch.blocks.batch import Batch, Origin
-from basketwatch.blocks.decoder import Decoder
+from basketwatch.blocks.decoder import Decoded, Decoder
+from basketwatch.blocks.records import INTERVAL
 from basketwatch.blocks.watermark import Progress
 from basketwatch.blocks.windowing import HandIn, Windowing
 from basketwatch.messages import Rejected
 from basketwatch.relation.forgetting import Forgotten
 from basketwatch.store import wall_clock_us
-from basketwatch_stream.kafka.blocks_topic import segment_records, state_record
+from basketwatch_stream.kafka.blocks_topic import SegmentName, segment_records, state_record
 from basketwatch_stream.kafka.output import send_rejected
+from basketwatch_stream.kafka.shared_settings import check_agreement, read_settings
 from basketwatch_stream.worker.context import Context
 from basketwatch_stream.worker.cursors import Cursor
 from basketwatch_stream.worker.transport import Fetch
 
+log = logging.getLogger(__name__)
+_SEGMENTS_AHEAD = 16  # of this worker's own relation
+_MAX_LABELS = 200_000  # then a new decoder takes over, since the relation has them all anyway
+_WARNING_SECONDS = 60
 
-@dataclass(frozen=True)
+
+@dataclass
 class _Owned:
-    generation: int
     cursor: Cursor
     windowing: Windowing
+    mines: bool
 
 
 class Ingest:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._decoder = Decoder(context.relation.settings)
-        blocks = context.relation.settings.blocks
-        self._forgotten = Forgotten(context.relation.orders, blocks, self._decoder.labels)
+        self._generation = 0
         self._owned: dict[TopicPartition, _Owned] = {}
+        self._unapplied: deque[int] = deque()  # the last segments' offsets on the blocks topic
+        self._warned_at: float | None = None
 
     async def take(self, delivered: Fetch) -> None:
         """The commit order. A crash between any two steps only repeats what merging absorbs."""
         context, number = self._context, delivered.partition.partition
         owned = await self._own(delivered.partition)
+        if owned is None or await self._repair(delivered.partition, owned.cursor):
+            return
         fetch = await owned.cursor.accept(delivered)
         if fetch is None or not fetch.end:
             return
-        rejected, hand_in = await context.in_thread(self._window, owned.windowing, fetch)
+        rejected, hand_in = await context.in_thread(self._window, owned, fetch)
         await send_rejected(context.cluster, rejected)
         if hand_in is None:
             return
         if hand_in.segment:
-            await context.cluster.send("blocks", segment_records(hand_in.segment))
-        await context.cluster.send("blocks", [state_record(f"progress/{number}", hand_in.progress)])
+            offset = await context.cluster.send("blocks", segment_records(hand_in.segment))
+            self._unapplied.append(offset or 0)
+        await self._announce(number, hand_in.progress)
         await owned.cursor.commit(hand_in.progress.resume_at)
+        if len(self._unapplied) > _SEGMENTS_AHEAD:
+            await context.follower.reach(self._unapplied.popleft())
 
-    def _window(self, windowing: Windowing, fetch: Fetch) -> tuple[list[Rejected], HandIn | None]:
-        (topic, number), now_us, rejected = fetch.partition, wall_clock_us(), []
+    def _window(self, owned: _Owned, fetch: Fetch) -> tuple[list[Rejected], HandIn | None]:
+        windowing, now_us, rejected = owned.windowing, wall_clock_us(), []
         if fetch.end > fetch.start:
-            origin = Origin(f"{topic}:{number}", {"topic": topic, "partition": number})
-            batch = Batch(origin, fetch.values, fetch.offsets)
-            decoded = self._decoder.decode(batch, now_us, self._context.relation.kept_from)
+            decoded = self._decode(windowing.decoder, fetch, now_us)
             windowing.add(decoded, fetch.end, now_us)
             rejected = decoded.rejected
-        return rejected, windowing.due(now_us, fetch.caught_up)
+        if len(self._decoder.labels.items) + len(self._decoder.labels.contexts) > _MAX_LABELS:
+            self._decoder = Decoder(self._context.relation.settings)
+        outgrown, started = windowing.decoder is not self._decoder, time.perf_counter()
+        hand_in = windowing.due(now_us, fetch.caught_up, everything=outgrown)
+        if hand_in and hand_in.segment:
+            self._context.metrics.mining_seconds.observe(time.perf_counter() - started)
+        if hand_in and outgrown:
+            owned.windowing = self._windowing(
+                fetch.partition.partition, hand_in.progress, owned.mines
+            )
+        return rejected, hand_in
 
-    async def _own(self, partition: TopicPartition) -> _Owned:
+    def _decode(self, decoder: Decoder, fetch: Fetch, now_us: int) -> Decoded:
+        relation, metrics = self._context.relation, self._context.metrics
+        batch = Batch(Origin.of_partition(*fetch.partition), fetch.values, fetch.offsets)
+        decoded = decoder.decode(batch, now_us, relation.kept_from, relation.labels.contexts)
+        metrics.accepted.inc(decoded.records.size)
+        metrics.rejected.inc(len(decoded.rejected))
+        metrics.tombstones.inc(len(fetch.values) - decoded.records.size - len(decoded.rejected))
+        if relation.open_interval is not None:
+            metrics.late.inc((decoded.records.facts[:, INTERVAL] < relation.open_interval).sum())
+        now = time.monotonic()
+        if decoded.rejected and (
+            self._warned_at is None or now - self._warned_at > _WARNING_SECONDS
+        ):
+            self._warned_at, first = now, decoded.rejected[0]
+            log.warning(
+                "rejected %d, the first at %s: %r",
+                len(decoded.rejected),
+                first["id"],
+                first["reason"],
+            )
+        return decoded
+
+    async def _announce(self, partition: int, progress: Progress) -> None:
+        await self._context.cluster.send(
+            "blocks", [state_record(f"progress/{partition}", progress)]
+        )
+
+    async def _repair(self, partition: TopicPartition, cursor: Cursor) -> bool:
+        """Go back for the input of damaged segments. Only then are they deleted."""
+        context = self._context
+        every = (SegmentName.parse(name) for name, _ in context.relation.table.scan("damaged/"))
+        names = [name for name in every if int(name.partition) == partition.partition]
+        if not names:
+            return False
+        mark = context.follower.progress().get(partition.partition, Progress())
+        since = min(await cursor.start(mark), *(int(name.since) for name in names))
+        del self._owned[partition]
+        if await cursor.set_back(since):
+            log.warning("reading partition %d again from offset %d", partition.partition, since)
+            await self._announce(partition.partition, replace(mark, resume_at=since))
+            keys = (key for name in names for key in name.record_keys())
+            await context.cluster.send("blocks", [(key, None) for key in keys])
+        return True
+
+    async def _own(self, partition: TopicPartition) -> _Owned | None:
         """After a rebalance, what was held is dropped, and read again from the committed offset."""
-        generation = self._context.generation
-        self._owned = {at: own for at, own in self._owned.items() if own.generation == generation}
-        if partition not in self._owned:
-            cursor = Cursor(self._context.app, self._context.cluster, partition)
-            windowing = await self._resume(partition.partition, cursor)
-            self._owned[partition] = _Owned(generation, cursor, windowing)
-        return self._owned[partition]
+        context = self._context
+        if self._generation != context.generation:
+            self._generation, self._owned = context.generation, {}
+            # Two workers that start at once on empty topics meet here.
+            if shared := await read_settings(context.cluster):
+                check_agreement(context.relation.settings, shared)
+        if partition not in self._owned and partition in (context.assigned or ()):
+            self._owned[partition] = await self._resume(partition)
+        return self._owned.get(partition)
 
-    async def _resume(self, partition: int, cursor: Cursor) -> Windowing:
-        context, settings = self._context, self._context.relation.settings
+    async def _resume(self, partition: TopicPartition) -> _Owned:
+        context, cursor = self._context, Cursor(self._context, partition)
         await context.follower.catch_up()
-        progress = context.follower.progress().get(partition, Progress())
-        progress = replace(progress, offset=await cursor.start(read_before=progress.offset))
+        mark = context.follower.progress().get(partition.partition)
+        offset = await cursor.start(mark)
+        progress = replace(mark or Progress(), offset=offset, resume_at=offset)
+        if mark is None:  # so that whatever retention deletes from here on is missed
+            await self._announce(partition.partition, progress)
         # With no context, each of several partitions sees only a part of every block.
         alone = len(await context.cluster.partitions("baskets")) == 1
-        mines = alone or bool(settings.blocks.context)
-        forgotten = partial(self._forgotten.among, partition=partition)
-        return Windowing(settings, self._decoder, progress, partition, mines, forgotten)
+        mines = alone or bool(context.relation.settings.blocks.context)
+        return _Owned(cursor, self._windowing(partition.partition, progress, mines), mines)
+
+    def _windowing(self, partition: int, progress: Progress, mines: bool) -> Windowing:
+        relation, decoder = self._context.relation, self._decoder
+        forgotten = Forgotten(relation.orders, relation.settings.blocks, decoder.labels)
+        among = partial(forgotten.among, partition=partition)
+        return Windowing(relation.settings, decoder, progress, partition, mines, among)

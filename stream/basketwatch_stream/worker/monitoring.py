@@ -10,6 +10,7 @@ from basketwatch.monitor.monitor import Monitor
 from basketwatch_stream.kafka.blocks_topic import checkpoint_records
 from basketwatch_stream.kafka.cluster import Message
 from basketwatch_stream.kafka.output import records_of
+from basketwatch_stream.metrics import Metrics
 from basketwatch_stream.worker.context import Context
 
 _TICK_SECONDS = 0.1
@@ -44,7 +45,7 @@ async def settle_blocks(context: Context) -> None:
 async def _advance(context: Context, monitor: Monitor, generation: int) -> bool:
     """Claim some messages, send them, then checkpoint. Returns whether anything moved."""
     before, position, send = monitor.checkpoint(), monitor.position, context.cluster.send
-    records = await context.in_thread(_some_records, monitor.catch_up())
+    records = await context.in_thread(_some_records, monitor.catch_up(), context.metrics)
     if context.generation != generation:  # it may be another worker's by now
         return True
     if records:
@@ -57,12 +58,14 @@ async def _advance(context: Context, monitor: Monitor, generation: int) -> bool:
     return True
 
 
-def _some_records(steps: Iterator[list[Emitted]]) -> dict[str, list[Message]]:
+def _some_records(steps: Iterator[list[Emitted]], metrics: Metrics) -> dict[str, list[Message]]:
     records: dict[str, list[Message]] = {}
-    deadline = time.monotonic() + _CHECKPOINT_SECONDS
+    began = last = time.monotonic()
     for step in steps:
         for emitted in step:
             records.setdefault(emitted.topic, []).extend(records_of(emitted))
-        if time.monotonic() > deadline:
+        before, last = last, time.monotonic()
+        metrics.slide_seconds.observe(last - before)
+        if last - began > _CHECKPOINT_SECONDS:
             break
     return records

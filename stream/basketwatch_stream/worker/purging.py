@@ -14,7 +14,7 @@ from basketwatch.blocks.segment import Labels, decode_segment, encode_segment
 from basketwatch.monitor.checkpoints import expiry_due
 from basketwatch.relation.forgetting import EXPIRY, Forgotten
 from basketwatch.relation.relation import Relation
-from basketwatch_stream.kafka.blocks_topic import SegmentName, segment_records
+from basketwatch_stream.kafka.blocks_topic import SegmentName, opened_chunk, segment_records
 from basketwatch_stream.kafka.cluster import Message, in_time
 from basketwatch_stream.kafka.forgetting import order_forget
 from basketwatch_stream.worker.context import Context
@@ -54,7 +54,7 @@ async def _purge_some(context: Context, consumer: Any) -> bool:
 async def _read(consumer: Any, places: dict[SegmentName, list[int]]) -> dict[SegmentName, bytes]:
     """Fetch segments again. One that another worker has purged meanwhile is left out."""
     partition: TopicPartition = next(iter(consumer.assignment()))
-    fetched: dict[str, Any] = {}
+    fetched: dict[bytes, bytes | None] = {}
     found, reach = {}, range(0)
     for name, (first, last) in sorted(places.items(), key=lambda place: place[1]):
         if first not in reach:
@@ -64,9 +64,10 @@ async def _read(consumer: Any, places: dict[SegmentName, list[int]]) -> dict[Seg
             records = (await in_time(consumer.getmany(timeout_ms=1000), "serve blocks")).get(
                 partition, ()
             )
-            fetched |= {record.key.decode(): record.value for record in records}
+            chunks_read = (each for each in records if each.key and each.value)
+            fetched |= {each.key: opened_chunk(each.key, each.value) for each in chunks_read}
             reach = range(reach.start, await consumer.position(partition))
-        chunks = [fetched.pop(key, None) for key in name.record_keys()]
+        chunks = [fetched.pop(key.encode(), None) for key in name.record_keys()]
         if all(chunks):
             found[name] = b"".join(filter(None, chunks))
     return found

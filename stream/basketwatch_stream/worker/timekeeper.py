@@ -28,7 +28,8 @@ async def _close_blocks(context: Context) -> None:
     if _closing(context, marks, {p: mark.offset for p, mark in marks.items()}, now_us) is None:
         return
     partitions = await context.cluster.partitions("baskets")
-    if len(marks) < len(partitions) or any(mark.quiet_since_us for mark in marks.values()):
+    active = [mark for mark in marks.values() if mark.offset and not mark.quiet_since_us]
+    if len(active) < len(partitions):
         await asyncio.sleep(_STRAGGLER_SECONDS)
     # Only Kafka knows whether a partition that has said nothing, or is idle, has a backlog.
     offsets = await context.cluster.offsets(partitions, at_end=True)
@@ -62,3 +63,4 @@ async def _report_voids(context: Context) -> None:
     if voids := await context.in_thread(context.relation.unmatched_voids):
         await send_rejected(context.cluster, [void.report for void in voids])
         await context.in_thread(context.relation.mark_reported, voids)
+        context.metrics.unmatched_voids.inc(len(voids))

@@ -17,6 +17,7 @@ from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssigno
 from aiokafka.errors import CommitFailedError, ConsumerStoppedError, IllegalStateError
 from faust.transport.drivers import aiokafka as driver
 
+_SESSION_MS = 10_000  # how long a dead worker keeps its partitions
 _TICK_SECONDS = 0.2
 _BACKPRESSURE_SECONDS = 0.005
 
@@ -48,7 +49,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
             max_partition_fetch_bytes=2 << 20,
             fetch_max_bytes=16 << 20,
             fetch_max_wait_ms=100,
-            session_timeout_ms=10_000,
+            session_timeout_ms=_SESSION_MS,
             heartbeat_interval_ms=1000,
             rebalance_timeout_ms=30_000,
             metadata_max_age_ms=10_000,
@@ -85,8 +86,9 @@ class _Thread(driver.AIOKafkaConsumerThread):
             for at in consumer.assignment()
             if at in active and self.app.has_room(at.topic)
         }
-        for at in states.keys() & self.app.rewinds.keys():
-            consumer.seek(at, self.app.rewinds.pop(at))
+        for at in states:
+            if (offset := self.app.rewinds.pop(at, None)) is not None:
+                consumer.seek(at, offset)
         starts = {at: state.position for at, state in states.items() if state.has_valid_position}
         records = await consumer._fetcher.fetched_records(starts.keys()) if starts else {}
 
@@ -139,14 +141,15 @@ class BatchingApp(faust.App):
         offset: int | None = await thread.call_thread(thread._consumer.committed, partition)
         return offset
 
-    async def commit_offset(self, partition: TopicPartition, offset: int) -> None:
+    async def commit_offset(self, partition: TopicPartition, offset: int) -> bool:
         """A commit that a rebalance overtakes is dropped: the next owner reads a little again."""
         thread = self.consumer._thread  # type: ignore[attr-defined]
 
-        async def commit() -> None:
+        async def commit() -> bool:
             try:
                 await thread._consumer.commit({partition: offset})
             except (CommitFailedError, IllegalStateError):
-                return
+                return False
+            return True
 
-        await thread.call_thread(commit)
+        return bool(await thread.call_thread(commit))

@@ -1,0 +1,197 @@
+"""Real workers on a real cluster under a running feed, and the check of what they make of it."""
+
+import asyncio
+import json
+import random
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.request import urlopen
+
+from aiokafka import AIOKafkaProducer
+from aiokafka.admin import AIOKafkaAdminClient
+
+import basketwatch as bw
+from basketwatch_stream.broker import free_port
+from tests import oracle
+from tests.faults.sales import Sales, start_of
+from tests.kafka.deployment import Deployment
+from tests.processes import eventually
+
+WINDOW, SUPPORT = 3, 0.05
+SETTINGS = {
+    "blocks": {"context": ["store"]},
+    "monitor": [{"name": "m", "window": f"{WINDOW}d", "support": SUPPORT, "top": "all"}],
+}
+
+
+class Trial:
+    def __init__(self, brokers, folder, seed, a_day=300, days=3, flaw="none"):
+        self.brokers, self.rng, self._days, self._flaw = brokers, random.Random(seed), days, flaw
+        self.kafka = Deployment(brokers.address, folder, SETTINGS)
+        self.sales = Sales(random.Random(seed), a_day)
+        self.trap = folder / f"{self.kafka.prefix}.trap"
+        self.workers, self._ports = {}, {}
+        self._embedded = bw.open(folder / f"{self.kafka.prefix}-embedded", SETTINGS)
+        self.unplanned_exits = 0
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._embedded.close()
+        self.kafka.stop()
+
+    def start(self, *names, wrapper=(), **options):
+        script = Path(__file__).with_name("faulty_worker.py")
+        command = [*wrapper, sys.executable, script, self.trap, self._flaw]
+
+        def start_one(name):
+            self._ports[name] = free_port()
+            self.workers[name] = self.kafka.start_worker(
+                name, self._ports[name], command=command, **options
+            )
+
+        with ThreadPoolExecutor(max(1, len(names))) as pool:
+            list(pool.map(start_one, names))
+
+    def any_worker(self):
+        return self.rng.choice(sorted(self.workers))
+
+    def dead(self):
+        return [name for name, worker in self.workers.items() if worker.process.poll() is not None]
+
+    def stop_all(self):
+        assert [worker.stop() for worker in self.workers.values()] == [0] * len(self.workers)
+
+    def store(self, name):
+        return self.kafka.worker_arguments(name)[2]
+
+    def admin(self, call):
+        async def run():
+            admin = AIOKafkaAdminClient(bootstrap_servers=self.brokers.address)
+            await admin.start()
+            try:
+                return await call(admin)
+            finally:
+                await admin.close()
+
+        return asyncio.run(run())
+
+    def topic(self, role):
+        return f"{self.kafka.prefix}.{role}"
+
+    def producer(self, **options):
+        return AIOKafkaProducer(
+            bootstrap_servers=self.brokers.address, enable_idempotence=True, **options
+        )
+
+    async def send(self, producer, messages):
+        sent = [await producer.send(self.topic("baskets"), value, key) for key, value in messages]
+        await asyncio.gather(*sent)
+
+    def next_day(self):
+        day = self.sales.next_day()
+        self._embedded.add(value for _, value in day)
+        return day
+
+    @contextmanager
+    def under_load(self, sending=None, **options):
+        """Days of sales go out before, during and after what happens inside."""
+        done, began = threading.Event(), threading.Event()
+
+        async def feed():
+            async with self.producer(**options) as producer:
+                sent = 0
+                while sent < self._days or not done.is_set():
+                    await (sending or self.send)(producer, self.next_day())
+                    sent += 1
+                    began.set()
+                    await asyncio.sleep(0 if done.is_set() else 0.7)
+                await (sending or self.send)(producer, self.next_day())
+
+        with ThreadPoolExecutor(1) as pool:
+            feeding = pool.submit(asyncio.run, feed())
+            try:
+                eventually(lambda: began.is_set() or feeding.done())
+                time.sleep(self.rng.random())
+                yield
+            finally:
+                done.set()
+            feeding.result()
+
+    def ask(self, name, **request):
+        url = f"http://127.0.0.1:{self._ports[name]}/api/query"
+        return json.load(urlopen(url, json.dumps(request).encode(), timeout=120))
+
+    def metrics(self, name):
+        text = urlopen(f"http://127.0.0.1:{self._ports[name]}/metrics").read().decode()
+        lines = (line.rsplit(" ", 1) for line in text.splitlines() if not line.startswith("#"))
+        return {name.removeprefix("basketwatch_"): float(value) for name, value in lines}
+
+    def check(self):
+        """What a worker says has closed must be exact at once, and the rest must follow."""
+        last = len(self.sales.days) - 1
+        for name in self.workers:
+            self._until(lambda name=name: self._through(name) == start_of(last))
+            assert self.held(name, last) == self.expected(last), f"{name} has other baskets"
+        for name in self.workers:
+            self._until(lambda name=name: self.held(name, last + 1) == self.expected(last + 1))
+        self._until(lambda: self._windows() == self._expected_windows(last))
+        alerts = {each["id"]: each for each in self._embedded.emitted("alerts")}
+        self._until(lambda: alerts.keys() <= {each["id"] for each in self.kafka.messages("alerts")})
+        assert all(each == alerts.get(each["id"]) for each in self.kafka.messages("alerts"))
+        rejected = {
+            json.loads(each["value"] or "{}").get("id") for each in self.kafka.messages("rejected")
+        }
+        assert rejected - {None} == {f"bad {day}" for day in range(last + 1)}
+        return len(alerts)
+
+    def held(self, name, end):
+        blocks = self.ask(name, kind="blocks", to=start_of(end))["rows"]
+        itemsets = self.ask(name, kind="itemsets", min_count=1, to=start_of(end))["rows"]
+        sizes = {(row["context"]["store"], row["from"]): row["baskets"] for row in blocks}
+        return sizes, oracle.keyed(itemsets)
+
+    def expected(self, end):
+        sizes = {block: n for block, n in self.sales.blocks.items() if block[1] < start_of(end)}
+        return sizes, dict(self.sales.counts(0, end))
+
+    def _until(self, check):
+        """A worker that gives up is started again, as its supervisor would."""
+
+        def supervised():
+            self.unplanned_exits += len(self.dead())
+            self.start(*self.dead())
+            try:
+                return check()
+            except OSError:
+                return False
+
+        eventually(supervised, 180)
+
+    def _through(self, name):
+        return self.ask(name, kind="blocks", top=1)["through"]
+
+    def _windows(self):
+        latest, seen = {}, {}
+        for window in sorted(self.kafka.messages("windows"), key=lambda each: each["revision"]):
+            latest[window["to"]] = window["baskets"], oracle.keyed(window["maximal"])
+            same = seen.setdefault((window["id"], window["revision"]), latest[window["to"]])
+            assert same == latest[window["to"]], "one revision was sent with two contents"
+        return latest
+
+    def _expected_windows(self, last):
+        windows = {}
+        for end in range(1, last + 1):
+            baskets, counts = (
+                self.sales.baskets(end - WINDOW, end),
+                self.sales.counts(end - WINDOW, end),
+            )
+            least = oracle.min_count(SUPPORT, baskets)
+            frequent = {itemset: count for itemset, count in counts.items() if count >= least}
+            windows[start_of(end)] = baskets, oracle.maximal(frequent)
+        return windows

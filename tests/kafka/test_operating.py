@@ -1,0 +1,119 @@
+import json
+import time
+from concurrent.futures import ThreadPoolExecutor
+from urllib.request import urlopen
+
+from prometheus_client.parser import text_string_to_metric_families
+
+from basketwatch_stream.broker import free_port
+from tests.processes import eventually, run, write_feed
+from tests.samples import messages
+
+
+def metrics(port):
+    text = urlopen(f"http://127.0.0.1:{port}/metrics").read().decode()
+    samples = (s for family in text_string_to_metric_families(text) for s in family.samples)
+    return {sample.name.removeprefix("basketwatch_"): sample.value for sample in samples}
+
+
+def status(kafka):
+    return json.loads(kafka.run("status", "--format", "json").stdout)
+
+
+def test_metrics_and_status_tell_what_became_of_each_message(deploy):
+    kafka, port = deploy(monitor=[{"name": "m", "window": "1d"}]), free_port()
+    worker = kafka.start_worker(web_port=port)
+    sales = messages(["ab"] * 5, "2024-03-04")
+    void = {"id": "x", "time": "2024-03-04", "void": True}
+    kafka.produce("baskets", [*sales, sales[0], void, None, "bad", *messages("c", "2024-03-06")], 0)
+    kafka.wait_for(baskets=6, through="2024-03-05T00:00:00Z")
+    kafka.produce("baskets", sales[:2], 0)
+    expected = {
+        "baskets_total": 10,
+        "late_total": 2,
+        "duplicates_total": 3,
+        "rejected_total": 1,
+        "tombstones_total": 1,
+        "unmatched_voids_total": 1,
+        "stored_baskets": 6,
+        "lag": 0,
+    }
+    eventually(lambda: expected.items() <= metrics(port).items())
+    found = metrics(port)
+    assert all(found[f"{name}_seconds_count"] for name in ("query", "slide", "mining"))
+    assert time.gmtime(found["watermark_seconds"])[:3] == (2024, 3, 5)
+    stored = {"blocks": 2, "baskets": 6, "watermark": "2024-03-05T00:00:00Z"}
+    eventually(lambda: status(kafka) == {**stored, "lag": 0, "rejected": 2, "workers": 1})
+
+    assert worker.stop() == 0
+    kafka.produce("baskets", sales)
+    assert status(kafka) == {**dict.fromkeys(stored), "lag": 5, "rejected": 2, "workers": 0}
+
+
+def test_status_of_an_embedded_store(tmp_path):
+    feed = write_feed(tmp_path / "feed.jsonl", [*messages(["ab"] * 1200, "2024-03-04"), "bad"])
+    run("load", feed, cwd=tmp_path)
+    printed = dict(line.split() for line in run("status", cwd=tmp_path).stdout.splitlines())
+    assert printed == {
+        "blocks": "1",
+        "baskets": "1,200",
+        "watermark": "2024-03-05T00:00:00Z",
+        "lag": "-",
+        "rejected": "1",
+    }
+
+
+def test_rejected_messages_count_once_when_sent_again_after_a_fix(deploy):
+    kafka = deploy()
+    worker = kafka.start_worker()
+    kafka.produce("baskets", [{"sold": "2024-03-04", "items": ["tea"]}] * 3 + ["not JSON"])
+    eventually(lambda: len(kafka.messages("rejected")) == 4)
+    assert "0 messages sent again, 4 left" in kafka.run("resend").stdout
+    assert worker.stop() == 0
+
+    kafka.configure({"input": {"time": "sold"}})
+    kafka.start_worker()
+    for _ in range(2):
+        done = kafka.run("resend")
+        assert "3 messages sent again, 1 left" in done.stdout
+        assert "is not JSON" in done.stderr
+    eventually(lambda: status(kafka)["lag"] == 0)
+    assert kafka.ask({"kind": "blocks"})["baskets"] == 3
+
+
+def test_a_reply_goes_only_to_a_topic_under_the_answers_name(deploy):
+    kafka = deploy()
+    kafka.start_worker()
+    kafka.create("answers.team")
+    kafka.create("answers.tiny", **{"max.message.bytes": "10"})
+    causes = {
+        "blocks": "must begin with",
+        "answers.none": "does not exist",
+        "answers.tiny": "failed",
+    }
+    for role, cause in causes.items():
+        assert cause in kafka.ask({"reply_to": f"{kafka.prefix}.{role}"})["error"]
+    kafka.produce("queries", [{"id": "mine", "reply_to": f"{kafka.prefix}.answers.team"}])
+    (answer,) = eventually(lambda: kafka.messages("answers.team"))
+    assert (answer["id"], answer["status"]) == ("mine", "ok")
+    assert len(kafka.messages("answers")) == len(causes)
+
+
+def test_another_input_topic_under_the_same_prefix_is_refused(deploy):
+    kafka = deploy()
+    worker = kafka.start_worker()
+    kafka.produce("baskets", messages(["ab"], "2024-03-04"))
+    kafka.wait_for(baskets=1)
+    assert worker.stop() == 0
+    kafka.configure({"kafka": {"baskets_topic": f"{kafka.prefix}.other"}})
+    assert "holds the blocks of" in run(*kafka.worker_arguments("new"), status=2).stderr
+
+
+def test_of_two_workers_that_start_at_once_and_conflict_one_is_refused(deploy):
+    one, other = deploy(), deploy(blocks={"interval": "1h"})
+    other.config.write_text(other.config.read_text().replace(other.prefix, one.prefix))
+    with ThreadPoolExecutor() as pool:
+        workers = list(pool.map(lambda kafka: kafka.start_worker(ready=""), (one, other)))
+    (refused,) = eventually(lambda: [each for each in workers if each.process.poll() is not None])
+    assert refused.process.returncode == 2
+    assert "blocks.interval is" in refused.output()
