@@ -15,12 +15,13 @@ import msgspec
 from basketwatch.answers.request import Slice, parse_request
 from basketwatch.answers.result import Result
 from basketwatch.blocks.batch import Batch
-from basketwatch.blocks.decoder import Decoder
+from basketwatch.blocks.decoder import Decoded, Decoder
 from basketwatch.blocks.objects import batches_of
 from basketwatch.blocks.times import instant_us
 from basketwatch.blocks.watermark import Progress
 from basketwatch.blocks.windowing import Windowing
 from basketwatch.errors import InputError
+from basketwatch.files.coded import CodedBatch
 from basketwatch.messages import Emitted, OutputTopic, Rejected
 from basketwatch.monitor.checkpoints import Checkpoint, expiry_due
 from basketwatch.monitor.monitor import Monitor, check_monitors
@@ -142,9 +143,7 @@ class Store:
             watermark_us = None
             for batch in batches:
                 now_us = self._clock_us()
-                decoded = self._decoder.decode(
-                    batch, now_us, relation.kept_from, relation.labels.contexts
-                )
+                decoded = self._decode(batch, now_us)
                 windowing.add(decoded, 0, now_us)
                 hand_in = windowing.due(now_us, caught_up=False, everything=True)
                 segments = [hand_in.segment.data] if hand_in and hand_in.segment else []
@@ -167,6 +166,15 @@ class Store:
             if expiry := expiry_due(relation):
                 self._forget(expiry)
         return intake
+
+    def _decode(self, batch: Batch, now_us: int) -> Decoded:
+        def decode(messages: Batch) -> Decoded:
+            kept_from, contexts = self.relation.kept_from, self.relation.labels.contexts
+            return self._decoder.decode(messages, now_us, kept_from, contexts)
+
+        if isinstance(batch, CodedBatch):
+            return batch.decoded(decode, self._decoder.labels.items)
+        return decode(batch)
 
     def _forget(self, order: Forget) -> int:
         """Stored windows and alerts go too, if their last pane does."""

@@ -14,7 +14,7 @@ class Files:
     """Saves a file and reads it back as plain values."""
 
     def __init__(self, folder):
-        self.folder = folder
+        self.folder, self.warnings = folder, []
 
     def save(self, content, name="sales.csv"):
         path = self.folder / name
@@ -23,7 +23,8 @@ class Files:
 
     def entries(self, file, config=None, **options):
         """(line, message, fault) for each value."""
-        batches = read_messages(self._path(file), resolve_settings(config), FileOptions(**options))
+        given = resolve_settings(config), FileOptions(**options)
+        batches = read_messages(self._path(file), *given, self.warnings.append)
         return [
             (line, json.loads(value), batch.faults.get(at))
             for batch in batches
@@ -37,7 +38,8 @@ class Files:
 
     def coded(self, file, config=None, **options):
         settings, now_us = resolve_settings(config), time.time_ns() // 1000
-        baskets, skipped = read_whole(self._path(file), settings, FileOptions(**options), now_us)
+        given = settings, FileOptions(**options), now_us, self.warnings.append
+        baskets, skipped = read_whole(self._path(file), *given)
         return SimpleNamespace(**baskets.rows._asdict(), labels=baskets.labels, skipped=skipped)
 
     def baskets(self, file, config=None, **options):

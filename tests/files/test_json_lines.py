@@ -36,7 +36,15 @@ def test_the_origin_follows_the_content_and_not_the_name_or_the_packing(files):
 
 def test_another_encoding_is_turned_into_utf_8(files):
     path = files.save('{"items": ["crème"]}\n'.encode("utf-16"), "a.jsonl")
-    assert batches(path, encoding="utf-16")[0].values == ['{"items": ["crème"]}'.encode()]
+    assert batches(path)[0].values == ['{"items": ["crème"]}'.encode()]
+
+
+def test_a_line_that_is_not_unicode_costs_one_message_and_names_the_flag(files):
+    line = '{"items": ["crème"]}'
+    [batch] = batches(files.save(f"{line}\n".encode("cp1252") + line.encode(), "a.jsonl"))
+    assert batch.values[1] == line.encode()
+    assert list(batch.faults) == [0]
+    assert "--encoding windows-1252" in batch.faults[0]
 
 
 @pytest.mark.parametrize(

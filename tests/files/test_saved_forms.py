@@ -47,11 +47,35 @@ def test_every_form_gives_the_same_messages(files, form):
     assert files.messages(FORMS[form]) == EXPECTED
 
 
-@pytest.mark.parametrize("encoding", ["windows-1252", "utf-16", "utf-16-le"])
-def test_another_encoding_is_asked_for_and_then_read(files, encoding):
-    with pytest.raises(InputError, match="--encoding"):
-        files.messages(CLEAN.encode(encoding))
-    assert files.messages(CLEAN.encode(encoding), encoding=encoding) == EXPECTED
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("item", ["tea", "crème", "☕ 牛乳", "\x1b[2Jé", "a+AGE-~{b~}"])
+def test_unicode_is_read_with_no_flag_and_no_warning(files, encoding, item):
+    assert files.baskets(f"id,item\n1,{item}\n".encode(encoding)) == [[item]]
+    assert files.warnings == []
+
+
+@pytest.mark.parametrize("item", ["crème", "café", "£40", "blåbær", "“Weiß” – 5 €"])
+def test_windows_1252_is_read_with_no_flag(files, item):
+    assert files.baskets(f"id,item\n1,{item}".encode("cp1252")) == [[item]]
+
+
+def test_the_first_accent_may_come_late_in_a_packed_file(files):
+    text = "id,item\n" + "1,tea\n" * 400_000 + "2,crème\n"
+    assert files.baskets(gzip.compress(text.encode("cp1252"))) == [["tea"], ["crème"]]
+
+
+def test_a_guess_of_windows_1252_is_shown_so_that_another_encoding_can_be_named(files):
+    saved = "id,item,card\n1,mąka,4111\n".encode("cp1250")
+    files.baskets(saved)
+    [warning] = files.warnings
+    assert "sales.csv: read as Windows-1252, giving 'm¹ka'" in warning
+    assert files.baskets(saved, encoding="windows-1250") == [["mąka"]]
+    assert files.warnings == [warning]
+
+
+def test_utf_8_with_a_stray_byte_is_not_taken_for_windows_1252(files):
+    with pytest.raises(InputError, match=r"not utf-8 text throughout.*--encoding"):
+        files.baskets("id,item\n1,crème\n".encode() + b"2,caf\xe9\n")
 
 
 def test_quotes_keep_separators_and_line_breaks_and_the_lines_below_keep_their_numbers(files):

@@ -9,24 +9,27 @@ from pathlib import Path
 from typing import TextIO
 
 from basketwatch.errors import InputError
-from basketwatch.files.content import open_text, suffix
+from basketwatch.files.content import suffix
 from basketwatch.files.options import FileOptions
+from basketwatch.files.text import Warn, open_text, table_encoding
 from basketwatch.files.vocabulary import Vocabulary
 
 # Every text table is rewritten as one row a line, with ASCII's separators in place of quoting.
 RUN_START, ROW_BREAK, LINE_BREAK, CELL_BREAK = _BREAKS = ("\x1c", "\x1d", "\x1e", "\x1f")
 
 HEAD_ROWS = 200
-_CHUNK_CHARACTERS = 1 << 16
+_CHUNK_CHARACTERS = 1 << 19
 
 
 def row_line(cells: list[str]) -> str:
     return CELL_BREAK.join(cells).replace("\r", "").replace("\n", LINE_BREAK) + "\n"
 
 
-def delimited_lines(path: Path, options: FileOptions, vocabulary: Vocabulary) -> Iterator[str]:
+def delimited_lines(
+    path: Path, options: FileOptions, vocabulary: Vocabulary, warn: Warn
+) -> Iterator[str]:
     """The file as rewritten rows, many at a time."""
-    with open_text(path, options.encoding) as text:
+    with open_text(path, options.encoding or table_encoding(path, warn)) as text:
         head = [line.removeprefix("\ufeff") for line in islice(text, HEAD_ROWS)]
         if head and "\0" in head[0].rstrip("\0\n"):
             raise InputError("it holds NUL bytes; if it is text, name its --encoding")

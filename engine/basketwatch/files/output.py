@@ -27,19 +27,42 @@ class _Parts(NamedTuple):
 def message_batches(
     scratch: Scratch, plan: Plan, settings: Settings, origin: Origin
 ) -> Iterator[Batch]:
+    """The faulty rows, then the baskets in time order."""
+    yield from fault_batches(scratch, plan, settings, origin)
+    message = sound_message(plan, settings)
+    query = f"select encode({message}), line, null from baskets order by moment, line"
+    yield from _batches(scratch, query, origin)
+
+
+def fault_batches(
+    scratch: Scratch, plan: Plan, settings: Settings, origin: Origin
+) -> Iterator[Batch]:
     cells = "items" if plan.listed else "[items]"
-    faulty = _message(plan, settings, _Parts("stamp", " ", cells, "version_text", "void_text"))
-    sound = _message(plan, settings, _Parts("iso", "T", "list_sort(items)", "version", "is_void"))
-    for query in (
-        f"select {faulty}, line, reason from faults order by line",
-        f"select {sound}, line, null from baskets order by moment, line",
-    ):
-        result = scratch.database.execute(query)
-        while rows := result.fetchmany(BATCH_MESSAGES):
-            values, positions, reasons = zip(*rows, strict=True)
-            yield Batch(
-                origin, values, positions, {at: why for at, why in enumerate(reasons) if why}
-            )
+    message = _message(plan, settings, _Parts("stamp", " ", cells, "version_text", "void_text"))
+    query = f"select encode({message}), line, reason from faults order by line"
+    return _batches(scratch, query, origin)
+
+
+def sound_message(plan: Plan, settings: Settings) -> str:
+    """SQL for a row of `baskets` as JSON."""
+    return _message(plan, settings, _Parts("iso", "T", "list_sort(items)", "version", "is_void"))
+
+
+def bare_message(plan: Plan, settings: Settings) -> str:
+    """The same with no items, and with the time as a number where that is sure to be the same."""
+    time = "iso"
+    if settings.blocks.timezone == "UTC" and isinstance(settings.input.time, str):
+        # Below 10^11 a number would be read as seconds.
+        exact = "epoch_us(moment) % 1000 = 0 and epoch_ms(moment) >= 1e11"
+        time = f"if({exact}, to_json(epoch_ms(moment)), to_json(iso))"
+    return _message(plan, settings, _Parts(time, "T", "[]", "version", "is_void"))
+
+
+def _batches(scratch: Scratch, query: str, origin: Origin) -> Iterator[Batch]:
+    result = scratch.database.execute(query)
+    while rows := result.fetchmany(BATCH_MESSAGES):
+        values, positions, reasons = zip(*rows, strict=True)
+        yield Batch(origin, values, positions, {at: why for at, why in enumerate(reasons) if why})
 
 
 def _message(plan: Plan, settings: Settings, parts: _Parts) -> str:
@@ -61,7 +84,7 @@ def _message(plan: Plan, settings: Settings, parts: _Parts) -> str:
         items = f"[json_object({literal(item_key[1:])}, item) for item in {items}]"
     values[lines_key] = items
     pairs = ", ".join(f"{literal(key)}, {value}" for key, value in values.items())
-    return f"encode(json_object({pairs})::varchar)"
+    return f"json_object({pairs})::varchar"
 
 
 def coded_items(
@@ -76,10 +99,8 @@ def coded_items(
         from (select distinct item from members)
         where not list_contains({text_list(map(str, exclude))}, item)""")
     labels = [item for (item,) in scratch.run("select item from labels order by code")]
-    columns = scratch.database.execute(
-        "select (line << 32) + code as pair from members join labels using (item)"
-    ).fetchnumpy()
-    pairs = np.sort(np.asarray(columns["pair"], np.int64))
+    (pairs,) = scratch.arrays("select (line << 32) + code from members join labels using (item)")
+    pairs = np.sort(np.asarray(pairs, np.int64))
     firsts = np.flatnonzero(np.diff(pairs >> 32, prepend=0))
     return np.append(firsts, len(pairs)).astype(np.int64), pairs.astype(np.uint32), labels
 

@@ -1,5 +1,6 @@
 """Reads a file as messages for the pipeline, and takes a table through the steps to baskets."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -7,36 +8,59 @@ from pathlib import Path
 
 from basketwatch.blocks.batch import Batch
 from basketwatch.errors import InputError
+from basketwatch.files.coded import can_code, coded_batches
 from basketwatch.files.content import origin_of, suffix
 from basketwatch.files.grouping import group_rows
 from basketwatch.files.jsonlines import is_json_lines, json_batches
 from basketwatch.files.options import FileOptions
-from basketwatch.files.output import message_batches
+from basketwatch.files.output import fault_batches, message_batches
 from basketwatch.files.plan import Plan, plan_reading
 from basketwatch.files.rows import load_rows
 from basketwatch.files.sql import Scratch, open_scratch
 from basketwatch.files.tables import open_table
+from basketwatch.files.text import Warn
 from basketwatch.files.vocabulary import Vocabulary
 from basketwatch.settings import Settings
 
 
-def read_messages(path: Path, settings: Settings, options: FileOptions) -> Iterator[Batch]:
-    """A file as messages. A table gives its faulty rows, then its baskets in time order."""
+def read_messages(
+    path: Path,
+    settings: Settings,
+    options: FileOptions,
+    warn: Warn = warnings.warn,
+    *,
+    coded: bool = False,
+) -> Iterator[Batch]:
+    """A file as messages. A table gives its faulty rows, then its baskets in time order.
+
+    `warn` hears of guesses that may be wrong. `coded` batches are quicker, and only for a store.
+    """
     with naming(path):
         if is_json_lines(path):
             yield from json_batches(path, options.encoding)
             return
         with open_scratch() as scratch:
-            plan = build_baskets(scratch, path, settings, options, needs_times=True)
-            yield from message_batches(scratch, plan, settings, origin_of(path, options.sheet))
+            plan = build_baskets(scratch, path, settings, options, warn, needs_times=True)
+            origin = origin_of(path, options.sheet)
+            if coded and can_code(plan, settings):
+                yield from fault_batches(scratch, plan, settings, origin)
+                yield from coded_batches(scratch, plan, settings, origin)
+            else:
+                yield from message_batches(scratch, plan, settings, origin)
 
 
 def build_baskets(
-    scratch: Scratch, path: Path, settings: Settings, options: FileOptions, *, needs_times: bool
+    scratch: Scratch,
+    path: Path,
+    settings: Settings,
+    options: FileOptions,
+    warn: Warn,
+    *,
+    needs_times: bool,
 ) -> Plan:
     """Make a table's `baskets` and `faults` in the scratch database."""
     vocabulary = Vocabulary.of(settings, options)
-    table = open_table(scratch, path, options, vocabulary)
+    table = open_table(scratch, path, options, vocabulary, lambda text: warn(f"{path}: {text}"))
     if suffix(path) == ".dat" and vocabulary.header_in(table.head) is None:
         options = replace(options, layout=options.layout or "baskets")
     plan = plan_reading(table, vocabulary, options)

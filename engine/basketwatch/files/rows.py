@@ -63,17 +63,21 @@ def load_rows(
 def _load_cells(scratch: Scratch, table: Table, plan: Plan) -> None:
     import duckdb
 
-    cells = {f"k{at}": _cell(column) for at, column in enumerate(plan.fields.values())}
-    cells |= {"id": _cell(plan.id), "stamp": _stamp(plan.time), "quantity": _cell(plan.quantity)}
+    def cell(column: int | None) -> str:
+        return "''" if column is None else trimmed(f"c{column}", table.padding)
+
+    cells = {f"k{at}": cell(column) for at, column in enumerate(plan.fields.values())}
+    cells |= {"id": cell(plan.id), "quantity": cell(plan.quantity)}
+    cells["stamp"] = _stamp(*map(cell, plan.time))
     judged = {"bought": _BOUGHT}
     if plan.revisable:
-        cells |= {"version_text": _cell(plan.version), "void_text": _cell(plan.void)}
+        cells |= {"version_text": cell(plan.version), "void_text": cell(plan.void)}
         judged = {"version": _VERSION, "is_void": _IS_VOID, "bought": f"is_void or {_BOUGHT}"}
     if plan.listed:
-        items = f"[{trimmed('item')} for item in {plan.items}]"
+        items = f"[{trimmed('item', table.padding)} for item in {plan.items}]"
         cells["items"] = f"list_filter({items}, lambda item: item <> '')"
     else:
-        cells["items"] = trimmed(plan.items)
+        cells["items"] = trimmed(plan.items, table.padding)
     empty = " and ".join(f"coalesce(len({name}), 0) = 0" for name in cells)
     if not table.names_apart:
         empty = f"if({empty}, coalesce({_blank('cells')}, true), false)"
@@ -95,18 +99,13 @@ def _load_cells(scratch: Scratch, table: Table, plan: Plan) -> None:
         raise InputError(f"it is damaged, or a row is over 4 MB ({first_line(error)})") from None
 
 
-def _cell(column: int | None) -> str:
-    return "''" if column is None else trimmed(f"c{column}")
-
-
 def _blank(cells: str) -> str:
     return f"regexp_full_match(array_to_string({cells}, ''), '[\\s\\pZ\\x00\\x1a]*')"
 
 
-def _stamp(columns: tuple[int, ...]) -> str:
-    if len(columns) < 2:
-        return _cell(columns[0] if columns else None)
-    date, clock = map(_cell, columns)
+def _stamp(date: str = "''", clock: str | None = None) -> str:
+    if clock is None:
+        return date
     # Spreadsheets and data frames give a date the time 00:00:00.
     date = f"replace(replace({date}, ' 00:00:00', ''), 'T00:00:00', '')"
     return f"if({clock} = '', '', {date} || ' ' || {clock})"

@@ -11,8 +11,10 @@ from basketwatch.errors import InputError
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
+    from numpy.typing import NDArray
 
 _MEMORY_LIMIT = "2GB"
+PADDING = " \0\t\n\xa0"
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,10 @@ class Scratch:
 
     def run(self, statement: str) -> list[tuple[Any, ...]]:
         return self.database.execute(statement).fetchall()
+
+    def arrays(self, query: str) -> "list[NDArray[Any]]":
+        """One for each column."""
+        return list(self.database.execute(query).fetchnumpy().values())
 
 
 @contextmanager
@@ -53,10 +59,8 @@ def text_list(texts: Iterable[str]) -> str:
     return f"[{', '.join(map(literal, texts))}]::varchar[]"
 
 
-def trimmed(text: str) -> str:
-    """SQL for `text` without padding, and empty for null."""
+def trimmed(text: str, padding: str) -> str:
+    """SQL for `text` without the characters of `padding` at its ends, and empty for null."""
     # Trimming a set of characters is slow, so it is kept for the cells that have one at an end.
-    padding = "[0, 9, 10, 32, 160]"
-    return f"""case when unicode({text}) in {padding} or unicode({text}[-1]) in {padding}
-        then trim({text}, {literal("".join(map(chr, (0, 9, 10, 32, 160))))})
-        else coalesce({text}, '') end"""
+    tests = (f"{end}({text}, {literal(mark)})" for mark in padding for end in ("prefix", "suffix"))
+    return f"if({' or '.join(tests)}, trim({text}, {literal(padding)}), coalesce({text}, ''))"

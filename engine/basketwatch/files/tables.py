@@ -17,7 +17,8 @@ from basketwatch.files.delimited import (
     delimited_lines,
 )
 from basketwatch.files.options import FileOptions
-from basketwatch.files.sql import Scratch, first_line, literal
+from basketwatch.files.sql import PADDING, Scratch, first_line, literal
+from basketwatch.files.text import Warn
 from basketwatch.files.vocabulary import Vocabulary
 from basketwatch.files.workbooks import sheet_lines
 
@@ -36,16 +37,19 @@ class Table:
     head: list[list[str]]
     query: str
     names_apart: bool = False  # the head starts with the columns' names, which are on no line
+    padding: str = PADDING  # the kinds that its cells may have
 
 
-def open_table(scratch: Scratch, path: Path, options: FileOptions, vocabulary: Vocabulary) -> Table:
+def open_table(
+    scratch: Scratch, path: Path, options: FileOptions, vocabulary: Vocabulary, warn: Warn
+) -> Table:
     with open_bytes(path) as file:
         mark = file.read(4)
     if mark == b"PAR1":
         return _parquet_table(scratch, path)
     if mark in _WORKBOOK_MARKS:
         return _text_table(scratch, sheet_lines(path, options.sheet, vocabulary))
-    return _text_table(scratch, delimited_lines(path, options, vocabulary))
+    return _text_table(scratch, delimited_lines(path, options, vocabulary, warn))
 
 
 def _text_table(scratch: Scratch, chunks: Iterable[str]) -> Table:
@@ -53,34 +57,37 @@ def _text_table(scratch: Scratch, chunks: Iterable[str]) -> Table:
     # So it is handed runs of rows, each run after the number of the line above it.
     copy = scratch.folder / "rows.txt"
     head: list[list[str]] = []
-    lines_before = 0
+    lines_before, rare = 0, set[str]()
     try:
         with copy.open("w", encoding="utf-8", newline="\n") as file:
             for chunk in chunks:
                 text = unicodedata.normalize("NFC", chunk).replace("\xa0", " ")
-                rows = text.removesuffix("\n").split("\n")
-                file.write(f"{lines_before}{RUN_START}{ROW_BREAK.join(rows)}\n")
-                lines_before += len(rows)
-                for row in rows[: HEAD_ROWS - len(head)]:
-                    head.append([cell.strip() for cell in row.split(CELL_BREAK)])
+                run = text.removesuffix("\n").replace("\n", ROW_BREAK)
+                file.write(f"{lines_before}{RUN_START}{run}\n")
+                lines_before += run.count(ROW_BREAK) + 1
+                rare.update(mark for mark in ("\0", "\t", LINE_BREAK) if mark in run)
+                if wanted := HEAD_ROWS - len(head):
+                    for row in run.split(ROW_BREAK)[:wanted]:
+                        head.append([cell.strip() for cell in row.split(CELL_BREAK)])
     except OSError as error:
         raise InputError(f"cannot copy it to {scratch.folder}: {error.strerror}") from None
     if not any(map(any, head)):
         raise InputError("it is empty")
     columns = ", ".join(f"cells[{at + 1}] as c{at}" for at in range(max(map(len, head))))
+    row = f"replace(text, '{LINE_BREAK}', chr(10))" if LINE_BREAK in rare else "text"
     query = f"""
         with runs as (
             select above, string_split(run, '{ROW_BREAK}') as texts
             from read_csv({_pattern(copy)}, columns = {{above: 'bigint', run: 'varchar'}},
                 auto_detect = false, header = false, delim = '{RUN_START}', quote = '',
-                escape = '', max_line_size = {_LONGEST_RUN_BYTES})
+                escape = '', max_line_size = {_LONGEST_RUN_BYTES},
+                buffer_size = {_LONGEST_RUN_BYTES})
         ), lines as (
             select above + generate_subscripts(texts, 1) as line, unnest(texts) as text from runs
         )
-        select line, string_split(if(contains(text, '{LINE_BREAK}'),
-                replace(text, '{LINE_BREAK}', chr(10)), text), '{CELL_BREAK}') as cells
-        from lines"""
-    return Table(head, f"select line, cells, len(cells) as width, {columns} from ({query})")
+        select line, string_split({row}, '{CELL_BREAK}') as cells from lines"""
+    query = f"select line, cells, len(cells) as width, {columns} from ({query})"
+    return Table(head, query, padding=" " + "".join(sorted(rare)).replace(LINE_BREAK, "\n"))
 
 
 def _parquet_table(scratch: Scratch, path: Path) -> Table:

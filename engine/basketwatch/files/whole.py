@@ -1,5 +1,6 @@
 """Reads any file as one set of baskets, to be mined with no store."""
 
+import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from basketwatch.files.options import FileOptions
 from basketwatch.files.output import coded_items, message_batches, skipped_rows
 from basketwatch.files.read import build_baskets, naming
 from basketwatch.files.sql import open_scratch
+from basketwatch.files.text import Warn
 from basketwatch.mining.baskets import Baskets
 from basketwatch.mining.rows import Rows
 from basketwatch.settings import Settings
@@ -23,23 +25,23 @@ Skipped = list[tuple[int, str]]  # lines that could not be used, and why
 
 
 def read_whole(
-    path: Path, settings: Settings, options: FileOptions, now_us: int
+    path: Path, settings: Settings, options: FileOptions, now_us: int, warn: Warn = warnings.warn
 ) -> tuple[Baskets, Skipped]:
     with naming(path):
         if is_json_lines(path):
             baskets, skipped = _merged(json_batches(path, options.encoding), settings, now_us)
         else:
-            baskets, skipped = _read_table(path, settings, options, now_us)
+            baskets, skipped = _read_table(path, settings, options, now_us, warn)
         if skipped and not len(baskets):
             raise InputError(f"no basket is left to mine; line {skipped[0][0]}: {skipped[0][1]}")
     return baskets, skipped
 
 
 def _read_table(
-    path: Path, settings: Settings, options: FileOptions, now_us: int
+    path: Path, settings: Settings, options: FileOptions, now_us: int, warn: Warn
 ) -> tuple[Baskets, Skipped]:
     with open_scratch() as scratch:
-        plan = build_baskets(scratch, path, settings, options, needs_times=False)
+        plan = build_baskets(scratch, path, settings, options, warn, needs_times=False)
         if plan.revisable:
             batches = message_batches(scratch, plan, settings, origin_of(path, options.sheet))
             return _merged(batches, settings, now_us)

@@ -43,7 +43,8 @@ def mine(
     announce_compiling()
     request = _request(asking, format)
     parsed, settings = parse_request(request), resolve_settings(read_settings_file(config))
-    baskets, skipped = read_whole(file, settings, reading or FileOptions(), time.time_ns() // 1000)
+    now_us = time.time_ns() // 1000
+    baskets, skipped = read_whole(file, settings, reading or FileOptions(), now_us, note)
     for line, reason in skipped[:_SKIPPED_SHOWN]:
         note(f"{file}, line {line} was skipped: {reason}")
     if len(skipped) > _SKIPPED_SHOWN:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -40,15 +41,14 @@ def load(
     reading: Reading = None,
 ) -> None:
     """Run files through the pipeline, with no broker. Loading one twice changes nothing."""
-    from basketwatch.store import Store
+    from basketwatch_stream.cli.starting import opening_store
 
-    announce_compiling()
     _check_exist(files)
-    with Store(data, read_settings_file(config)) as store, progress_bars() as bars:
-        batches, task = (
-            _read(files, store.settings, reading, bars),
-            bars.add_task("", visible=False),
-        )
+    given = read_settings_file(config)
+    with progress_bars() as bars, opening_store(data, given) as (settings, opened):
+        batches = _read(files, settings, reading, bars, coded=True)
+        batches = chain(list(islice(batches, 1)), batches)
+        store, task = opened(), bars.add_task("", visible=False)
         intake = store.load(
             batches, lambda to: bars.update(task, description=f"Monitors at {to}", visible=True)
         )
@@ -109,11 +109,16 @@ def _check_exist(files: Sequence[Path]) -> None:
 
 
 def _read(
-    files: Sequence[Path], settings: Settings, reading: FileOptions | None, bars: "Progress"
+    files: Sequence[Path],
+    settings: Settings,
+    reading: FileOptions | None,
+    bars: "Progress",
+    *,
+    coded: bool = False,
 ) -> Iterator[Batch]:
     for file in files:
         task = bars.add_task(f"Reading {printable(file.name)}", total=None)
-        for batch in read_messages(file, settings, reading or FileOptions()):
+        for batch in read_messages(file, settings, reading or FileOptions(), note, coded=coded):
             yield batch
             bars.advance(task, len(batch.values))
         bars.remove_task(task)

@@ -1,0 +1,97 @@
+"""A table's baskets with their items as codes, since most of decoding goes into item names."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+from basketwatch.blocks.batch import Batch, Origin
+from basketwatch.blocks.fields import MAX_LABEL_LENGTH
+from basketwatch.files.output import bare_message, sound_message
+from basketwatch.files.plan import Plan
+from basketwatch.files.sql import Scratch, text_list
+from basketwatch.settings import Settings
+
+if TYPE_CHECKING:
+    from basketwatch.blocks.decoder import Decoded
+    from basketwatch.mining.jit import Codes, Ints
+    from basketwatch.mining.vocabulary import Vocabulary
+
+BASKETS_AT_ONCE = 250_000
+
+
+class _Items(NamedTuple):
+    lengths: "Ints"
+    codes: "Codes"  # places in `labels`
+    labels: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class CodedBatch(Batch):
+    """Messages whose lists of items are empty. It is of use until the next batch is read."""
+
+    items: Future[_Items]  # coded on another core while the messages are decoded
+    whole: Callable[[], Batch]
+
+    def decoded(self, decode: Callable[[Batch], "Decoded"], known: "Vocabulary[str]") -> "Decoded":
+        """What `decode` gives for the whole messages. `known` holds the decoder's item codes."""
+        from basketwatch.blocks.decoder import MAX_BASKET_ITEMS
+        from basketwatch.mining.rows import Rows, starts_of
+
+        decoded, (lengths, codes, labels) = decode(self), self.items.result()
+        longest_label = max(map(len, labels), default=0)
+        if decoded.rejected or lengths.max() > MAX_BASKET_ITEMS or longest_label > MAX_LABEL_LENGTH:
+            return decode(self.whole())  # which says why, and keeps the rejected messages
+        rows = Rows(starts_of(lengths), codes).recoded(known.encode(labels)).distinct_items()
+        return replace(decoded, records=decoded.records._replace(items=rows))
+
+
+def can_code(plan: Plan, settings: Settings) -> bool:
+    """Baskets with no id stay a join, whose order may differ from one query to the next."""
+    return plan.id is not None and not plan.revisable and "[]" not in settings.input.items
+
+
+def coded_batches(
+    scratch: Scratch, plan: Plan, settings: Settings, origin: Origin
+) -> Iterator[CodedBatch]:
+    """The sound baskets. Batches are in time order, but the baskets within one need not be."""
+
+    def messages(message: str, chosen: str) -> Batch:
+        values, lines = scratch.arrays(f"select {message}, line {chosen}")
+        return Batch(origin, list(map(str.encode, values)), lines.tolist())
+
+    with scratch.database.cursor() as cursor, ThreadPoolExecutor(1) as pool:
+        for chosen in _portions(scratch):
+            items = pool.submit(_items, replace(scratch, database=cursor), chosen, settings)
+            bare = messages(bare_message(plan, settings), chosen)
+            whole = partial(
+                messages, sound_message(plan, settings), f"{chosen} order by moment, line"
+            )
+            yield CodedBatch(origin, bare.values, bare.positions, items=items, whole=whole)
+
+
+def _portions(scratch: Scratch) -> list[str]:
+    """A `from` clause for each batch. It gives the same rows in the same order each time."""
+    [(baskets,)] = scratch.run("select count(*) from baskets")
+    if 0 < baskets <= BASKETS_AT_ONCE:
+        return ["from baskets"]
+    scratch.run("create table ordered as from baskets order by moment, line")
+    return [
+        f"from ordered where rowid >= {first} and rowid < {first + BASKETS_AT_ONCE}"
+        for first in range(0, baskets, BASKETS_AT_ONCE)
+    ]
+
+
+def _items(scratch: Scratch, chosen: str, settings: Settings) -> _Items:
+    kept = "items"
+    if excluded := settings.input.exclude:
+        kept = f"[item for item in items if item not in {text_list(map(str, excluded))}]"
+    scratch.run(f"""
+        create or replace temp table names as select distinct unnest({kept}) as name {chosen};
+        drop type if exists label;
+        create type label as enum (select name from names order by rowid)""")
+    (codes,) = scratch.arrays(f"select enum_code(unnest({kept})::label)::uinteger {chosen}")
+    (lengths,) = scratch.arrays(f"select len({kept}) {chosen}")
+    (labels,) = scratch.arrays("select name from names order by rowid")
+    return _Items(lengths, codes, labels.tolist())

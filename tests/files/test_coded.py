@@ -1,0 +1,56 @@
+"""A store is handed a table's items as codes, and ends up as if it had read the messages."""
+
+import random
+from datetime import datetime, timedelta
+
+import pytest
+
+from basketwatch.files import FileOptions, coded, read_messages
+
+
+def sales(extra=""):
+    pick, start = random.Random(2).randrange, datetime(2024, 10, 26, 20)
+    rows = [
+        f"{receipt},{start + timedelta(minutes=7 * receipt, microseconds=receipt % 3 * 500)},"
+        f"{receipt % 4},i{pick(9)},{pick(5)}\n"
+        for receipt in (pick(200) for _ in range(900))
+    ]
+    return "id,time,store,item,qty\n" + "".join(rows) + "old,1971-01-01,1,i1,1\n" + extra
+
+
+def contents(store):
+    blocks = store.query(kind="blocks").rows()
+    return blocks, store.query(kind="itemsets", min_count=1).rows(), list(store.emitted("rejected"))
+
+
+@pytest.mark.parametrize(
+    ("config", "extra"),
+    [
+        ({}, ""),
+        ({"blocks": {"context": ["store"], "timezone": "Europe/Berlin", "interval": "1h"}}, ""),
+        ({"input": {"exclude": ["i1", "i2"]}}, "bad,soon,1,i1,1\n"),
+        ({}, "ahead,2999-01-01,1,i1,1\n"),
+        ({}, f"long,2024-10-27,1,{'x' * 1001},1\n"),
+        ({}, "".join(f"large,2024-10-27,1,{item},1\n" for item in range(10_001))),
+    ],
+    ids=["plain", "clocks go back", "excluded", "too new", "long name", "large basket"],
+)
+@pytest.mark.parametrize("at_once", [70, 1000])
+def test_both_ways_store_the_same(files, new_store, monkeypatch, config, extra, at_once):
+    monkeypatch.setattr(coded, "BASKETS_AT_ONCE", at_once)
+    path, quick, plain = files.save(sales(extra)), new_store(**config), new_store(**config)
+
+    def load(store, as_codes):
+        return store.load(read_messages(path, store.settings, FileOptions(), coded=as_codes))
+
+    intake = load(quick, True)
+    assert intake == load(plain, False)
+    assert intake.rejected == bool(extra)
+    assert contents(quick) == contents(plain)
+    load(quick, False)  # the identities are the same too, so nothing counts twice
+    assert contents(quick)[:2] == contents(plain)[:2]
+
+
+def test_a_table_of_lines_does_come_as_codes(files, new_store):
+    batches = read_messages(files.save(sales()), new_store().settings, FileOptions(), coded=True)
+    assert [type(batch) for batch in batches] == [coded.CodedBatch]
