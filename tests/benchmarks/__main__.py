@@ -6,7 +6,7 @@ import platform
 from importlib import import_module
 from pathlib import Path
 
-JOBS = ("mine", "query", "toarm", "slide", "alerts", "ingest")
+JOBS = ("mine", "query", "toarm", "slide", "alerts", "ingest", "load", "files")
 
 parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
 parser.add_argument("jobs", nargs="*", metavar="job", help=f"{', '.join(JOBS)}; all by default")
