@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 
 import orjson
 
-from basketwatch.answers.request import Request
+from basketwatch.answers.request import MAX_ID_LENGTH, Request
 from basketwatch.answers.result import Result
-from basketwatch.errors import InputError, TooCostlyError
+from basketwatch.errors import BasketwatchError, InputError, TooCostlyError
 from basketwatch.messages import Refusal
 from basketwatch.mining.miner import MAX_ROWS
 from basketwatch.toarm.queries import Queries
@@ -34,7 +34,7 @@ class Lanes:
     """A request is first tried within small limits. Past those it starts again, one at a time."""
 
     def __init__(self, queries: Queries, metrics: Metrics) -> None:
-        self._queries, self._metrics = queries, metrics
+        self.queries, self.metrics = queries, metrics
         self.quick = ThreadPoolExecutor(_QUICK_THREADS, "query")
         self._slow = ThreadPoolExecutor(1, "costly-query")
         self._waiting = 0
@@ -43,14 +43,14 @@ class Lanes:
         """`then` runs in the same lane, since writing a large answer out is costly too."""
 
         def run(max_rows: int) -> Value:
-            return then(self._queries.ask(request, max_rows))
+            return then(self.queries.ask(request, max_rows))
 
         loop = asyncio.get_running_loop()
         if self._waiting >= MAX_WAITING:
             raise BusyError(f"{MAX_WAITING} requests are waiting already; ask again in a moment")
         self._waiting += 1
         try:
-            with self._metrics.query_seconds.time():
+            with self.metrics.query_seconds.time():
                 with suppress(TooCostlyError):  # leaving this frees the first try's memory
                     return await loop.run_in_executor(self.quick, run, _QUICK_ROWS)
                 return await loop.run_in_executor(self._slow, run, MAX_ROWS)
@@ -69,9 +69,15 @@ def parse_json(value: bytes) -> Any:
         raise InputError(f"the request is not JSON: {error}") from None
 
 
+def usable_id(fields: Any) -> str | int | None:
+    """A request's id, also if the rest of it is bad."""
+    given = fields.get("id") if isinstance(fields, dict) else None
+    return given if type(given) in (str, int) and len(str(given)) <= MAX_ID_LENGTH else None
+
+
 def refusal(id_: str | int | None, error: Exception) -> Refusal:
     """Any failure becomes an answer: a request that ended the worker would end the next one too."""
-    if isinstance(error, InputError):
+    if isinstance(error, BasketwatchError):
         return {"id": id_, "status": "error", "error": str(error)[:2000]}
     log.error("a request failed", exc_info=error)
     cause = f"the worker failed on this request ({type(error).__name__}); its log has more"

@@ -1,83 +1,97 @@
-"""The worker's HTTP endpoints, on 127.0.0.1 only."""
+"""The page on a worker: its relation, and the ends of the output topics."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
 
 import orjson
-from aiohttp import web
+from aiokafka.errors import KafkaError
+from cachetools import LRUCache
 
-from basketwatch.answers.request import parse_request
-from basketwatch.errors import InputError
-from basketwatch_stream.answer_json import json_chunks
-from basketwatch_stream.broker import HOST
-from basketwatch_stream.lanes import Lanes, parse_json, refusal
-from basketwatch_stream.metrics import CONTENT_TYPE
+from basketwatch.messages import LISTS_BY_TOPIC, OutputTopic
+from basketwatch_stream.kafka.cluster import ClusterError
+from basketwatch_stream.kafka.parts import Assembler
+from basketwatch_stream.lanes import Lanes
+from basketwatch_stream.web.feed import TOPICS, Feed
 from basketwatch_stream.web.options import WebOptions
+from basketwatch_stream.web.server import in_background, listening
+from basketwatch_stream.web.site import Site
 from basketwatch_stream.worker.context import Context
 
-Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
+log = logging.getLogger(__name__)
+_MOST_INCOMPLETE = 8
+_RETRY_SECONDS = 5
 
 
 @asynccontextmanager
 async def serving(
     context: Context, lanes: Lanes, options: WebOptions, ready: asyncio.Event
 ) -> AsyncIterator[None]:
-    port = options.web_port
-
-    async def health(_: web.Request) -> web.Response:
-        status = {
-            "status": "ok" if ready.is_set() else "starting",
-            "through": context.relation.through,
-        }
-        return _json(200 if ready.is_set() else 503, status)
-
-    async def query(request: web.Request) -> web.StreamResponse:
-        body = await request.read()
-        await context.follower.catch_up()
-        try:
-            result = await lanes.ask(parse_request(parse_json(body)), lambda found: found)
-        except Exception as error:
-            return _json(400 if isinstance(error, InputError) else 500, refusal(None, error))
-        response = web.StreamResponse(headers={"Content-Type": "application/json"})
-        await response.prepare(request)
-        chunks, loop = json_chunks(result.header(), result), asyncio.get_running_loop()
-        with suppress(ConnectionError):  # the client has gone
-            while chunk := await loop.run_in_executor(lanes.quick, next, chunks, b""):
-                await response.write(chunk)
-        return response
-
-    async def metrics(_: web.Request) -> web.Response:
-        return web.Response(body=context.metrics.render(), headers={"Content-Type": CONTENT_TYPE})
-
-    app = web.Application(middlewares=[_only_from_here])
-    app.add_routes(
-        [web.get("/healthz", health), web.get("/metrics", metrics), web.post("/api/query", query)]
-    )
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
-    await runner.setup()
-    try:
-        try:
-            await web.TCPSite(runner, HOST, port).start()
-        except (OSError, OverflowError) as error:
-            raise InputError(
-                f"cannot listen on {HOST}:{port} ({error}); give --web-port another port, or 0"
-            ) from None
+    source = f"The Kafka topic {context.cluster.topic('baskets')}"
+    feed = Feed(context.relation.settings.monitor)
+    site = Site(source, context.relation, lanes, feed, ready, context.follower.catch_up)
+    async with (
+        listening(site, options),
+        in_background(*(_TopicReader(context, site, topic).run() for topic in TOPICS)),
+    ):
         yield
-    finally:
-        await runner.cleanup()
 
 
-@web.middleware
-async def _only_from_here(request: web.Request, handler: Handler) -> web.StreamResponse:
-    """A page of another site, open in a browser on this machine, gets nothing."""
-    own = f"http://{request.host}"
-    if request.host.rsplit(":", 1)[0] not in (HOST, "localhost"):
-        raise web.HTTPForbidden(text=f"ask for this by the name {HOST} or localhost")
-    if request.headers.get("Origin", own) != own:
-        raise web.HTTPForbidden(text="requests from other sites are refused")
-    return await handler(request)
+class _TopicReader:
+    """The page is not worth ending a worker for, so this outlasts Kafka's failures."""
 
+    def __init__(self, context: Context, site: Site, topic: OutputTopic) -> None:
+        self._context, self._site, self._topic = context, site, topic
+        self._consumer: Any = None
+        # One for each message, since an assembler remembers every id that it has given.
+        self._assemblers: LRUCache[Any, Assembler] = LRUCache(_MOST_INCOMPLETE)
 
-def _json(status: int, body: object) -> web.Response:
-    return web.Response(status=status, body=orjson.dumps(body), content_type="application/json")
+    async def run(self) -> None:
+        await self._site.ready.wait()
+        name, warning = self._context.cluster.topic(self._topic), None
+        while True:
+            try:
+                self._consumer = self._consumer or await self._context.cluster.reader(self._topic)
+                await self._read_back()
+                if self._site.warning == warning:
+                    self._site.warning = None
+                while True:
+                    await self._read()
+            except (KafkaError, ClusterError) as error:
+                self._site.warning = warning = f"The page cannot read {name}: {error}"
+                log.warning("%s", warning)
+                await asyncio.sleep(_RETRY_SECONDS)
+
+    async def _read_back(self) -> None:
+        cluster, consumer = self._context.cluster, self._consumer
+        partitions = list(consumer.assignment())
+        starts = await cluster.offsets(partitions, at_end=False)
+        ends = await cluster.offsets(partitions, at_end=True)
+        for depth in self._site.feed.depths(self._topic):
+            for partition in partitions:
+                consumer.seek(partition, max(starts[partition], ends[partition] - depth))
+            while any([await consumer.position(each) < ends[each] for each in partitions]):
+                await self._read()
+            if all(ends[each] - depth <= starts[each] for each in partitions):
+                return
+
+    async def _read(self) -> None:
+        for records in (await self._consumer.getmany(timeout_ms=1000)).values():
+            await self._context.in_thread(self._take, records)
+
+    def _take(self, records: list[Any]) -> None:
+        for record in records:
+            try:
+                if message := self._whole(orjson.loads(record.value)):
+                    self._site.feed.take(self._topic, record.offset, message)
+            except (ValueError, KeyError, TypeError):
+                log.warning("the page skips offset %d of %s", record.offset, record.topic)
+
+    def _whole(self, part: dict[str, Any]) -> dict[str, Any] | None:
+        key = part["id"], part.get("revision")
+        assembler = self._assemblers.pop(key, Assembler(LISTS_BY_TOPIC.get(self._topic, ())))
+        if (message := assembler.add(part)) is None:
+            self._assemblers[key] = assembler
+        return message

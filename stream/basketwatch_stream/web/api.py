@@ -1,0 +1,78 @@
+"""The routes that give data. None of them changes any."""
+
+import asyncio
+from functools import partial
+from typing import Any
+
+import orjson
+from aiohttp import web
+
+from basketwatch.validation import convert
+from basketwatch_stream.lanes import parse_json
+from basketwatch_stream.metrics import CONTENT_TYPE
+from basketwatch_stream.web.about import describe
+from basketwatch_stream.web.answers import answer
+from basketwatch_stream.web.history import Asked, rule_history
+from basketwatch_stream.web.replies import reply
+from basketwatch_stream.web.site import Site
+
+_LISTED = {"alerts": 200, "digests": 30}
+
+
+def data_routes(site: Site) -> list[web.RouteDef]:
+    return [
+        web.post("/api/query", partial(answer, site, as_csv=False)),
+        web.post("/api/query.csv", partial(answer, site, as_csv=True)),
+        web.post("/api/history", partial(_history, site)),
+        web.get("/api/about", partial(_about, site)),
+        web.get("/api/status", partial(_status, site)),
+        web.get("/api/monitor", partial(_monitor, site)),
+        web.get("/api/health", partial(_health, site)),
+        web.get("/metrics", partial(_metrics, site)),
+    ]
+
+
+def readiness(site: Site) -> str:
+    return "ok" if site.ready.is_set() else "starting"
+
+
+async def _about(site: Site, _: web.Request) -> web.Response:
+    return reply(await asyncio.to_thread(describe, site))
+
+
+async def _status(site: Site, _: web.Request) -> web.Response:
+    health = site.lanes.metrics.health()
+    return reply(
+        {"status": readiness(site), **health, "stamps": site.feed.stamps, "warning": site.warning}
+    )
+
+
+async def _monitor(site: Site, request: web.Request) -> web.Response:
+    """A group that has no window, or is not named in full, gives way to the first that has."""
+    feed, monitor = site.feed, site.monitor(request.query.get("name", ""))
+    groups = feed.groups(monitor.name)
+    named = {field: request.query.get(f"group.{field}") for field in monitor.by}
+    group = next((each for each in groups if each == named), groups[0] if groups else {})
+    held = feed.window(monitor.name, group)
+    body: dict[str, Any] = {
+        "groups": groups,
+        "window": held and orjson.Fragment(await asyncio.to_thread(held.json)),
+        "alerts": feed.latest("alerts", monitor.name)[: _LISTED["alerts"]],
+        "digests": feed.latest("digests", monitor.name)[: _LISTED["digests"]],
+    }
+    return reply(body)
+
+
+async def _history(site: Site, request: web.Request) -> web.Response:
+    asked = convert(parse_json(await request.read()), Asked, "field")
+    await site.up_to_date()
+    return reply(await rule_history(site, asked))
+
+
+async def _health(site: Site, _: web.Request) -> web.Response:
+    return reply({"samples": list(site.pulse.samples), "rejected": site.feed.latest("rejected")})
+
+
+async def _metrics(site: Site, _: web.Request) -> web.Response:
+    body = await asyncio.to_thread(site.lanes.metrics.render)
+    return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE})

@@ -1,0 +1,44 @@
+"""Runs the server on an embedded store, until it is told to stop."""
+
+import asyncio
+import logging
+import signal
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import closing, suppress
+from typing import Any
+
+from basketwatch.relation.relation import Relation
+from basketwatch.toarm.queries import Queries
+from basketwatch.warm_up import warm_up
+from basketwatch_stream.lanes import Lanes
+from basketwatch_stream.metrics import Metrics
+from basketwatch_stream.web.feed import Feed
+from basketwatch_stream.web.options import WebOptions
+from basketwatch_stream.web.server import address_of, listening
+from basketwatch_stream.web.site import Site
+
+
+def embedded_site(
+    source: str, relation: Relation, feed: Feed, catch_up: Callable[[], Awaitable[None]]
+) -> Site:
+    lanes = Lanes(Queries(relation), Metrics(relation))
+    return Site(source, relation, lanes, feed, asyncio.Event(), catch_up)
+
+
+def serve_site(
+    site: Site, options: WebOptions, keep_current: Callable[[], Coroutine[Any, Any, None]]
+) -> None:
+    async def serve() -> None:
+        task = asyncio.current_task()
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(stop, lambda: task and task.cancel())
+        async with listening(site, options):
+            await asyncio.to_thread(warm_up)
+            site.ready.set()
+            print(f"The page is ready at http://{address_of(options)}/", flush=True)
+            await keep_current()
+            await asyncio.Event().wait()
+
+    logging.basicConfig(level=logging.ERROR, format="%(asctime)s %(levelname)s %(message)s")
+    with closing(site.lanes), suppress(asyncio.CancelledError):
+        asyncio.run(serve())

@@ -1,0 +1,145 @@
+"""The latest of what has been emitted, in bounded memory."""
+
+import threading
+import time
+from bisect import insort
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC
+from operator import itemgetter
+from typing import Any, NamedTuple, get_args
+
+import cramjam
+import msgspec
+import orjson
+from cachetools import LRUCache
+
+from basketwatch.blocks.times import instant_us
+from basketwatch.messages import Alert, Digest, OutputTopic, Rejected, Window
+from basketwatch.settings import MonitorSettings
+
+TOPICS: tuple[OutputTopic, ...] = get_args(OutputTopic)
+KEPT = {"alerts": 2000, "digests": 200, "rejected": 100}  # the first two, for each monitor
+WINDOW_BYTES = 64 << 20  # compressed, of all monitors and groups
+_VALUE_CHARACTERS = 2000
+_SHAPES: dict[str, Any] = {
+    "windows": Window,
+    "alerts": Alert,
+    "digests": Digest,
+    "rejected": Rejected,
+}
+
+Message = dict[str, Any]
+Group = Mapping[str, str]
+
+
+class HeldWindow(NamedTuple):
+    end_us: int
+    revision: int
+    packed: bytes
+
+    def json(self) -> bytes:
+        return bytes(cramjam.zstd.decompress(self.packed))
+
+
+class _Latest:
+    """The messages of the highest ranks, each id once."""
+
+    def __init__(self, size: int) -> None:
+        self.ranked: list[tuple[tuple[int, int], Message]] = []
+        self._size, self._ids = size, set[str]()
+
+    def add(self, rank: tuple[int, int], message: Message) -> None:
+        if message["id"] not in self._ids:
+            self._ids.add(message["id"])
+            insort(self.ranked, (rank, message), key=itemgetter(0))
+            if len(self.ranked) > self._size:
+                self._ids.remove(self.ranked.pop(0)[1]["id"])
+
+
+class Feed:
+    """Takes messages in any order and any number of times, from any thread."""
+
+    def __init__(self, monitors: Sequence[MonitorSettings]) -> None:
+        self.stamps = dict.fromkeys(TOPICS, _stamp())  # a topic's changes when its messages do
+        self._by = {monitor.name: monitor.by for monitor in monitors}
+        self._lock = threading.Lock()
+        self._windows: LRUCache[tuple[str, ...], HeldWindow] = LRUCache(
+            WINDOW_BYTES, lambda held: len(held.packed)
+        )
+        self._first_ends_us: dict[str, int] = {}
+        self._slid: set[str] = set()
+        self._latest = {("rejected", ""): _Latest(KEPT["rejected"])} | {
+            (topic, name): _Latest(KEPT[topic])
+            for topic in ("alerts", "digests")
+            for name in self._by
+        }
+
+    def take(self, topic: OutputTopic, place: int, message: Message) -> None:
+        """`place` rises along the topic. Raises ValueError for what is not one of its messages."""
+        msgspec.convert(message, _SHAPES[topic])
+        if topic == "rejected":
+            self._add(topic, "", (0, place), _shortened(message))
+        elif not (key := self._key(message["monitor"], message["group"])):
+            return  # of a monitor that has since been removed or regrouped
+        elif topic == "windows":
+            self._hold(key, message)
+        else:
+            self._add(topic, key[0], (instant_us(UTC, message["at"]), -place), message)
+        self.stamps[topic] = _stamp()
+
+    def depths(self, topic: OutputTopic) -> Iterator[int]:
+        """How far from its end to read a topic: further each time, until nothing more is needed."""
+        depth = 16
+        yield depth
+        while not self._has_enough(topic):
+            depth *= 4
+            yield depth
+
+    def window(self, monitor: str, group: Group) -> HeldWindow | None:
+        with self._lock:
+            return self._windows.get(self._key(monitor, group))
+
+    def groups(self, monitor: str) -> list[dict[str, str]]:
+        with self._lock:
+            keys = sorted(key[1:] for key in self._windows if key[0] == monitor)
+        return [dict(zip(self._by[monitor], key, strict=True)) for key in keys]
+
+    def latest(self, topic: OutputTopic, monitor: str = "") -> list[Message]:
+        """The newest first."""
+        with self._lock:
+            return [message for _, message in reversed(self._latest[topic, monitor].ranked)]
+
+    def _key(self, monitor: str, group: Group) -> tuple[str, ...]:
+        by = self._by.get(monitor)
+        return () if by is None or set(by) != set(group) else (monitor, *map(group.__getitem__, by))
+
+    def _add(self, topic: str, monitor: str, rank: tuple[int, int], message: Message) -> None:
+        with self._lock:
+            self._latest[topic, monitor].add(rank, message)
+
+    def _hold(self, key: tuple[str, ...], window: Message) -> None:
+        end_us = instant_us(UTC, window["to"])
+        packed = bytes(cramjam.zstd.compress(orjson.dumps(window), level=1))
+        with self._lock:
+            if self._first_ends_us.setdefault(key[0], end_us) != end_us:
+                self._slid.add(key[0])
+            held = self._windows.get(key)
+            if held is None or held[:2] < (end_us, window["revision"]):
+                self._windows[key] = HeldWindow(end_us, window["revision"], packed)
+
+    def _has_enough(self, topic: OutputTopic) -> bool:
+        """A monitor that has been seen at two ends has been seen with all groups of the later."""
+        if topic == "windows":
+            return self._slid == self._by.keys()
+        held = [len(each.ranked) for (of, _), each in self._latest.items() if of == topic]
+        return all(count == KEPT[topic] for count in held)
+
+
+def _shortened(rejected: Message) -> Message:
+    cut = rejected["truncated"] or len(rejected["value"]) > _VALUE_CHARACTERS
+    return {**rejected, "value": rejected["value"][:_VALUE_CHARACTERS], "truncated": cut}
+
+
+def _stamp() -> str:
+    """Taken from the clock, so that a page can tell a new server's feed from the last one's."""
+    return str(time.time_ns())

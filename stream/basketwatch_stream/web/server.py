@@ -1,0 +1,105 @@
+"""The HTTP server: the page's files, the probe, and the guard in front of the data."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from basketwatch.errors import InputError
+from basketwatch_stream.web.access import PROTECTIVE_HEADERS, Access, from_another_site
+from basketwatch_stream.web.api import data_routes, readiness
+from basketwatch_stream.web.options import WebOptions
+from basketwatch_stream.web.pulse import SAMPLE_SECONDS
+from basketwatch_stream.web.replies import failure, reply
+from basketwatch_stream.web.site import Site
+
+_STATIC = Path(__file__).with_name("static")
+
+
+def address_of(options: WebOptions) -> str:
+    host = f"[{options.web_host}]" if ":" in options.web_host else options.web_host
+    return f"{host}:{options.web_port}"
+
+
+@asynccontextmanager
+async def listening(site: Site, options: WebOptions) -> AsyncIterator[None]:
+    # aiohttp quotes a malformed header in its log, and that header may hold the token.
+    silent = logging.Logger(__name__, logging.CRITICAL)
+    app = _application(site, Access(options))
+    runner = web.AppRunner(app, access_log=None, logger=silent, shutdown_timeout=1)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, options.web_host, options.web_port).start()
+        except (OSError, OverflowError, UnicodeError) as error:
+            raise InputError(
+                f"cannot listen on {address_of(options)} ({error}); "
+                "give another --web-port or --web-host"
+            ) from None
+        async with in_background(_take_pulse(site)):
+            yield
+    finally:
+        await runner.cleanup()
+
+
+@asynccontextmanager
+async def in_background(*jobs: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
+    tasks = [asyncio.create_task(job) for job in jobs]
+    try:
+        yield
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+
+
+async def _take_pulse(site: Site) -> None:
+    await site.ready.wait()  # rebuilding from the blocks topic is not throughput
+    while True:
+        site.pulse.record(time.time(), site.lanes.metrics.health())
+        await asyncio.sleep(SAMPLE_SECONDS)
+
+
+def _application(site: Site, access: Access) -> web.Application:
+    @web.middleware
+    async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+        try:
+            access.check_site(request)
+            if request.match_info.route.resource not in tokenless:
+                access.check_token(request)
+            return await handler(request)
+        except ConnectionError:
+            raise
+        except Exception as error:
+            return failure(error)
+
+    async def probe(request: web.Request) -> web.Response:
+        details = {"through": site.relation.through} if access.admits(request) else {}
+        return reply({"status": readiness(site), **details}, 200 if site.ready.is_set() else 503)
+
+    app = web.Application(middlewares=[guard])
+    app.router.add_get("/", _page)
+    app.router.add_get("/healthz", probe)
+    app.router.add_static("/static", _STATIC)
+    tokenless = list(app.router.resources())
+    app.add_routes(data_routes(site))
+    app.on_response_prepare.append(_add_headers)
+    return app
+
+
+async def _page(request: web.Request) -> web.Response:
+    """A URL can hold a costly request, so one that another site opened waits for a click."""
+    name = "arrival.html" if from_another_site(request) else "index.html"
+    return web.Response(body=(_STATIC / name).read_bytes(), content_type="text/html")
+
+
+async def _add_headers(request: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(PROTECTIVE_HEADERS)
+    is_file = request.path.startswith("/static/")
+    response.headers["Cache-Control"] = "no-cache" if is_file else "no-store"

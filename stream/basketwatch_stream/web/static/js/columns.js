@@ -1,0 +1,62 @@
+// The columns of each kind of row. One that is `local` cannot be sorted by the server.
+
+import { h } from "./dom.js";
+import * as format from "./format.js";
+import { items, rule, verdict } from "./parts.js";
+
+export const textOf = (row) => (row.items ?? [...row.antecedent, ...row.consequent]).join("\n");
+
+function measure(name, title, shown, help, more = {}) {
+  return { name, title, help, value: (row) => row[name], cell: (row) => shown(row[name]), ...more };
+}
+
+function meter(share) {
+  return [format.percent(share), h("span.meter", { "--share": share ?? 0 })];
+}
+
+function side(name, title, counts, more) {
+  const cell = (row) => [format.percent(row[counts].confidence), h("small", {}, format.outOf(row[counts]))];
+  return { name, title, help: "Confidence", value: (row) => row[counts].confidence, cell, ...more };
+}
+
+function change({ current, baseline }) {
+  const known = current.confidence != null && baseline.confidence != null;
+  return known ? current.confidence - baseline.confidence : null;
+}
+
+const NAMED = { name: "name", value: textOf, local: true, lowestFirst: true };
+const WORDS = { local: true, lowestFirst: true };
+const RULE = { ...NAMED, title: "Rule", cell: rule };
+const COUNT = measure("count", "Count", format.count, "The baskets that hold all of its items");
+const SUPPORT = measure("support", "Support", format.support, "Its share of all baskets");
+
+export const ITEMSETS = [
+  { ...NAMED, title: "Itemset", cell: (row) => h("span.items", {}, items(row.items)) },
+  COUNT,
+  SUPPORT,
+];
+
+export const RULES = [
+  RULE,
+  COUNT,
+  measure("antecedent_count", "Out of", format.count, "The baskets that hold its left side", { minor: true }),
+  { ...SUPPORT, minor: true },
+  measure("confidence", "Confidence", meter, "Of the baskets with the left side, the share with the right"),
+  measure("lift", "Lift", format.decimal, "Its confidence against that of all baskets"),
+];
+
+export const TESTED_RULES = [
+  ...RULES,
+  measure("adjusted_lift", "Adj. lift", format.decimal, "Lift among baskets of the same size", { minor: true }),
+  measure("interest", "Interest", (value) => format.decimal(value, 1), "How far its count is above what basket size explains"),
+];
+
+export const COMPARED = [
+  RULE,
+  side("baseline", "Baseline", "baseline", { local: true }),
+  side("confidence", "Period", "current"),
+  { name: "change", title: "Change", help: "In percentage points", local: true, value: change, cell: (row) => format.points(change(row)) },
+  measure("status", "Status", String, "On which sides it meets the thresholds", { ...WORDS, minor: true }),
+  measure("q_value", "q-value", format.chance, "The false-discovery rate at which it differs", { lowestFirst: true, minor: true }),
+  measure("verdict", "Verdict", verdict, "Whether its confidence really differs", WORDS),
+];

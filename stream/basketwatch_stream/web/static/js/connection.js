@@ -1,0 +1,57 @@
+// Asks the server each second what has changed. That also brings the page back after an outage.
+
+import * as api from "./api.js";
+
+const POLL_MS = 1000;
+const ABOUT_MS = 5000;
+const TIMEOUT_MS = 15_000;
+
+export class Connection {
+  about = null;
+  status = null;
+  error = null;
+  #aboutAt = -Infinity;
+  #aboutStamp = null;
+
+  /** It differs whenever the stored baskets do. */
+  get dataStamp() {
+    const { baskets, unmerged, through } = this.status;
+    return `${baskets + unmerged} ${through}`;
+  }
+
+  async run(changed) {
+    for (;;) {
+      const waitsForToken = this.error?.status === 401;
+      if (!waitsForToken && !(document.hidden && this.about)) {
+        await this.poll();
+        // A fault in one drawing is reported, and the next one is still tried.
+        queueMicrotask(changed);
+      }
+      await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+    }
+  }
+
+  async poll() {
+    try {
+      const signal = AbortSignal.timeout(TIMEOUT_MS);
+      this.status = await api.get("status", signal);
+      if (this.#aboutIsStale()) {
+        const stamp = this.#settingsStamp();
+        this.about = await api.get("about", signal);
+        [this.#aboutAt, this.#aboutStamp] = [performance.now(), stamp];
+      }
+      this.error = null;
+    } catch (error) {
+      [this.error, this.#aboutStamp] = [error, null];
+    }
+  }
+
+  #settingsStamp() {
+    return `${this.dataStamp} ${this.status.stamps.rejected}`;
+  }
+
+  #aboutIsStale() {
+    const rested = !this.about?.to || performance.now() > this.#aboutAt + ABOUT_MS;
+    return this.#aboutStamp === null || (rested && this.#aboutStamp !== this.#settingsStamp());
+  }
+}

@@ -1,0 +1,92 @@
+// Where and when one rule holds, in a dialog over the table.
+
+import * as api from "../api.js";
+import { h, show } from "../dom.js";
+import * as format from "../format.js";
+import { Loader } from "../loader.js";
+import { checkbox, empty, rule as ruleParts, select, standIn } from "../parts.js";
+import * as url from "../url.js";
+import { heatmap, legend } from "./heatmap.js";
+import { chosenLevel, chosenSlice } from "./request.js";
+
+const PLACES_AT_ONCE = 15;
+const MOST_PERIODS = 60;
+const DIFFERS = ["stronger", "weaker"];
+const CLOSED = { ...url.ruleParams(null), by: null, per: null, within: null, places: null };
+
+export class Locate {
+  element = h("dialog.locate", {
+    "aria-label": "Where and when",
+    onclose: () => url.chosenRule() && url.set(CLOSED),
+    onclick: ({ target }) => target === this.element && this.element.close(),
+  });
+
+  constructor(redraw) {
+    this.loader = new Loader(locate, redraw);
+  }
+
+  show(about) {
+    const rule = url.chosenRule();
+    if (!rule) {
+      this.element.close();
+      return;
+    }
+    const fields = about.contexts.map(({ field }) => field);
+    const field = fields.find((each) => each === url.get("by")) ?? fields.find((each) => each === "store") ?? fields.at(-1);
+    const period = about.periods.find((each) => each === url.get("per")) ?? about.periods.at(-1);
+    const slice = chosenSlice(about);
+    const within = url.get("within") === "1";
+    this.loader.want({ request: { ...rule, ...(within && slice), level: chosenLevel() }, field, period });
+
+    const options = (names) => names.map((name) => [name, format.capital(name)]);
+    const narrowed = slice.from || slice.to || Object.keys(slice.where).length > 0;
+    const overTime = about.monitors.length > 0 && !chosenLevel() && h("a", url.link(url.queryOf({ view: "monitor", ...url.ruleParams(rule) })), "Over time");
+    const close = h("button", { onclick: () => this.element.close(), autofocus: true }, "Close");
+    const toolbar = [
+      fields.length > 1 && select("Rows", options(fields), field, (by) => url.set({ by })),
+      select("Columns", options(about.periods), period, (per) => url.set({ per })),
+      narrowed ? checkbox("Only the chosen baskets", within, (on) => url.set({ within: on ? 1 : null })) : null,
+    ];
+    const body = this.loader.fits && this.loader.value ? found(this.loader.value) : standIn(this.loader);
+    const header = h("header", {}, h("h2", {}, "Where and when"), h("div.links", {}, overTime, close));
+    show(this.element, h("div.card", {}, header, h("div.toolbar", {}, h("div.subject", {}, ruleParts(rule)), toolbar), body));
+    // An open dialog that has left the document with its view is modal no more.
+    if (!this.element.matches(":modal")) {
+      this.element.removeAttribute("open");
+      this.element.showModal();
+    }
+  }
+}
+
+async function locate({ request, field, period }, signal) {
+  const rows = async (by, sort, from = request.from) => (await api.ask({ ...request, kind: "locate", by, sort, from }, signal)).rows;
+  const [times, places] = await Promise.all([rows([period], "group"), field ? rows([field], "antecedent_count") : []]);
+  const from = times.length > MOST_PERIODS ? times.at(-MOST_PERIODS).group[period] : request.from;
+  return { field, period, times, places, cells: field ? await rows([field, period], "group", from) : [] };
+}
+
+function found(located) {
+  const { field, period, times, places } = located;
+  const total = (name) => times.reduce((sum, row) => sum + row[name], 0);
+  const overall = { count: total("count"), antecedent_count: total("antecedent_count") };
+  if (!overall.antecedent_count) return empty("Nobody bought this", "No basket holds the rule's left side.");
+  overall.confidence = overall.count / overall.antecedent_count;
+
+  const differs = (row) => DIFFERS.includes(row.verdict);
+  const differing = (name, rows) => `${format.count(rows.filter(differs).length)} of ${format.count(rows.length)} by ${name}`;
+  const wanted = Math.max(PLACES_AT_ONCE, Number.parseInt(url.get("places")) || 0);
+  const listed = places.toSorted((a, b) => differs(b) - differs(a)).slice(0, wanted);
+  const map = heatmap({ ...located, times: times.slice(-MOST_PERIODS), places: listed }, overall);
+  const differences = [field && differing(field, places), differing(period, times)].filter(Boolean).join(", ");
+  const notes = [
+    listed.length < places.length && `${format.count(listed.length)} of ${format.count(places.length)} rows: those that differ, then the busiest.`,
+    times.length > MOST_PERIODS && `The last ${MOST_PERIODS} of ${format.counted(times.length, period)}.`,
+  ];
+  const more = listed.length < places.length && h("button", { onclick: () => url.set({ places: 2 * wanted }) }, "Show more");
+  return [
+    h("p", {}, "It holds in ", h("b", {}, format.percent(overall.confidence)), ` of cases (${format.outOf(overall)} baskets). Really different from the rest: ${differences}.`),
+    h("div.scroller", { tabindex: 0, role: "group", "aria-label": "Confidence by group" }, map),
+    legend(),
+    h("footer", {}, h("p.note", {}, notes.filter(Boolean).join(" ")), more),
+  ];
+}

@@ -1,0 +1,86 @@
+"""A store that another process may write to. A reader sees one moment, so it is opened anew."""
+
+import asyncio
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from basketwatch.errors import BasketwatchError, StoreError
+from basketwatch.relation import provenance
+from basketwatch.relation.relation import Relation
+from basketwatch.store import Config, Store
+from basketwatch.toarm.queries import Queries
+from basketwatch_stream.metrics import Metrics
+from basketwatch_stream.web.embedded import embedded_site
+from basketwatch_stream.web.feed import Feed
+from basketwatch_stream.web.outbox import OutboxReader
+
+_LOOK_SECONDS = 0.5
+_REST_PER_WORK = 4  # under a busy writer, a fifth of the time goes to opening
+_TRIES = 3
+
+Files = set[tuple[Path, int, int]]
+
+
+class WatchedStore:
+    def __init__(self, folder: Path, config: Config) -> None:
+        self._folder, self._config, self._opening = folder, config, asyncio.Lock()
+        self._looked_at = time.monotonic()
+        self._files, relation, feed = self._open()
+        self.site = embedded_site(f"The store in {folder}", relation, feed, self.catch_up)
+        self.site.warning = _why_no_output(relation)
+
+    async def follow(self) -> None:
+        while True:
+            started = time.monotonic()
+            with suppress(BasketwatchError):  # the page shows the warning
+                await self.catch_up()
+            await asyncio.sleep(max(_LOOK_SECONDS, _REST_PER_WORK * (time.monotonic() - started)))
+
+    async def catch_up(self) -> None:
+        asked_at = time.monotonic()
+        async with self._opening:
+            if self._looked_at > asked_at:  # those who waited together share one opening
+                return
+            looked_at = time.monotonic()
+            try:
+                if await asyncio.to_thread(self._list_files) != self._files:
+                    self._show(*await asyncio.to_thread(self._open))
+            except BasketwatchError as error:
+                self._files, self.site.warning = set(), f"This may be out of date: {error}"
+                raise
+            self._looked_at = looked_at
+
+    def _show(self, files: Files, relation: Relation, feed: Feed) -> None:
+        """The store of before is not closed: it goes when the last request on it has ended."""
+        site, self._files = self.site, files
+        site.lanes.queries, site.lanes.metrics = Queries(relation), Metrics(relation)
+        site.relation, site.feed, site.warning = relation, feed, _why_no_output(relation)
+
+    def _open(self) -> tuple[Files, Relation, Feed]:
+        """The feed is read anew too, since `forget` takes messages away."""
+        for _ in range(_TRIES - 1):
+            with suppress(StoreError):  # a writer can delete a file while it is being opened
+                return self._open_once()
+        return self._open_once()
+
+    def _open_once(self) -> tuple[Files, Relation, Feed]:
+        files = self._list_files()
+        relation = Store(self._folder, self._config, read_only=True).relation
+        return files, relation, OutboxReader(relation).feed
+
+    def _list_files(self) -> Files:
+        files = {(self._folder, 0, 0)}
+        for path in self._folder.glob("relation/[!L]*"):  # LOCK and LOG hold no data
+            with suppress(OSError):
+                found = path.stat()
+                files.add((path, found.st_size, found.st_mtime_ns))
+        return files
+
+
+def _why_no_output(relation: Relation) -> str | None:
+    try:
+        provenance.stored_settings(relation.table, provenance.EMBEDDED)
+    except StoreError:
+        return "This is a worker's store. Its windows, alerts and rejects are on the worker's page."
+    return None
