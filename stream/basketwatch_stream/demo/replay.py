@@ -10,7 +10,7 @@ import orjson
 
 from basketwatch.blocks.times import instant_us
 from basketwatch.store import Store
-from basketwatch_stream.demo.journey import SETTINGS, journey_messages
+from basketwatch_stream.demo.journey import SETTINGS, journey_messages, open_journey
 from basketwatch_stream.web.embedded import embedded_site, serve_site
 from basketwatch_stream.web.options import WebOptions
 from basketwatch_stream.web.outbox import OutboxReader
@@ -21,7 +21,7 @@ _SETTINGS = {**SETTINGS, "monitor": [{**each, "top": 1000} for each in SETTINGS[
 
 def serve_replay(folder: Path, days_per_second: float, options: WebOptions) -> None:
     """A folder that holds a part of the year goes on from there."""
-    with Store(folder, _SETTINGS) as store:
+    with open_journey(folder, _SETTINGS) as store:
         reader = OutboxReader(store.relation)
 
         def add(messages: list[bytes]) -> None:

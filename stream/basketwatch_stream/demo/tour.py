@@ -13,7 +13,7 @@ from basketwatch.store import Store
 from basketwatch_stream.cli.emitted import print_emitted
 from basketwatch_stream.cli.printing import print_table
 from basketwatch_stream.cli.terminal import note, progress_bars
-from basketwatch_stream.demo.journey import SETTINGS, in_batches, journey_messages
+from basketwatch_stream.demo.journey import SETTINGS, in_batches, journey_messages, open_journey
 
 _DAYS = 365
 _PASTA = {"antecedent": ["DRY NOODLES/PASTA"], "consequent": ["PASTA SAUCE"]}
@@ -50,7 +50,7 @@ _QUESTIONS: dict[str, dict[str, Any]] = {
 def run_demo(folder: Path) -> None:
     note("Reading the Complete Journey (84.51°): a year of grocery sales, by product category.")
     messages = journey_messages()
-    with Store(folder, SETTINGS) as store:
+    with open_journey(folder, SETTINGS) as store:
         _load(store, messages)
         blocks = store.query(kind="blocks")
         print(f"\n{blocks.baskets:,} baskets in {blocks.total:,} blocks, one a store and day.")

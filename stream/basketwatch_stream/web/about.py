@@ -1,4 +1,4 @@
-"""What there is to choose from: contexts, periods and monitors."""
+"""What there is to choose from: contexts, levels, periods and monitors."""
 
 from typing import Any
 
@@ -13,14 +13,15 @@ def describe(site: Site) -> dict[str, Any]:
     """It waits for the relation's lock, so call it off the event loop."""
     relation = site.relation
     blocks, calendar, intervals = relation.settings.blocks, relation.calendar, relation.intervals()
-    contexts = list(relation.labels.contexts.labels)
+    contexts = list(relation.lookups.contexts())
     return {
         "source": site.source,
         "blocks": msgspec.to_builtins(blocks),
         "contexts": [
             {"field": field, "values": sorted({each[at] for each in contexts})[:_MOST_VALUES]}
-            for at, field in enumerate(blocks.context)
+            for at, field in enumerate(relation.settings.context_fields)
         ],
+        "levels": site.lanes.queries.levels,
         "periods": [period for period in ("day", "week", "month") if calendar.within(period)],
         "from": calendar.label(intervals[0]) if intervals else None,
         "to": calendar.label(intervals[-1] + 1) if intervals else None,

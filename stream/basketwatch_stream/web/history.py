@@ -33,7 +33,8 @@ async def rule_history(site: Site, asked: Asked) -> dict[str, Any]:
     monitor, calendar = site.monitor(asked.monitor), site.relation.calendar
     period = next(each for each in ("day", "week", "month") if calendar.within(each))
     rule = {"antecedent": asked.antecedent, "consequent": asked.consequent}
-    fields = {**rule, "kind": "locate", "by": [period], "where": {**monitor.where, **asked.group}}
+    where = {**monitor.where, **asked.group}
+    fields = {**rule, "kind": "locate", "by": [period], "where": where, "level": monitor.level}
 
     async def locate(first: int, end: int) -> list[Row]:
         span = {"from": calendar.label(first), "to": calendar.label(end), "sort": "group"}

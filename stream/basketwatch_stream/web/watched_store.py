@@ -1,6 +1,7 @@
 """A store that another process may write to. A reader sees one moment, so it is opened anew."""
 
 import asyncio
+import gc
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 from basketwatch.errors import BasketwatchError, StoreError
 from basketwatch.relation import provenance
 from basketwatch.relation.relation import Relation
+from basketwatch.relation.table import FILES
 from basketwatch.store import Config, Store
 from basketwatch.toarm.queries import Queries
 from basketwatch_stream.metrics import Metrics
@@ -19,7 +21,7 @@ _LOOK_SECONDS = 0.5
 _REST_PER_WORK = 4  # under a busy writer, a fifth of the time goes to opening
 _TRIES = 3
 
-Files = set[tuple[Path, int, int]]
+Listing = set[tuple[Path, int, int]]
 
 
 class WatchedStore:
@@ -46,32 +48,33 @@ class WatchedStore:
             try:
                 if await asyncio.to_thread(self._list_files) != self._files:
                     self._show(*await asyncio.to_thread(self._open))
+                    gc.collect()  # the last store is in a cycle, and holds caches and open files
             except BasketwatchError as error:
                 self._files, self.site.warning = set(), f"This may be out of date: {error}"
                 raise
             self._looked_at = looked_at
 
-    def _show(self, files: Files, relation: Relation, feed: Feed) -> None:
+    def _show(self, files: Listing, relation: Relation, feed: Feed) -> None:
         """The store of before is not closed: it goes when the last request on it has ended."""
         site, self._files = self.site, files
         site.lanes.queries, site.lanes.metrics = Queries(relation), Metrics(relation)
         site.relation, site.feed, site.warning = relation, feed, _why_no_output(relation)
 
-    def _open(self) -> tuple[Files, Relation, Feed]:
+    def _open(self) -> tuple[Listing, Relation, Feed]:
         """The feed is read anew too, since `forget` takes messages away."""
         for _ in range(_TRIES - 1):
             with suppress(StoreError):  # a writer can delete a file while it is being opened
                 return self._open_once()
         return self._open_once()
 
-    def _open_once(self) -> tuple[Files, Relation, Feed]:
+    def _open_once(self) -> tuple[Listing, Relation, Feed]:
         files = self._list_files()
         relation = Store(self._folder, self._config, read_only=True).relation
         return files, relation, OutboxReader(relation).feed
 
-    def _list_files(self) -> Files:
+    def _list_files(self) -> Listing:
         files = {(self._folder, 0, 0)}
-        for path in self._folder.glob("relation/[!L]*"):  # LOCK and LOG hold no data
+        for path in (self._folder / FILES).glob("[!L]*"):  # LOCK and LOG hold no data
             with suppress(OSError):
                 found = path.stat()
                 files.add((path, found.st_size, found.st_mtime_ns))

@@ -39,7 +39,7 @@ export class Controls {
     const { ofRules } = KINDS.get(request.kind);
     const choose = (name) => (value) => url.set({ [name]: value || null, page: null });
     const kinds = [...KINDS].map(([kind, { title }]) => [kind, title]);
-    const levels = [["", "Items as sold"], ...(about.levels ?? []).map((level) => [level, format.capital(level)])];
+    const levels = [["", "Item"], ...about.levels.map((level) => [level, format.capital(level)])];
     const lengths = [...new Set([...LENGTHS, chosenLength()])].map((each) => [each, format.capital(each)]);
     show(
       this.#kind,

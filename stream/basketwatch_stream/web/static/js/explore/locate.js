@@ -40,7 +40,8 @@ export class Locate {
 
     const options = (names) => names.map((name) => [name, format.capital(name)]);
     const narrowed = slice.from || slice.to || Object.keys(slice.where).length > 0;
-    const overTime = about.monitors.length > 0 && !chosenLevel() && h("a", url.link(url.queryOf({ view: "monitor", ...url.ruleParams(rule) })), "Over time");
+    const monitor = about.monitors.find(({ level }) => (level ?? undefined) === chosenLevel());
+    const overTime = monitor && h("a", url.link(url.queryOf({ view: "monitor", monitor: monitor.name, ...url.ruleParams(rule) })), "Over time");
     const close = h("button", { onclick: () => this.element.close(), autofocus: true }, "Close");
     const toolbar = [
       fields.length > 1 && select("Rows", options(fields), field, (by) => url.set({ by })),

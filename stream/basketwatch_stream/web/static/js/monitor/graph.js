@@ -33,9 +33,9 @@ export class Graph {
   }
 
   show(monitor, window, picked) {
-    const { support, confidence, max_length } = monitor;
+    const { support, confidence, max_length, level } = monitor;
     const slice = { where: { ...monitor.where, ...window.group }, from: window.from, to: window.to };
-    const request = { ...slice, support, confidence, max_length, prune: true, sort: "interest", top: MOST_RULES };
+    const request = { ...slice, support, confidence, max_length, level, prune: true, sort: "interest", top: MOST_RULES };
     this.loader.want({ request }, window.revision);
     // Where interest costs too much to work out, the window's own rules are ranked by lift.
     const refused = this.loader.error?.status === 400;

@@ -40,7 +40,7 @@ export class History {
     const { value, loaded } = this.loader;
     const past = rule && value?.windows.length ? value : null;
     const follow = url.chosenRule() && h("a", url.link(url.queryOf(url.ruleParams(null), url.query())), "Follow alerts");
-    show(this.#links, follow, rule && h("a", url.link(url.queryOf({ view: "explore", ...url.ruleParams(rule) })), "Where and when"));
+    show(this.#links, follow, rule && h("a", url.link(url.queryOf({ view: "explore", level: monitor.level, ...url.ruleParams(rule) })), "Where and when"));
     show(this.#rule, rule && ruleParts(past ? loaded : rule));
     const nothing = empty("No rule to show", "This window has none that meets the thresholds.");
     show(this.#state, !past && (rule && !value ? standIn(this.loader) : nothing));

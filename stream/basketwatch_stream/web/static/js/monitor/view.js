@@ -81,6 +81,7 @@ export class MonitorView {
     const group = groups.find(([, text]) => text === format.group(latest.window?.group ?? {}));
     const settings = [
       `A window of ${format.length(monitor.window)}`,
+      ...(monitor.level ? [`by ${monitor.level}`] : []),
       `support ${format.plainPercent(monitor.support)}`,
       `confidence ${format.plainPercent(monitor.confidence)}`,
       ...Object.entries(monitor.where).map(([field, values]) => `${field} ${[values].flat().join(", ")}`),
