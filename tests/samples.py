@@ -1,7 +1,10 @@
 """Seeded random baskets and requests."""
 
 import json
+import random
+import re
 from datetime import UTC, datetime, timedelta
+from itertools import permutations
 from pathlib import Path
 
 from tests.oracle import WEEKDAYS
@@ -70,6 +73,34 @@ def known_feeds():
     """Small feeds with their right answers. A message that is a string is sent as it is."""
     lines = Path(__file__).with_name("feeds.jsonl").read_text().splitlines()
     return {case["name"]: case for case in map(json.loads, lines)}
+
+
+def blocks(page, language):
+    """A page's examples in one language."""
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+
+
+def arrival_orders(feed):
+    """Every order of a short feed, and a few of a longer one."""
+    if len(feed) <= 4:
+        return list(map(list, permutations(feed)))
+    rng = random.Random(0)
+    return [feed, feed[::-1], *(rng.sample(feed, len(feed)) for _ in range(10))]
+
+
+def tagged_orders(case):
+    """A known feed in each order, told apart by the field `feed`."""
+    orders = {
+        f"{case['name']}/{n}": each for n, each in enumerate(arrival_orders(case["messages"]))
+    }
+    return {
+        tag: [message if isinstance(message, str) else {**message, "feed": tag} for message in feed]
+        for tag, feed in orders.items()
+    }
+
+
+def with_tag(blocks):
+    return {**blocks, "context": ["feed", *blocks.get("context", [])]}
 
 
 def random_slice(rng):

@@ -10,13 +10,10 @@ import pytest
 
 from basketwatch.settings import resolve_settings
 from tests.processes import run
+from tests.samples import blocks
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "topics" / "README.md"]
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -26,6 +23,10 @@ def test_a_pages_python_runs_its_settings_are_valid_and_its_links_lead_somewhere
     monkeypatch.chdir(tmp_path)
     if "basketwatch demo\n" in blocks(page, "sh"):
         run("demo")
+    if page.name == "catalogue.md":
+        Path("basketwatch.toml").write_text("".join(blocks(page, "toml")))
+        for name, text in zip(("products.csv", "stores.csv"), blocks(page, "csv"), strict=True):
+            Path(name).write_text(text)
     session = doctest.DocTestParser().get_doctest(
         "\n".join(blocks(page, "pycon")), {}, page.name, None, 0
     )
