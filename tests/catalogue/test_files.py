@@ -44,6 +44,7 @@ SAVED = {
     "semicolons": SEMICOLONS,
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16 tabs": SEMICOLONS.replace(";", "\t").encode("utf-16"),
+    "windows-1252": CLEAN.encode("cp1252"),
     "decomposed": CLEAN.replace("è", "e\u0300"),
     "title, gaps, totals": f'"All" items, March\n\n{CLEAN}\n,,\n,Total,3\n',
     "a row twice": f"{CLEAN}8,Milk,Dairy,,\n",
@@ -59,7 +60,8 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(read, form):
 
 
 def test_an_encoding_and_a_sheet_can_be_named(read):
-    assert read(CLEAN.encode("cp1250", "replace"), encoding="cp1250")[1] == CATEGORIES
+    polish = "item,name,category\n1,Masło,Nabiał".encode("cp1250")
+    assert read(polish, encoding="windows-1250") == ({"1": "Masło"}, {"1": "Nabiał"})
     assert read(workbook("A", "B"), sheet="B") == (NAMES, CATEGORIES)
 
 

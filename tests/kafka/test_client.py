@@ -40,6 +40,11 @@ def test_a_client_asks_a_worker_and_hears_its_monitor(deploy, tmp_path):
         whole = client.ask(request, min_count=1)
         assert len(whole["rows"]) == whole["total"] == 2**15 + 1
         assert kafka.messages("answers")[-1]["parts"] > 1
+        kafka.create("answers.team")
+        assert client.ask(request, min_count=2, reply_to=f"{kafka.prefix}.answers.team")["total"]
+        assert len(kafka.messages("answers.team")) == 1
+        with pytest.raises(bw.InputError, match="does not exist"):
+            client.ask(reply_to=f"{kafka.prefix}.answers.none")
         with pytest.raises(bw.InputError, match="did you mean 'category'"):
             client.ask(level="categry")
 

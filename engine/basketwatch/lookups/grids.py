@@ -1,6 +1,5 @@
 """The ways to see a file as rows of text: one for each sheet, or for each likely separator."""
 
-import codecs
 import csv
 import gzip
 import io
@@ -12,6 +11,8 @@ from typing import Any, NamedTuple
 
 from basketwatch.errors import InputError, shown
 from basketwatch.validation import unknown
+
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
 
 class Grid(NamedTuple):
@@ -36,15 +37,29 @@ def grids_in(content: bytes, sheet: str | None, encoding: str | None) -> list[Gr
 
 
 def _decoded(content: bytes, encoding: str | None) -> str:
-    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        return content.decode(encoding or ("utf-16" if wide else "utf-8")).lstrip("\ufeff")
+        return content.decode(encoding or _likely_encoding(content)).lstrip("\ufeff")
     except LookupError:
         raise InputError(f'encoding {shown(encoding)} is unknown; try "windows-1252"') from None
     except UnicodeError:
         raise InputError(
-            f'it is not {encoding or "UTF-8"}; set its encoding, such as encoding = "windows-1252"'
+            f"it is not {encoding or 'UTF-8'} text; save it as UTF-8, or set its encoding, such as "
+            'encoding = "windows-1250"'
         ) from None
+
+
+def _likely_encoding(content: bytes) -> str:
+    import chardet
+
+    found = chardet.detect(
+        content,
+        max_bytes=len(content) + 1,
+        compat_names=False,
+        include_encodings=_ENCODINGS,
+        no_match_encoding=None,
+        empty_input_encoding="utf-8",
+    )
+    return found["encoding"] or "utf-8"
 
 
 def _separated(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -70,15 +85,21 @@ def _sheets(content: bytes, wanted: str | None) -> list[Grid]:
         if wanted and wanted not in book.sheet_names:
             raise unknown("sheet", wanted, book.sheet_names)
         return [
-            Grid(enumerate(_sheet_rows(book.get_sheet_by_name(name)), 1), name)
+            Grid(enumerate(_sheet_rows(book, name), 1), name)
             for name in ([wanted] if wanted else book.sheet_names)
         ]
     except CalamineError:
         raise InputError("it is not a workbook that can be read; save it again") from None
 
 
-def _sheet_rows(sheet: Any) -> list[list[str]]:
+def _sheet_rows(book: Any, name: str) -> list[list[str]]:
     """A category that is merged down its items' rows belongs to each of them."""
+    from python_calamine import MergedCellsNotSupported
+
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:  # OpenDocument
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     rows = [list(map(_cell_text, row)) for row in sheet.to_python(skip_empty_area=False)]
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
         for row in rows[top + 1 : bottom + 1]:

@@ -31,7 +31,8 @@ class Place(NamedTuple):
 def connection(
     broker: str, config: Mapping[str, Any] | None
 ) -> AbstractAsyncContextManager[Cluster]:
-    return connect(broker, resolve_settings(config).kafka)
+    settings = resolve_settings(config)
+    return connect(broker, settings.kafka, settings.security)
 
 
 def run(
@@ -50,7 +51,7 @@ def run(
 async def ask(cluster: Cluster, request: Mapping[str, Any], timeout_s: float) -> dict[str, Any]:
     """The whole answer. The request gets a fresh id, so that no other answer is taken for it."""
     id_, assembler, answer = uuid.uuid4().hex, Assembler(["rows"]), None
-    async with _reading(cluster, "answers") as consumer:
+    async with _reading(cluster, await _answering_role(cluster, request)) as consumer:
         await _skip_to_end(cluster, consumer)
         await cluster.send("queries", [(id_, orjson.dumps({**request, "id": id_}))])
         try:
@@ -67,6 +68,14 @@ async def ask(cluster: Cluster, request: Mapping[str, Any], timeout_s: float) ->
     if answer["status"] == "error":
         raise InputError(answer["error"])
     return {**answer, "id": request.get("id")}
+
+
+async def _answering_role(cluster: Cluster, request: Mapping[str, Any]) -> str:
+    """A worker refuses any other `reply_to`, and says why on the answers topic."""
+    topic = request.get("reply_to") or ""
+    if topic.startswith(f"{cluster.topic('answers')}.") and topic in await cluster.topics():
+        return str(topic.removeprefix(f"{cluster.settings.prefix}."))
+    return "answers"
 
 
 async def watch(
