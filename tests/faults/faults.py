@@ -37,7 +37,7 @@ def disks_wiped(trial):
             worker.stop(signal.SIGKILL)
             shutil.rmtree(trial.store(name))
         trial.start("a", "b")
-    assert "catching up: 0%" in trial.workers["a"].output()
+    assert "caught up from offset 0 " in trial.workers["a"].output()
 
 
 def worker_joins_and_leaves(trial):

@@ -71,12 +71,12 @@ class Deployment:
 
         asyncio.run(produce())
 
-    def create(self, role, **config):
+    def create(self, role, partitions=1, **config):
         async def create():
             admin = AIOKafkaAdminClient(bootstrap_servers=self.broker)
             await admin.start()
             await admin.create_topics(
-                [NewTopic(f"{self.prefix}.{role}", 1, 1, topic_configs=config)]
+                [NewTopic(f"{self.prefix}.{role}", partitions, 1, topic_configs=config)]
             )
             while f"{self.prefix}.{role}" not in await admin.list_topics():
                 await asyncio.sleep(0.05)

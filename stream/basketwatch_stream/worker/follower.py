@@ -58,6 +58,7 @@ class Follower:
                 share = 100 * done // (end - first)
                 log.info("catching up: %d%%, %d of %d block records", share, done, end - first)
             await self.news(_REPORT_SECONDS)
+        log.info("caught up from offset %d of %s", first, self.partition.topic)
 
     async def news(self, timeout_s: float) -> None:
         """Return when more has been applied, or after a while."""

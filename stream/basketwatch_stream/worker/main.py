@@ -99,8 +99,8 @@ async def _work(
             (folder / _COPY_MARK).touch()
             tasks.create_task(follower.run())
             tasks.create_task(watch_progress(context))
-            await context.in_thread(warm_up)
             await follower.rebuild()
+            await context.in_thread(warm_up)
             await _publish_settings(context)
             handlers = {
                 "baskets": Ingest(context).take,
