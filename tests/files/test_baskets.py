@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import pytest
 
-from basketwatch.files import grouping
+from basketwatch.files import FileOptions, grouping, read_messages
 
 
 def test_lines_within_an_hour_of_the_first_are_one_basket_at_its_time(files):
@@ -116,10 +116,36 @@ def test_a_comment_does_not_choose_the_separator_of_the_rows_below(files, name, 
     assert files.coded(path).skipped == [(1, "the row is a comment")]
 
 
-def test_a_title_with_no_header_below_it_is_a_basket_unless_it_is_a_comment(files):
-    rows = "milk,green tea\njam\n"
-    assert files.baskets("March sales\n" + rows)[0] == ["March sales"]
-    assert files.baskets("# March sales\n" + rows) == [["green tea", "milk"], ["jam"]]
+BARE = "milk,green tea\njam\nmilk,jam,bread\ngreen tea\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "title", "rows", "lines"),
+    [
+        ("a.csv", "March sales\n\n", BARE, [1]),
+        ("a.csv", "\nMarch sales,,\nExported,2024-04-01,\n,,\n", BARE, [2, 3]),
+        ("a.dat", "Sales of March 2024\n", "1 2\n2 3 4\n1\n", [1]),
+    ],
+)
+def test_a_title_with_no_header_below_it_is_reported_and_left_out(files, name, title, rows, lines):
+    clean, titled = files.baskets(files.save(rows, name)), files.save(title + rows, name)
+    assert files.baskets(titled) == clean
+    assert files.coded(titled).skipped == [(line, "the row is a title") for line in lines]
+    assert files.warnings == []
+
+
+def test_a_first_row_that_only_may_be_a_title_is_counted_with_a_warning(files):
+    assert files.baskets("March sales\n" + BARE)[0] == ["March sales"]
+    [warning] = files.warnings
+    assert "line 1, 'March sales', is counted as a basket; if it is a title" in warning
+
+
+@pytest.mark.parametrize(
+    "text", ["jam\n\n" + BARE, "figs,nuts\n\n" + BARE.replace("\n", "\n\n"), "a\n\nb\nc,d\n"]
+)
+def test_a_gap_alone_does_not_make_a_title(files, text):
+    assert len(files.baskets(text)) == len(list(filter(None, text.splitlines())))
+    assert files.warnings == []
 
 
 def test_without_an_id_column_each_row_is_a_message_without_an_id(files):
@@ -134,3 +160,10 @@ def test_items_go_out_as_lines_when_the_settings_expect_lines(files):
         "id,time,sku\n1,2024-03-04,b\n1,2024-03-04,a\n", config, item_column="sku"
     )
     assert message["order.lines"] == [{"sku": "a"}, {"sku": "b"}]
+
+
+@pytest.mark.parametrize("path", ["skus[]", "lines[].sku | name", "parcels[].lines[].product.sku"])
+def test_a_table_can_be_loaded_into_a_store_whose_feed_has_any_shape(files, new_store, path):
+    store, table = new_store(input={"items": path}), files.save("id,time,x\n1,2024-03-04,tea\n")
+    store.load(read_messages(table, store.settings, FileOptions(item_column="x"), coded=True))
+    assert store.query(kind="itemsets").columns()["items"] == [["tea"]]

@@ -133,3 +133,18 @@ def test_the_settings_name_the_columns_and_then_they_must_exist(files):
     assert files.baskets(text, config) == [["b"]]
     with pytest.raises(InputError, match=r"no column 'cancelled'.*void under \[input\]"):
         files.baskets("id,item,rev\n1,a,1\n", config)
+
+
+@pytest.mark.parametrize(
+    ("void_when", "sold", "voided"), [(["CANCELED", 9], "yes", "9"), ("set", "", "2024-03-05")]
+)
+def test_void_when_says_which_cells_void_a_basket(files, void_when, sold, voided):
+    rows = [f"1,tea,{sold}", f"2,jam,{sold}", f"2,jam,{voided}"]
+    text = "time,id,item,state\n" + "".join(f"2024-03-04,{row}\n" for row in rows)
+    assert files.baskets(text, {"input": {"void": "state", "void_when": void_when}}) == [["tea"]]
+
+
+def test_a_version_may_be_a_time(files):
+    rows = ["1,tea,2024-03-04 12:00+02:00", "1,jam,2024-03-04T11:00Z", "1,figs,2024-03-04 09:00"]
+    text = "time,id,item,updated\n" + "".join(f"2024-03-04,{row}\n" for row in rows)
+    assert files.baskets(text, {"input": {"version": "updated"}}) == [["jam"]]

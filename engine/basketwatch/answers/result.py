@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
+from basketwatch.answers.display import html_table
+from basketwatch.answers.mlxtend_names import mlxtend_columns
 from basketwatch.answers.tables import Columns, Table
 from basketwatch.errors import BasketwatchError
 from basketwatch.messages import Answer, Baseline, Plan, Row
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
     import pandas
 
 _ROWS_AT_ONCE = 50_000
+_ROWS_IN_NOTEBOOKS = 20
 
 
 class Result:
@@ -50,6 +53,9 @@ class Result:
             f"minimum count {self.min_count:,}>"
         )
 
+    def _repr_html_(self) -> str:
+        return html_table(self.rows(0, _ROWS_IN_NOTEBOOKS), self.header(), self._sort)
+
     def columns(self, first: int = 0, end: int | None = None) -> Columns:
         """The rows, or a slice of them, as one list for each field."""
         return self._table.columns(self._order[first:end])
@@ -86,13 +92,22 @@ class Result:
         return cast(Answer, {**self.header(), "rows": self.rows()})
 
     def to_pandas(self) -> "pandas.DataFrame":
-        try:
-            import pandas
-        except ImportError:
-            raise BasketwatchError("to_pandas needs pandas: pip install pandas") from None
-        frame: Any = pandas.DataFrame(self.columns())
-        return frame
+        """The rows, under the names that they have on the topic."""
+        return _data_frame(self.columns())
+
+    def to_mlxtend(self) -> "pandas.DataFrame":
+        """The frame that mlxtend's `apriori` or `association_rules` would give for these rows."""
+        return _data_frame(mlxtend_columns(self.columns(), self.baskets))
 
     @cached_property
     def _order(self) -> Ints:
         return self._table.order(self._sort, self._top)
+
+
+def _data_frame(columns: dict[str, Any]) -> "pandas.DataFrame":
+    try:
+        import pandas
+    except ImportError:
+        raise BasketwatchError("a data frame needs pandas: pip install pandas") from None
+    frame: Any = pandas.DataFrame(columns)
+    return frame

@@ -79,9 +79,12 @@ def _message(plan: Plan, settings: Settings, parts: _Parts) -> str:
         values[names.version] = parts.version
     if plan.void is not None:
         values[names.void] = parts.void
-    lines_key, _, item_key = names.items.partition("[]")
-    if item_key:
-        items = f"[json_object({literal(item_key[1:])}, item) for item in {items}]"
+    lines_key, *steps = names.items.removesuffix("[]").split("[]")
+    if steps:
+        line = "item"
+        for step in reversed(steps):
+            line = f"[json_object({literal(step.removeprefix('.'))}, {line})]"
+        items = f"[{line[1:-1]} for item in {items}]"
     values[lines_key] = items
     pairs = ", ".join(f"{literal(key)}, {value}" for key, value in values.items())
     return f"json_object({pairs})::varchar"

@@ -8,6 +8,8 @@ from basketwatch.errors import InputError, shown
 from basketwatch.files.options import FileOptions
 from basketwatch.files.sql import literal
 from basketwatch.files.tables import Table
+from basketwatch.files.text import Warn
+from basketwatch.files.titles import title_lines
 from basketwatch.files.vocabulary import Vocabulary, plain
 
 _CLOCK = r"\d\d?:\d\d"
@@ -32,6 +34,7 @@ class Plan:
     first_item: int = 0
     min_width: int = 0
     max_width: int | None = None  # a row with more cells has slipped
+    title_lines: int = 0  # where there is no header
 
     @property
     def revisable(self) -> bool:
@@ -39,11 +42,12 @@ class Plan:
         return self.version is not None or self.void is not None
 
 
-def plan_reading(table: Table, vocabulary: Vocabulary, options: FileOptions) -> Plan:
+def plan_reading(table: Table, vocabulary: Vocabulary, options: FileOptions, warn: Warn) -> Plan:
     at = 0 if table.names_apart else vocabulary.header_in(table.head)
     if at is None:
-        _check_bare_baskets([row for row in table.head if any(row)], vocabulary, options)
-        return Plan(_split("cells", options.item_separator), listed=True)
+        title = title_lines(table.head, options.item_separator, warn)
+        _check_bare_baskets([row for row in table.head[title:] if any(row)], vocabulary, options)
+        return Plan(_split("cells", options.item_separator), listed=True, title_lines=title)
     header = table.head[at]
     rows = [row + [""] * (len(header) - len(row)) for row in table.head[at + 1 :] if any(row)]
     item_columns = vocabulary.item_columns(header)

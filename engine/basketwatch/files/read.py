@@ -17,7 +17,7 @@ from basketwatch.files.output import fault_batches, message_batches
 from basketwatch.files.plan import Plan, plan_reading
 from basketwatch.files.rows import load_rows
 from basketwatch.files.sql import Scratch, open_scratch
-from basketwatch.files.tables import open_table
+from basketwatch.files.tables import Table, open_table
 from basketwatch.files.text import Warn
 from basketwatch.files.vocabulary import Vocabulary
 from basketwatch.settings import Settings
@@ -60,18 +60,30 @@ def build_baskets(
 ) -> Plan:
     """Make a table's `baskets` and `faults` in the scratch database."""
     vocabulary = Vocabulary.of(settings, options)
-    table = open_table(scratch, path, options, vocabulary, lambda text: warn(f"{path}: {text}"))
-    if suffix(path) == ".dat" and vocabulary.header_in(table.head) is None:
-        options = replace(options, layout=options.layout or "baskets")
-    plan = plan_reading(table, vocabulary, options)
+
+    def warn_of_file(text: str) -> None:
+        warn(f"{path}: {text}")
+
+    table = open_table(scratch, path, options, vocabulary, warn_of_file)
+    options = options_for(path, table, vocabulary, options)
+    plan = plan_reading(table, vocabulary, options, warn_of_file)
     if needs_times and not plan.time:
         raise InputError(
             "it has no times, so its baskets cannot be put in blocks; mine it as a whole with "
             "`basketwatch mine`, or name the column with --time-column"
         )
-    load_rows(scratch, table, plan, options.date_format, settings.blocks.timezone)
+    load_rows(scratch, table, plan, options.date_format, settings)
     group_rows(scratch, plan)
     return plan
+
+
+def options_for(
+    path: Path, table: Table, vocabulary: Vocabulary, options: FileOptions
+) -> FileOptions:
+    """A FIMI file holds baskets, however even its rows are."""
+    if suffix(path) == ".dat" and vocabulary.header_in(table.head) is None:
+        return replace(options, layout=options.layout or "baskets")
+    return options
 
 
 @contextmanager

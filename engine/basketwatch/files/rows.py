@@ -5,8 +5,9 @@ from basketwatch.files.dates import read_times
 from basketwatch.files.plan import Plan
 from basketwatch.files.sql import Scratch, first_line, literal, text_list, trimmed
 from basketwatch.files.tables import Table
+from basketwatch.files.titles import REMARK
+from basketwatch.settings import InputSettings, Settings
 
-_REMARK = r"^(```|#( |$)|@(CONVERTED|ITEM))"
 _TOTALS = r"(?i)(grand |sub-?)?totals?:?"
 # Only the sign matters, so it makes no difference whether "1.234" is one or a thousand.
 _AMOUNT = r"[-+−(]? ?[\d.,'\pZ]*\d[\d.,]* ?[-−)]? ?\pL*\.?"
@@ -16,20 +17,19 @@ _BOUGHT = f"""case
     when regexp_full_match(quantity, {literal(_AMOUNT)})
         then regexp_matches(quantity, '[1-9]') and not regexp_matches(quantity, '[-−(]')
     end"""
-# Three zeros after the mark could be a thousand.
-_VERSION = r"""if(version_text = '', 0, try_cast(
-    regexp_extract(version_text, '^([-+]?\d+)([.,]00?)?$', 1) as bigint))"""
+# Three zeros after the mark could be a thousand. A time is left for the decoder to read.
+_VERSION = r"""case
+    when version_text = '' then to_json(0)
+    when regexp_matches(version_text, '^\d{4}-\d\d-\d\d') then to_json(version_text)
+    else to_json(try_cast(regexp_extract(version_text, '^([-+]?\d+)([.,]00?)?$', 1) as bigint))
+    end"""
 # A spreadsheet saves a truth value in the language of its menus.
 _TRUE = "true t yes y 1 1.0 wahr vrai verdadero verdadeiro vero waar sant sann sand tosi prawda"
 _FALSE = "false f no n 0 0.0 falsch faux falso onwaar falskt usann falsk epätosi fałsz"
-_IS_VOID = f"""case
-    when void_text = '' or lower(void_text) in {text_list(_FALSE.split())} then false
-    when lower(void_text) in {text_list(_TRUE.split())} then true
-    end"""
 
 
 def load_rows(
-    scratch: Scratch, table: Table, plan: Plan, date_format: str | None, zone: str
+    scratch: Scratch, table: Table, plan: Plan, date_format: str | None, settings: Settings
 ) -> None:
     """Make the views `sales`, of the usable rows, and `faults`, of the others.
 
@@ -37,10 +37,10 @@ def load_rows(
     neither are blank, above the data, or have a quantity of zero or less. Where there are
     versions, such a row stays in `sales`, not `bought`, since it still replaces lower ones.
     """
-    _load_cells(scratch, table, plan)
+    _load_cells(scratch, table, plan, settings.input)
     data = "(from rows where not is_return)"
     if plan.time:
-        read_times(scratch, f"{data} where fault is null", date_format, zone)
+        read_times(scratch, f"{data} where fault is null", date_format, settings.blocks.timezone)
         unread = """'the time ' || to_json(stamp[:60])
             || ' cannot be read; see --date-format and --time-column'"""
         scratch.run(f"""
@@ -60,7 +60,7 @@ def load_rows(
             raise InputError(f"it has no rows below the header {shown(', '.join(plan.header))}")
 
 
-def _load_cells(scratch: Scratch, table: Table, plan: Plan) -> None:
+def _load_cells(scratch: Scratch, table: Table, plan: Plan, given: InputSettings) -> None:
     import duckdb
 
     def cell(column: int | None) -> str:
@@ -72,7 +72,8 @@ def _load_cells(scratch: Scratch, table: Table, plan: Plan) -> None:
     judged = {"bought": _BOUGHT}
     if plan.revisable:
         cells |= {"version_text": cell(plan.version), "void_text": cell(plan.void)}
-        judged = {"version": _VERSION, "is_void": _IS_VOID, "bought": f"is_void or {_BOUGHT}"}
+        is_void = _is_void(given.void_when)
+        judged = {"version": _VERSION, "is_void": is_void, "bought": f"is_void or {_BOUGHT}"}
     if plan.listed:
         items = f"[{trimmed('item', table.padding)} for item in {plan.items}]"
         cells["items"] = f"list_filter({items}, lambda item: item <> '')"
@@ -99,6 +100,16 @@ def _load_cells(scratch: Scratch, table: Table, plan: Plan) -> None:
         raise InputError(f"it is damaged, or a row is over 4 MB ({first_line(error)})") from None
 
 
+def _is_void(void_when: str | tuple[str | int, ...] | None) -> str:
+    """SQL for whether a row is a void, or null if that cannot be told."""
+    if isinstance(void_when, tuple):
+        return f"void_text in {text_list(map(str, void_when))} or lower(void_text) = 'true'"
+    return f"""case
+        when void_text = '' or lower(void_text) in {text_list(_FALSE.split())} then false
+        when {void_when == "set"} or lower(void_text) in {text_list(_TRUE.split())} then true
+        end"""
+
+
 def _blank(cells: str) -> str:
     return f"regexp_full_match(array_to_string({cells}, ''), '[\\s\\pZ\\x00\\x1a]*')"
 
@@ -116,7 +127,9 @@ def _fault(plan: Plan, table: Table) -> str:
     counted = f"'the row has ' || width || ' cells, and the header {len(plan.header)}'"
     reasons = {}
     if not plan.header:
-        reasons[f"regexp_matches(cells[1], '{_REMARK}')"] = "'the row is a comment'"
+        reasons[f"regexp_matches(cells[1], '{REMARK}')"] = "'the row is a comment'"
+    if plan.title_lines:
+        reasons[f"line <= {plan.title_lines}"] = "'the row is a title'"
     if plan.id is not None:
         # An id's length is quick to test, and rules out the pattern for most rows.
         totals = f"ascii(id) > 57 and regexp_full_match(id, '{_TOTALS}')"
@@ -130,7 +143,9 @@ def _fault(plan: Plan, table: Table) -> str:
     no_item = "coalesce(len(items), 0) = 0"
     if plan.revisable:
         reasons["is_void is null"] = _unreadable("void", "void_text", "true or false")
-        reasons["version is null"] = _unreadable("version", "version_text", "a whole number")
+        reasons["version is null"] = _unreadable(
+            "version", "version_text", "a whole number or an ISO 8601 time"
+        )
         no_item += " and not is_void"
     if plan.version is not None:
         no_item += f" and cells[{plan.first_item + 1}] is distinct from '[]'"

@@ -8,17 +8,17 @@ from basketwatch.errors import InputError, shown
 from basketwatch.files.options import FileOptions
 from basketwatch.settings import InputSettings, Settings
 
-_SALES = ("basket", "transaction", "receipt", "invoice", "order", "ticket", "sale")
-_NUMBERED = ("id", "no", "number", "")
+SALES = ("basket", "transaction", "receipt", "invoice", "order", "ticket", "sale")
+NUMBERED = ("id", "no", "number", "")
 
 # Each in order of preference.
-_IDS = ("id", *(sale + ending for ending in _NUMBERED for sale in _SALES), "tid")
-_TIMES = (
-    *(sale + word for word in ("time", "timestamp", "datetime") for sale in ("", *_SALES)),
+IDS = ("id", *(sale + ending for ending in NUMBERED for sale in SALES), "tid")
+TIMES = (
+    *(sale + word for word in ("time", "timestamp", "datetime") for sale in ("", *SALES)),
     "createdat",
 )
-_DATES = tuple(sale + "date" for sale in ("", *_SALES))
-_ITEMS = (
+DATES = tuple(sale + "date" for sale in ("", *SALES))
+ITEMS = (
     *("items", "item", "products", "product", "sku", "stockcode", "itemid", "productid"),
     *("itemcode", "productcode", "itemname", "productname", "itemdescription", "description"),
 )
@@ -83,16 +83,16 @@ class Vocabulary:
         fields: dict[str, Wanted] = {}
         for field in (*settings.blocks.context, *given.scope):
             key = given.context.get(field, field)
-            names = (key,) if field in given.context else (key, *(key + end for end in _NUMBERED))
+            names = (key,) if field in given.context else (key, *(key + end for end in NUMBERED))
             required = field in settings.blocks.context
             fields.setdefault(key, Wanted(names, "context under [input]", required))
         return cls(
-            _wanted("id", options.id_column or (given.id != default.id and given.id), _IDS),
+            _wanted("id", options.id_column or (given.id != default.id and given.id), IDS),
             _times((times,) if isinstance(times, str) else times),
             _wanted(
                 "item",
                 options.item_column or (given.items != default.items and given.items),
-                _ITEMS,
+                ITEMS,
             ),
             _wanted(
                 "quantity",
@@ -132,4 +132,4 @@ def _times(named: tuple[str, ...]) -> tuple[Wanted, Wanted] | tuple[Wanted]:
     if len(named) == 1:
         return (_wanted("time", named[0], ()),)
     date, clock = named or (None, None)
-    return _wanted("time", date, _DATES), _wanted("time", clock, _TIMES)
+    return _wanted("time", date, DATES), _wanted("time", clock, TIMES)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from basketwatch.errors import InputError
+from basketwatch.mining.frames import frame_rows
 from basketwatch.mining.rows import Rows, starts_of
 from basketwatch.mining.vocabulary import Vocabulary
 
@@ -22,6 +23,8 @@ class Baskets:
     labels: Sequence[Any]
 
     def __init__(self, baskets: Iterable[Iterable[Hashable]]) -> None:
+        if hasattr(baskets, "columns"):  # iterating over a frame gives its columns
+            raise InputError("for a data frame, use Baskets.from_frame(frame, id=…, item=…)")
         vocabulary: Vocabulary[Hashable] = Vocabulary()
         try:
             sized = _sized(list(baskets))
@@ -38,6 +41,16 @@ class Baskets:
         baskets = cls.__new__(cls)
         baskets.rows, baskets.labels = rows.distinct_items(), labels
         return baskets
+
+    @classmethod
+    def from_frame(
+        cls, frame: Any, id: Hashable | list[Any] = "id", item: Hashable = "item"
+    ) -> "Baskets":
+        """Baskets from a pandas, polars or Arrow table that has one item a row.
+
+        Rows with the same `id`, which is a column or a list of columns, are one basket.
+        """
+        return cls.from_codes(*frame_rows(frame, id if isinstance(id, list) else [id], item))
 
     def __len__(self) -> int:
         return self.rows.size

@@ -37,19 +37,21 @@ def mine(
     from basketwatch.answers.memory import answer_in_memory
     from basketwatch.answers.request import parse_request
     from basketwatch.files.whole import read_whole
+    from basketwatch.lookups.reading import read_catalogue
     from basketwatch.settings import resolve_settings
     from basketwatch_stream.cli.printing import print_answer
 
     announce_compiling()
     request = _request(asking, format)
     parsed, settings = parse_request(request), resolve_settings(read_settings_file(config))
+    catalogue = read_catalogue(settings.catalogue) if settings.catalogue else None
     now_us = time.time_ns() // 1000
     baskets, skipped = read_whole(file, settings, reading or FileOptions(), now_us, note)
     for line, reason in skipped[:_SKIPPED_SHOWN]:
         note(f"{file}, line {line} was skipped: {reason}")
     if len(skipped) > _SKIPPED_SHOWN:
         note(f"{len(skipped):,} lines were skipped in all")
-    result = answer_in_memory(parsed, baskets, settings.blocks.support)
+    result = answer_in_memory(parsed, baskets, settings.blocks.support, catalogue)
     print_answer(request, result.header(), result, format)
 
 

@@ -13,6 +13,7 @@ from basketwatch.errors import InputError
 from basketwatch.files import FileOptions, read_messages
 from basketwatch.messages import Rejected
 from basketwatch.settings import Settings, resolve_settings
+from basketwatch_stream.cli.initialising import init
 from basketwatch_stream.cli.options import (
     DEFAULT_DATA,
     ConfigFile,
@@ -69,6 +70,7 @@ def send(
 ) -> None:
     """Produce files to the baskets topic, in time order."""
     from basketwatch_stream.kafka import remote, replay
+    from basketwatch_stream.kafka.feed import sorted_feed
     from basketwatch_stream.kafka.shared_settings import read_settings
 
     if speed is not None and not speed > 0:
@@ -77,20 +79,20 @@ def send(
     _check_exist(files)
     given = read_settings_file(config)
 
-    async def run(cluster: "Cluster") -> replay.Feed:
+    async def run(cluster: "Cluster") -> None:
         settings = resolve_settings(given, await read_settings(cluster))
-        cluster.settings = settings.kafka
-        with progress_bars() as bars:
-            feed = replay.prepare(
-                _read(files, settings, reading, bars), settings, time.time_ns() // 1000
-            )
-            task = bars.add_task("Sending", total=len(feed.values))
+        cluster.settings, now_us = settings.kafka, time.time_ns() // 1000
+        with (
+            progress_bars() as bars,
+            sorted_feed(_read(files, settings, reading, bars), settings, now_us) as feed,
+        ):
+            task = bars.add_task("Sending", total=feed.size)
             await replay.produce(cluster, feed, speed, lambda sent: bars.advance(task, sent))
-        print(f"{len(feed.values):,} messages sent to {cluster.topic('baskets')}")
-        return feed
+            first_unsent = next(feed.unsent(), None)
+        print(f"{feed.size:,} messages sent to {cluster.topic('baskets')}")
+        _explain(first_unsent, feed.size)
 
-    feed = remote.run(broker, given, run)
-    _explain(next(iter(feed.unsent), None), len(feed.values))
+    remote.run(broker, given, run)
 
 
 def _explain(first: Rejected | None, accepted: int) -> None:
@@ -124,4 +126,4 @@ def _read(
         bars.remove_task(task)
 
 
-COMMANDS = (load, send)
+COMMANDS = (init, load, send)

@@ -1,5 +1,6 @@
 """Standard error: notes and progress. Users' text is shown as text, never obeyed."""
 
+import io
 import re
 import sys
 from collections.abc import Iterator
@@ -19,6 +20,13 @@ def printable(text: str) -> str:
 
 def note(text: str) -> None:
     print(printable(text), file=sys.stderr, flush=True)
+
+
+def prepare_output() -> None:
+    """What goes to a file is UTF-8, and a terminal that lacks a character is given its number."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
 
 
 def announce_compiling() -> None:

@@ -1,0 +1,93 @@
+"""The command that writes a first settings file: init."""
+
+import shlex
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+from zoneinfo import ZoneInfo
+
+from cyclopts import Parameter
+
+from basketwatch.errors import InputError
+from basketwatch.files import FileOptions
+from basketwatch.messages import Row
+from basketwatch_stream.cli.options import Reading
+from basketwatch_stream.cli.terminal import announce_compiling, note, prepare_output, printable
+
+if TYPE_CHECKING:
+    from basketwatch.files.guessing.proposal import Proposal
+
+_USUAL_CONFIG = Path("basketwatch.toml")
+_ITEMS_SHOWN = 6
+
+
+def init(
+    file: Path,
+    /,
+    *,
+    config: Annotated[Path, Parameter(help="The settings file to write.")] = _USUAL_CONFIG,
+    force: Annotated[bool, Parameter(help="Replace it if it exists.", negative=())] = False,
+    reading: Reading = None,
+) -> None:
+    """Guess the settings for an export, write them to a file, and show the first baskets."""
+    from basketwatch.files.guessing.columns import without_columns
+    from basketwatch.files.guessing.proposal import propose
+    from basketwatch_stream.cli.emitted import describe_rejected
+    from basketwatch_stream.cli.printing import print_table
+
+    prepare_output()
+    announce_compiling()
+    if config.exists() and file.exists() and config.samefile(file):
+        raise InputError(f"{config} is the export itself; give --config another name")
+    if config.exists() and not force:
+        raise InputError(f"{config} exists; give --force to replace it, or --config another name")
+    options = reading or FileOptions()
+    proposal = propose(file, options, time.time_ns() // 1000, note)
+    _write(config, proposal.text, force)
+
+    print(printable(f"Wrote {config}. With it, the first baskets of {file} are:"), end="\n\n")
+    print_table(iter(_first_baskets(proposal)))
+    print("\nIf they look wrong, edit it. Otherwise go on with:\n")
+    for command in _next_commands(file, config, without_columns(options), proposal.has_times):
+        print(printable(f"  basketwatch {shlex.join(command)}"))
+    if first := proposal.sample.first_rejected:
+        count = proposal.sample.rejected
+        note(f"{count:,} rejected in the sample, the first at {describe_rejected(first)}")
+    if not proposal.has_times:
+        note("No times were found, and `load` needs them. If there are some, give --time-column.")
+
+
+def _write(config: Path, text: str, force: bool) -> None:
+    try:
+        with config.open("w" if force else "x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        raise InputError(
+            f"cannot write {config}: {error.strerror}; give another --config"
+        ) from None
+
+
+def _first_baskets(proposal: "Proposal") -> list[Row]:
+    from basketwatch.blocks.times import iso
+
+    blocks, rows = proposal.settings.blocks, []
+    for line, id_, time_us, context, items in proposal.sample.first:
+        more = [f"{len(items) - _ITEMS_SHOWN:,} more"] if len(items) > _ITEMS_SHOWN else []
+        when = {"time": iso(time_us, ZoneInfo(blocks.timezone))} if proposal.has_times else {}
+        places = dict(zip(blocks.context, context, strict=True))
+        shown = items[:_ITEMS_SHOWN] + more
+        rows.append({"line": line, "id": id_ or "-", **when, **places, "items": shown})
+    return rows
+
+
+def _next_commands(
+    file: Path, config: Path, options: FileOptions, has_times: bool
+) -> list[list[str]]:
+    """Flags that say how the file was saved are no settings, so they are given again."""
+    flags = {"config": None if config == _USUAL_CONFIG else config, **asdict(options)}
+    given = [f"--{name.replace('_', '-')}={value}" for name, value in flags.items() if value]
+    asked = ["--confidence", "0.2", "--top", "20"]
+    if not has_times:
+        return [["mine", str(file), *given, *asked]]
+    return [["load", str(file), *given], ["query", *given[: config != _USUAL_CONFIG], *asked]]
