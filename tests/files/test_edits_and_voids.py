@@ -115,9 +115,9 @@ def test_true_and_false_are_read_as_spreadsheets_spell_them(files):
     [
         (("jam", 0, "maybe"), 'the void "maybe" is not true or false'),
         ((None, 0, 2), 'the void "2" is not true or false'),
-        (("jam", "1.5", 0), 'the version "1.5" is not a whole number'),
-        (("jam", "1.000", 0), 'the version "1.000" is not a whole number'),
-        (("jam", 2**63, 0), f'the version "{2**63}" is not a whole number'),
+        (("jam", "1.5", 0), 'the version "1.5" is not a whole number or an ISO 8601 time'),
+        (("jam", "1.000", 0), 'the version "1.000" is not a whole number or an ISO 8601 time'),
+        (("jam", 2**63, 0), f'the version "{2**63}" is not a whole number or an ISO 8601 time'),
         ((None, 1, 0), "the row has no item"),
         ((None, 0, 1), "the void matches no sale"),
     ],
