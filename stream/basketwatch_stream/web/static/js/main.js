@@ -55,7 +55,7 @@ function drawConnection(locked) {
   const { status, error } = connection;
   const starting = status?.status === "starting";
   const word = locked ? "Signed out" : error ? "Reconnecting" : starting || !status ? "Starting" : "Live";
-  const through = !locked && status?.through && h("span.through", {}, `through ${format.when(status.through)}`);
+  const through = !locked && status?.through && h("span.through", {}, `up to ${format.when(status.through)}`);
   show(state, h("span.light", { "data-state": word }, word), through);
   const trouble = error
     ? `${format.capital(error.message)} What is shown may be out of date; the page keeps trying.`

@@ -10,7 +10,7 @@ export const items = (names) => names.map((name) => h("bdi.item", {}, name));
 
 export function rule({ antecedent, consequent }) {
   const arrow = h("span.arrow", { role: "img", "aria-label": "leads to" }, "→");
-  return h("span.items", {}, items(antecedent), arrow, items(consequent));
+  return h("span.items", {}, items(antecedent), h("span.items.then", {}, arrow, items(consequent)));
 }
 
 export function verdict(name, text = name) {

@@ -33,8 +33,8 @@ export function legend() {
     swatch({ "data-side": "above", "--tint": 0.7 }, "above the overall confidence"),
     swatch({ "data-side": "below", "--tint": 0.7 }, "below it"),
     h("span", {}, verdict("stronger", ""), verdict("weaker", ""), "really differs from the rest"),
-    swatch({ "data-verdict": TOO_LITTLE }, TOO_LITTLE),
-    h("span", {}, "· never bought"),
+    swatch({ "data-verdict": TOO_LITTLE }, `${TOO_LITTLE}: the counts`),
+    h("span", {}, "· left side not bought"),
   );
 }
 
@@ -44,6 +44,7 @@ function cell(row, overall) {
   const title = `${format.outOf(row)} baskets${range}${row.verdict ? `: ${row.verdict}` : ""}`;
   const difference = row.confidence - overall;
   const tint = row.verdict !== TOO_LITTLE && { "data-side": difference < 0 ? "below" : "above", "--tint": Math.min(1, Math.abs(difference) / FULL_TINT) };
-  const text = `${MARKS[row.verdict] ?? ""}${format.percent(row.confidence, 0)}`;
+  // A percentage of a handful of baskets would mislead, so those cells give the counts.
+  const text = tint ? `${MARKS[row.verdict] ?? ""}${format.percent(row.confidence, 0)}` : `${row.count}/${row.antecedent_count}`;
   return h("td.cell", { title, "aria-label": `${text}, ${title}`, "data-verdict": row.verdict, ...tint }, text);
 }

@@ -74,18 +74,19 @@ function found(located) {
   overall.confidence = overall.count / overall.antecedent_count;
 
   const differs = (row) => DIFFERS.includes(row.verdict);
-  const differing = (name, rows) => `${format.count(rows.filter(differs).length)} of ${format.count(rows.length)} by ${name}`;
+  const differing = (name, rows) =>
+    `By ${name}, ${format.count(rows.filter(differs).length)} of ${format.count(rows.length)} really differ from the rest.`;
   const wanted = Math.max(PLACES_AT_ONCE, Number.parseInt(url.get("places")) || 0);
   const listed = places.toSorted((a, b) => differs(b) - differs(a)).slice(0, wanted);
   const map = heatmap({ ...located, times: times.slice(-MOST_PERIODS), places: listed }, overall);
-  const differences = [field && differing(field, places), differing(period, times)].filter(Boolean).join(", ");
+  const differences = [field && differing(field, places), differing(period, times)].filter(Boolean).join(" ");
   const notes = [
     listed.length < places.length && `${format.count(listed.length)} of ${format.count(places.length)} rows: those that differ, then the busiest.`,
     times.length > MOST_PERIODS && `The last ${MOST_PERIODS} of ${format.counted(times.length, period)}.`,
   ];
   const more = listed.length < places.length && h("button", { onclick: () => url.set({ places: 2 * wanted }) }, "Show more");
   return [
-    h("p", {}, "It holds in ", h("b", {}, format.percent(overall.confidence)), ` of cases (${format.outOf(overall)} baskets). Really different from the rest: ${differences}.`),
+    h("p", {}, "Its confidence is ", h("b", {}, format.percent(overall.confidence)), `, in ${format.outOf(overall)} baskets. ${differences}`),
     h("div.scroller", { tabindex: 0, role: "group", "aria-label": "Confidence by group" }, map),
     legend(),
     h("footer", {}, h("p.note", {}, notes.filter(Boolean).join(" ")), more),

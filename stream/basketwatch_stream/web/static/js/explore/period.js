@@ -28,7 +28,7 @@ export class Period {
       input.type = timed ? "datetime-local" : "date";
       input.step = about.blocks.interval.endsWith("s") ? 1 : "";
       if (document.activeElement !== input) input.value = completed(value);
-      return bound;
+      return completed(bound);
     });
     this.element.classList.toggle("timed", timed);
     const usual = [["/", "All time"], ...usualPeriods(about).map(({ from, to, name }) => [`${from}/${to}`, name])];

@@ -77,8 +77,7 @@ export class ExploreView {
     const advice = kind.ofRules && "Choose a rule to see where and when it holds.";
     const note = [cut, answer.hint && `${format.capital(answer.hint)}.`].filter(Boolean).join(" ") || advice;
     const pick = kind.ofRules && ((rule) => url.go(url.queryOf(url.ruleParams(rule), url.query())));
-    const usualSort = answer.fellBack ? answer.sort : kind.usualSort;
-    this.#table.show({ rows: answer.rows, total: Math.min(answer.total, MOST_ROWS), columns: kind.columns, usualSort, pick, note });
+    this.#table.show({ rows: answer.rows, total: Math.min(answer.total, MOST_ROWS), columns: kind.columns, usualSort: answer.usualSort, pick, note });
   }
 
   #drawActions(request, answer) {
@@ -88,8 +87,9 @@ export class ExploreView {
       this.redraw();
     };
     const outdated = this.#asked.dataStamp !== this.connection.dataStamp;
+    const { column } = arrangement(KINDS.get(request.kind).columns, answer?.usualSort);
     const usable = answer?.total > 0 && !busy;
-    const onclick = () => usable && this.#save({ ...request, sort: answer.sort });
+    const onclick = () => usable && this.#save({ ...request, sort: column.local ? answer.usualSort : column.name });
     show(
       this.#actions,
       h("span.problem", { role: "alert" }, error && format.capital(error.message)),
@@ -108,12 +108,12 @@ export class ExploreView {
 
 /** Ranking by interest reads the baskets again. Where the server refuses that, count will do. */
 async function askForRows({ request, sort, top }, signal) {
-  const ask = async (by) => ({ ...(await api.ask({ ...request, sort: by, top, explain: true }, signal)), sort: by });
+  const ask = async (by, usualSort) => ({ ...(await api.ask({ ...request, sort: by, top, explain: true }, signal)), usualSort });
   try {
-    return await ask(sort);
+    return await ask(sort, KINDS.get(request.kind).usualSort);
   } catch (error) {
-    if (url.get("sort") || !error.message.includes("sort by another measure")) throw error;
-    return { ...(await ask("count")), fellBack: true };
+    if (url.get("sort") === sort || !error.message.includes("sort by another measure")) throw error;
+    return ask("count", "count");
   }
 }
 
@@ -122,7 +122,7 @@ function statsOf(request, answer) {
   const threshold = `${format.plainPercent(request.support)} of the baskets`;
   const among = baseline ? "that pass on either side" : request.confidence !== undefined ? `at confidence ${format.plainPercent(request.confidence)} or more` : "that reach the minimum count";
   return [
-    stat("Baskets", format.count(answer.baskets), baseline ? `against ${format.count(baseline.baskets)} in the baseline` : answer.through && `closed through ${format.when(answer.through)}`),
+    stat("Baskets", format.count(answer.baskets), baseline ? `against ${format.count(baseline.baskets)} in the baseline` : answer.through && `closed up to ${format.when(answer.through)}`),
     stat("Minimum count", format.count(answer.min_count), baseline ? `${threshold}; baseline ${format.count(baseline.min_count)}` : threshold),
     stat(KINDS.get(request.kind).ofRules ? "Rules" : "Itemsets", format.count(answer.total), among),
     stat("Time taken", format.duration(answer.takenMs), "on the server"),

@@ -62,7 +62,7 @@ function statsOf(status, samples) {
   const recent = samples.slice(-AVERAGED_SAMPLES);
   const rate = recent.length ? recent.reduce((sum, sample) => sum + sample.baskets_per_second, 0) / recent.length : null;
   return [
-    stat("Watermark", format.when(status.watermark), status.through ? `closed through ${format.when(status.through)}` : "no block has closed yet"),
+    stat("Watermark", format.when(status.watermark), status.through ? `blocks closed up to ${format.when(status.through)}` : "no block has closed yet"),
     stat("Throughput", rate > 0 && rate < 10 ? format.decimal(rate, 1) : format.count(rate), "baskets a second"),
     stat("Lag", format.count(status.lag), status.lag === null ? "measured only on Kafka" : "messages not yet handed in"),
     stat("Blocks", format.count(status.blocks), "one for each context and interval"),

@@ -7,7 +7,7 @@ import { card, empty, keyOf, standIn } from "../parts.js";
 import { place } from "./layout.js";
 
 const MOST_RULES = 40;
-const AREA_OF_A_NODE = 9500;
+const AREA_OF_A_NODE = 8500;
 const LINE = { characters: 16, height: 12, most: 4 };
 const FONT_SIZE = 10;
 
@@ -18,14 +18,14 @@ export class Graph {
   #ruler = document.createElement("canvas").getContext("2d");
   #cy = null;
   #rules = [];
-  #drawn = null;
+  #subject = null;
   #shown = [];
   #picked = null;
   #layout = { key: null, box: null, nodes: new Map() };
 
   constructor(redraw, pick) {
     this.pick = pick;
-    this.loader = new Loader(({ request }, signal) => api.ask(request, signal), redraw);
+    this.loader = new Loader((_, signal) => strongest(...this.#subject, signal), redraw);
     this.element = card("Strongest rules", this.#note, this.#state, this.#canvas);
     this.element.classList.add("graph");
     new ResizeObserver(() => this.#draw()).observe(this.#canvas);
@@ -33,26 +33,22 @@ export class Graph {
   }
 
   show(monitor, window, picked) {
-    const { support, confidence, max_length, level } = monitor;
-    const slice = { where: { ...monitor.where, ...window.group }, from: window.from, to: window.to };
-    const request = { ...slice, support, confidence, max_length, level, prune: true, sort: "interest", top: MOST_RULES };
-    this.loader.want({ request }, window.revision);
-    // Where interest costs too much to work out, the window's own rules are ranked by lift.
-    const refused = this.loader.error?.status === 400;
-    const source = refused ? window.rules : this.loader.value?.rows;
-    if (source) this.#rules = refused ? source.toSorted((a, b) => b.lift - a.lift).slice(0, MOST_RULES) : source;
+    this.#subject = [monitor, window];
+    this.loader.want([monitor.name, window.group], [window.id, window.revision]);
+    const found = this.loader.fits ? this.loader.value : null;
+    const changed = found?.rules !== this.#rules;
+    this.#rules = found?.rules;
     this.#picked = picked && keyOf(picked);
-    this.#canvas.hidden = !this.#rules.length;
-    show(this.#note, `by ${refused ? "lift" : "interest"}; thicker is more confident`);
-    show(this.#state, this.#canvas.hidden && (source ? empty("No rules in this window") : standIn(this.loader)));
-    if (source !== this.#drawn) this.#draw();
-    this.#drawn = source;
+    this.#canvas.hidden = !this.#rules?.length;
+    show(this.#note, found && `by ${found.measure}; thicker is more confident`);
+    show(this.#state, this.#canvas.hidden && (found ? empty("No rules in this window") : standIn(this.loader)));
+    if (changed) this.#draw();
     this.#highlight();
   }
 
   #draw() {
     const box = { width: this.#canvas.clientWidth, height: this.#canvas.clientHeight };
-    if (!box.width || !this.#rules.length) return;
+    if (!box.width || !this.#rules?.length) return;
     this.#shown = fitting(this.#rules, (box.width * box.height) / AREA_OF_A_NODE);
     const nodes = this.#placed(box);
     const cy = (this.#cy ??= this.#create());
@@ -98,8 +94,9 @@ export class Graph {
   }
 
   #create() {
+    cytoscape.warnings(false); // it warns whenever two moving nodes pass over each other
     const fixed = { userZoomingEnabled: false, userPanningEnabled: false, boxSelectionEnabled: false, autoungrabify: true, autounselectify: true };
-    const cy = cytoscape({ container: this.#canvas, style: styles(), layout: { name: "preset" }, ...fixed });
+    const cy = cytoscape({ container: this.#canvas, style: styles(), layout: { name: "preset" }, pixelRatio: Math.max(2, devicePixelRatio), ...fixed });
     const ruleOf = (target) => (target.isEdge() ? target : target.outgoers("edge").merge(target.incomers("edge"))[0]).data("rule");
     cy.on("tap", "node, edge", ({ target }) => this.pick(ruleOf(target)));
     cy.on("mouseover mouseout", "node, edge", ({ type }) => this.#canvas.classList.toggle("pointing", type === "mouseover"));
@@ -121,6 +118,18 @@ export class Graph {
 }
 
 const idOf = (items) => JSON.stringify(items);
+
+/** A window lists its commonest rules, so the strongest are asked for, unless that costs too much. */
+async function strongest({ where, support, confidence, max_length, level }, window, signal) {
+  const slice = { where: { ...where, ...window.group }, from: window.from, to: window.to };
+  const request = { ...slice, support, confidence, max_length, level, prune: true, sort: "interest", top: MOST_RULES };
+  try {
+    return { measure: "interest", rules: (await api.ask(request, signal)).rows };
+  } catch (error) {
+    if (error.worthRetrying) throw error;
+    return { measure: "lift", rules: window.rules.toSorted((a, b) => b.lift - a.lift).slice(0, MOST_RULES) };
+  }
+}
 
 /** The first rules, as long as their sides are few enough to be read. */
 function fitting(rules, mostNodes) {

@@ -41,7 +41,7 @@ export class MonitorView {
   }
 
   draw() {
-    const { about, status } = this.connection;
+    const { about } = this.connection;
     const monitor = about.monitors.find((each) => each.name === url.get("monitor")) ?? about.monitors[0];
     if (!monitor) {
       show(this.#toolbar);
@@ -49,12 +49,17 @@ export class MonitorView {
       return;
     }
     const group = Object.fromEntries(monitor.by.map((field) => [field, url.get(`group.${field}`)]));
-    this.loader.want({ name: monitor.name, ...url.prefixed("group.", group) }, this.#pausedAt ?? status.stamps);
+    this.loader.want({ name: monitor.name, ...url.prefixed("group.", group) }, this.#pausedAt ?? this.#stamps());
     const latest = this.loader.loaded?.name === monitor.name ? this.loader.value : null;
     this.#drawToolbar(monitor, latest);
     if (!latest) this.#showInstead(standIn(this.loader));
     else if (!latest.window) this.#showInstead(empty("No window yet", "The first one comes when a block with sales has closed. It will appear here by itself."));
     else this.#drawWindow(monitor, latest);
+  }
+
+  #stamps() {
+    const { windows, alerts, digests } = this.connection.status.stamps;
+    return [windows, alerts, digests];
   }
 
   #showInstead(state) {
@@ -87,7 +92,7 @@ export class MonitorView {
       ...Object.entries(monitor.where).map(([field, values]) => `${field} ${[values].flat().join(", ")}`),
     ];
     const togglePause = () => {
-      this.#pausedAt = this.#pausedAt ? null : this.connection.status.stamps;
+      this.#pausedAt = this.#pausedAt ? null : this.#stamps();
       this.redraw();
     };
     show(
@@ -108,7 +113,7 @@ export class MonitorView {
       this.#table.showInstead(empty(total === null ? "Too many to list" : "Nothing to list", why));
       return;
     }
-    const note = total > rows.length && `The ${format.count(rows.length)} commonest of ${format.count(total)}; the monitor's top sets how many.`;
+    const note = total > rows.length && `The ${format.count(rows.length)} commonest of ${format.count(total)}, as the monitor's top says.`;
     const badge = (row) => list === "rules" && this.#hasEntered(window, row) && h("span.badge", {}, "entered");
     const ofKind = list === "maximal"
       ? { columns: ITEMSETS, usualSort: "count" }
