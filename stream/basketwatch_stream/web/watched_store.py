@@ -20,6 +20,7 @@ from basketwatch_stream.web.outbox import OutboxReader
 _LOOK_SECONDS = 0.5
 _REST_PER_WORK = 4  # under a busy writer, a fifth of the time goes to opening
 _TRIES = 3
+_WRITTEN = ("*.log", "MANIFEST-*")  # every write shows in these, and no read does
 
 Listing = set[tuple[Path, int, int]]
 
@@ -74,7 +75,7 @@ class WatchedStore:
 
     def _list_files(self) -> Listing:
         files = {(self._folder, 0, 0)}
-        for path in (self._folder / FILES).glob("[!L]*"):  # LOCK and LOG hold no data
+        for path in (path for name in _WRITTEN for path in (self._folder / FILES).glob(name)):
             with suppress(OSError):
                 found = path.stat()
                 files.add((path, found.st_size, found.st_mtime_ns))

@@ -48,7 +48,8 @@ export class Chart {
     const font = `11px ${getComputedStyle(document.body).fontFamily}`;
     const axis = { font, stroke: () => colour("faint"), ticks: { show: false } };
     const grid = { stroke: () => colour("line"), width: 1 };
-    const top = (highest) => Math.max(highest ?? 0, this.#shown.threshold ?? 0, this.leastTop) * 1.2;
+    const top = (highest) =>
+      Math.max(highest ?? 0, this.#shown.threshold ?? 0, this.leastTop) * 1.2;
     const line = {
       stroke: () => colour(this.tone),
       fill: () => `${colour(this.tone)}14`,
@@ -60,9 +61,13 @@ export class Chart {
       padding: [10, 24, this.timeAxis ? 0 : 8, 0],
       legend: { show: false },
       cursor: { y: false, drag: { x: false }, points: { show: false } },
-      tzDate: (seconds) => (zone ? uPlot.tzDate(new Date(seconds * 1000), zone) : new Date(seconds * 1000)),
+      tzDate: (seconds) =>
+        zone ? uPlot.tzDate(new Date(seconds * 1000), zone) : new Date(seconds * 1000),
       scales: {
-        x: { range: (_, first, last) => (first === last ? [first - MINUTE, last + MINUTE] : [first, last]) },
+        x: {
+          range: (_, first, last) =>
+            first === last ? [first - MINUTE, last + MINUTE] : [first, last],
+        },
         y: { range: (_, __, highest) => [0, Math.min(this.most, top(highest))] },
       },
       series: [{}, line],
@@ -85,7 +90,10 @@ function annotate(plot, { threshold, marks = [] }) {
   ctx.setLineDash([4 * devicePixelRatio, 4 * devicePixelRatio]);
   if (threshold != null) {
     const y = plot.valToPos(threshold, "y", true);
-    trace(ctx, [[bbox.left, y], [bbox.left + bbox.width, y]]);
+    trace(ctx, [
+      [bbox.left, y],
+      [bbox.left + bbox.width, y],
+    ]);
     ctx.strokeStyle = colour("faint");
     ctx.stroke();
   }
@@ -93,9 +101,16 @@ function annotate(plot, { threshold, marks = [] }) {
     const [x, y] = [plot.valToPos(time, "x", true), plot.valToPos(value, "y", true)];
     const reach = 7 * devicePixelRatio * (up ? 1 : -1);
     ctx.strokeStyle = ctx.fillStyle = colour(up ? "up" : "down");
-    trace(ctx, [[x, bbox.top], [x, bbox.top + bbox.height]]);
+    trace(ctx, [
+      [x, bbox.top],
+      [x, bbox.top + bbox.height],
+    ]);
     ctx.stroke();
-    trace(ctx, [[x, y - reach], [x + reach, y + 0.7 * reach], [x - reach, y + 0.7 * reach]]);
+    trace(ctx, [
+      [x, y - reach],
+      [x + reach, y + 0.7 * reach],
+      [x - reach, y + 0.7 * reach],
+    ]);
     ctx.fill();
   }
   ctx.restore();

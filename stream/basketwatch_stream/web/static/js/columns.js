@@ -15,7 +15,10 @@ function meter(share) {
 }
 
 function side(name, title, counts, more) {
-  const cell = (row) => [format.percent(row[counts].confidence), h("small", {}, format.outOf(row[counts]))];
+  const cell = (row) => [
+    format.percent(row[counts].confidence),
+    h("small", {}, format.outOf(row[counts])),
+  ];
   return { name, title, help: "Confidence", value: (row) => row[counts].confidence, cell, ...more };
 }
 
@@ -39,24 +42,51 @@ export const ITEMSETS = [
 export const RULES = [
   RULE,
   COUNT,
-  measure("antecedent_count", "Out of", format.count, "The baskets that hold its left side", { minor: true }),
+  measure("antecedent_count", "Out of", format.count, "The baskets that hold its left side", {
+    minor: true,
+  }),
   { ...SUPPORT, minor: true },
-  measure("confidence", "Confidence", meter, "Of the baskets with the left side, the share with the right"),
+  measure(
+    "confidence",
+    "Confidence",
+    meter,
+    "Of the baskets with the left side, the share with the right",
+  ),
   measure("lift", "Lift", format.decimal, "Its confidence against that of all baskets"),
 ];
 
 export const TESTED_RULES = [
   ...RULES,
-  measure("adjusted_lift", "Adj. lift", format.decimal, "Lift among baskets of the same size", { minor: true }),
-  measure("interest", "Interest", (value) => format.decimal(value, 1), "How far its count is above what basket size explains"),
+  measure("adjusted_lift", "Adj. lift", format.decimal, "Lift among baskets of the same size", {
+    minor: true,
+  }),
+  measure(
+    "interest",
+    "Interest",
+    (value) => format.decimal(value, 1),
+    "How far its count is above what basket size explains",
+  ),
 ];
 
 export const COMPARED = [
   RULE,
   side("baseline", "Baseline", "baseline", { local: true }),
   side("confidence", "Period", "current"),
-  { name: "change", title: "Change", help: "In percentage points", local: true, value: change, cell: (row) => format.points(change(row)) },
-  measure("status", "Status", String, "On which sides it meets the thresholds", { ...WORDS, minor: true }),
-  measure("q_value", "q-value", format.chance, "The false-discovery rate at which it differs", { lowestFirst: true, minor: true }),
+  {
+    name: "change",
+    title: "Change",
+    help: "In percentage points",
+    local: true,
+    value: change,
+    cell: (row) => format.points(change(row)),
+  },
+  measure("status", "Status", String, "On which sides it meets the thresholds", {
+    ...WORDS,
+    minor: true,
+  }),
+  measure("q_value", "q-value", format.chance, "The false-discovery rate at which it differs", {
+    lowestFirst: true,
+    minor: true,
+  }),
   measure("verdict", "Verdict", verdict, "Whether its confidence really differs", WORDS),
 ];

@@ -8,7 +8,8 @@ const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 export const count = (value) => (value == null ? NONE : WHOLE.format(value));
 export const counted = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 export const decimal = (value, digits = 2) => value?.toFixed(digits).replace("-", "−") ?? NONE;
-export const percent = (share, digits = 1) => (share == null ? NONE : `${decimal(100 * share, digits)}%`);
+export const percent = (share, digits = 1) =>
+  share == null ? NONE : `${decimal(100 * share, digits)}%`;
 export const support = (share) => percent(share, share && share < 0.001 ? 3 : 2);
 export const plainPercent = (share) => `${Number((100 * share).toPrecision(12))}%`;
 export const chance = (value) => (value != null && value < 0.001 ? "< 0.001" : decimal(value, 3));
@@ -34,7 +35,10 @@ export function length(text) {
 export function when(iso, { year = true } = {}) {
   if (!iso) return NONE;
   const date = [Number(iso.slice(8, 10)), MONTHS[iso.slice(5, 7) - 1], year && iso.slice(0, 4)];
-  const time = iso.slice(11, 19).replace(/:00$/, "").replace(/^00:00$/, "");
+  const time = iso
+    .slice(11, 19)
+    .replace(/:00$/, "")
+    .replace(/^00:00$/, "");
   return [date.filter(Boolean).join(" "), time].filter(Boolean).join(", ");
 }
 
@@ -43,5 +47,7 @@ export function period(from, to) {
 }
 
 export function group(values) {
-  return Object.entries(values).map(([field, value]) => `${field} ${label(value)}`).join(", ");
+  return Object.entries(values)
+    .map(([field, value]) => `${field} ${label(value)}`)
+    .join(", ");
 }

@@ -21,7 +21,9 @@ const signIn = signInForm(async () => {
   draw();
   return connection.error?.status !== 401;
 });
-const [tabs, state, banner, main] = ["tabs", "connection", "banner", "view"].map((id) => document.getElementById(id));
+const [tabs, state, banner, main] = ["tabs", "connection", "banner", "view"].map((id) =>
+  document.getElementById(id),
+);
 
 function draw() {
   const usual = connection.about?.monitors.length === 0 ? "explore" : "monitor";
@@ -29,7 +31,10 @@ function draw() {
   const locked = connection.error?.status === 401;
   if (connection.about) lastQueries.set(name, url.queryOf({ view: name }, url.query()));
   document.title = `${format.capital(name)} · basketwatch`;
-  show(tabs, [...views.keys()].map((each) => tab(each, each === name)));
+  show(
+    tabs,
+    [...views.keys()].map((each) => tab(each, each === name)),
+  );
   drawConnection(locked);
   if (locked) {
     mount(signIn);
@@ -54,12 +59,21 @@ function mount(element) {
 function drawConnection(locked) {
   const { status, error } = connection;
   const starting = status?.status === "starting";
-  const word = locked ? "Signed out" : error ? "Reconnecting" : starting || !status ? "Starting" : "Live";
-  const through = !locked && status?.through && h("span.through", {}, `up to ${format.when(status.through)}`);
+  const word = locked
+    ? "Signed out"
+    : error
+      ? "Reconnecting"
+      : starting || !status
+        ? "Starting"
+        : "Live";
+  const through =
+    !locked && status?.through && h("span.through", {}, `up to ${format.when(status.through)}`);
   show(state, h("span.light", { "data-state": word }, word), through);
   const trouble = error
     ? `${format.capital(error.message)} What is shown may be out of date; the page keeps trying.`
-    : starting ? "The server is catching up. Answers follow as soon as it has." : status?.warning;
+    : starting
+      ? "The server is catching up. Answers follow as soon as it has."
+      : status?.warning;
   show(banner, !locked && trouble);
 }
 

@@ -45,7 +45,9 @@ export const standIn = (loader) => (loader.error && loader.fits ? failed(loader.
 /** `options` are pairs of a value and its text. */
 export function select(name, options, chosen, choose) {
   const onchange = (event) => choose(event.target.value);
-  const listed = options.map(([value, text]) => h("option", { value, selected: value === chosen }, text));
+  const listed = options.map(([value, text]) =>
+    h("option", { value, selected: value === chosen }, text),
+  );
   return field(name, h("select", { onchange, "aria-label": name }, listed));
 }
 

@@ -6,7 +6,12 @@ import { field } from "./parts.js";
 
 /** `attempt` tries the server again, and tells whether it let the page in. */
 export function signInForm(attempt) {
-  const input = h("input", { type: "password", required: true, pattern: "\\s*[!-~]+\\s*", autocomplete: "current-password" });
+  const input = h("input", {
+    type: "password",
+    required: true,
+    pattern: "\\s*[!-~]+\\s*",
+    autocomplete: "current-password",
+  });
   const outcome = h("p.problem", { role: "alert" });
   const onsubmit = async (event) => {
     event.preventDefault();
@@ -18,7 +23,11 @@ export function signInForm(attempt) {
     "form.card.gate",
     { onsubmit },
     h("h2", {}, "Sign in"),
-    h("p", {}, "This server asks for the token that it was started with. This browser will remember it."),
+    h(
+      "p",
+      {},
+      "This server asks for the token that it was started with. This browser will remember it.",
+    ),
     field("Token", input),
     outcome,
     h("button.primary", {}, "Sign in"),

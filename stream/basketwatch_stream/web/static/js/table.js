@@ -48,10 +48,21 @@ export class Table {
     const page = Math.min(wanted.page, Math.ceil(size / this.pageSize));
     const first = (page - 1) * this.pageSize;
     const line = (row) => rowOf(row, columns, pick, picked && keyOf(picked) === keyOf(row), badge);
-    const head = h("thead", {}, h("tr", {}, columns.map((column) => headingOf(column, wanted))));
+    const head = h(
+      "thead",
+      {},
+      h(
+        "tr",
+        {},
+        columns.map((column) => headingOf(column, wanted)),
+      ),
+    );
     const body = h("tbody", {}, found.slice(first, first + this.pageSize).map(line));
     const footer = h("footer", {}, h("p.note", {}, note), size > 0 && this.#pager(page, size));
-    const nothing = empty("Nothing matches the search", "Every word must be part of an item's name.");
+    const nothing = empty(
+      "Nothing matches the search",
+      "Every word must be part of an item's name.",
+    );
     show(this.element, size ? h("table", {}, head, body) : nothing, footer);
   }
 
@@ -102,7 +113,8 @@ function sorted(rows, column, reversed) {
 function headingOf(column, wanted) {
   const active = column === wanted.column;
   const order = active && (ascends(column, wanted.reversed) ? "ascending" : "descending");
-  const onclick = () => url.set({ ...RESET, sort: column.name, reversed: active && !wanted.reversed ? 1 : null });
+  const onclick = () =>
+    url.set({ ...RESET, sort: column.name, reversed: active && !wanted.reversed ? 1 : null });
   const button = h("button", { onclick, title: column.help }, column.title);
   return h(column.minor ? "th.minor" : "th", { scope: "col", "aria-sort": order }, button);
 }
@@ -116,7 +128,9 @@ function rowOf(row, [named, ...measures], pick, isPicked, badge) {
 
 function stepThroughRows(event) {
   const row = event.target.closest("tbody tr");
-  const next = { ArrowDown: row?.nextElementSibling, ArrowUp: row?.previousElementSibling }[event.key];
+  const next = { ArrowDown: row?.nextElementSibling, ArrowUp: row?.previousElementSibling }[
+    event.key
+  ];
   if (next) {
     event.preventDefault();
     next.querySelector("button").focus();

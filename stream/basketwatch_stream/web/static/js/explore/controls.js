@@ -11,10 +11,17 @@ import { ANY_LENGTH, KINDS, chosenLength } from "./request.js";
 import { Threshold } from "./threshold.js";
 
 const WEEKDAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
-const SUPPORTS = [0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1, 1.25, 1.5, 2, 2.5, 3, 4, 5, 7, 10, 15, 20, 30, 50];
+const SUPPORTS = [
+  0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1, 1.25, 1.5, 2, 2.5, 3, 4,
+  5, 7, 10, 15, 20, 30, 50,
+];
 const CONFIDENCES = Array.from({ length: 21 }, (_, step) => 5 * step);
 const LENGTHS = ["2", "3", "4", "5", ANY_LENGTH];
-const STRATEGIES = [["auto", "The fastest"], ["toarm", "TOARM"], ["scan", "Scan"]];
+const STRATEGIES = [
+  ["auto", "The fastest"],
+  ["toarm", "TOARM"],
+  ["scan", "Scan"],
+];
 
 export class Controls {
   #kind = h("div.stack");
@@ -30,7 +37,18 @@ export class Controls {
     "details.card.controls",
     { open: matchMedia("(min-width: 900px)").matches },
     h("summary", {}, "Choose baskets and thresholds"),
-    h("div.stack", {}, this.#kind, this.#contexts, this.#period.element, this.#baseline.element, h("hr"), this.#support.element, this.#confidence.element, this.#options),
+    h(
+      "div.stack",
+      {},
+      this.#kind,
+      this.#contexts,
+      this.#period.element,
+      this.#baseline.element,
+      h("hr"),
+      this.#support.element,
+      this.#confidence.element,
+      this.#options,
+    ),
   );
 
   show(about, request) {
@@ -40,7 +58,10 @@ export class Controls {
     const choose = (name) => (value) => url.set({ [name]: value || null, page: null });
     const kinds = [...KINDS].map(([kind, { title }]) => [kind, title]);
     const levels = [["", "Item"], ...about.levels.map((level) => [level, format.capital(level)])];
-    const lengths = [...new Set([...LENGTHS, chosenLength()])].map((each) => [each, format.capital(each)]);
+    const lengths = [...new Set([...LENGTHS, chosenLength()])].map((each) => [
+      each,
+      format.capital(each),
+    ]);
     show(
       this.#kind,
       select("Show", kinds, request.kind, (kind) => chooseKind(about, kind)),
@@ -55,16 +76,32 @@ export class Controls {
     this.#confidence.element.hidden = !ofRules;
     show(
       this.#options,
-      h("div.pair", {}, select("Most items", lengths, chosenLength(), choose("max_length")), select("Strategy", STRATEGIES, request.strategy ?? "auto", choose("strategy"))),
-      ofRules && checkbox("Drop rules that a simpler one explains", request.prune, (on) => choose("prune")(on && 1)),
+      h(
+        "div.pair",
+        {},
+        select("Most items", lengths, chosenLength(), choose("max_length")),
+        select("Strategy", STRATEGIES, request.strategy ?? "auto", choose("strategy")),
+      ),
+      ofRules &&
+        checkbox("Drop rules that a simpler one explains", request.prune, (on) =>
+          choose("prune")(on && 1),
+        ),
     );
   }
 
   #showPickers({ contexts, periods }) {
-    const fields = periods.includes("day") ? [...contexts, { field: "weekday", values: WEEKDAYS }] : contexts;
-    if (JSON.stringify(fields.map(({ field }) => field)) !== JSON.stringify([...this.#pickers.keys()])) {
-      this.#pickers = new Map(fields.map(({ field }) => [field, new Picker(field, { ordered: field === "weekday" })]));
-      this.#contexts.replaceChildren(...[...this.#pickers.values()].map((picker) => picker.element));
+    const fields = periods.includes("day")
+      ? [...contexts, { field: "weekday", values: WEEKDAYS }]
+      : contexts;
+    if (
+      JSON.stringify(fields.map(({ field }) => field)) !== JSON.stringify([...this.#pickers.keys()])
+    ) {
+      this.#pickers = new Map(
+        fields.map(({ field }) => [field, new Picker(field, { ordered: field === "weekday" })]),
+      );
+      this.#contexts.replaceChildren(
+        ...[...this.#pickers.values()].map((picker) => picker.element),
+      );
     }
     for (const { field, values } of fields) this.#pickers.get(field).show(values);
   }
@@ -74,6 +111,11 @@ export class Controls {
 function chooseKind(about, kind) {
   const unbounded = ["from", "to", "baseline.from", "baseline.to"].every((name) => !url.get(name));
   const [current, baseline] = kind === "compare" && unbounded ? periodsToCompare(about) : [];
-  const periods = baseline && { from: current.from, to: current.to, "baseline.from": baseline.from, "baseline.to": baseline.to };
+  const periods = baseline && {
+    from: current.from,
+    to: current.to,
+    "baseline.from": baseline.from,
+    "baseline.to": baseline.to,
+  };
   url.set({ ...RESET, kind, ...periods });
 }

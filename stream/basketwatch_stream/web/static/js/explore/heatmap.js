@@ -13,15 +13,48 @@ export function heatmap({ field, period, places, times, cells }, overall) {
   const keyOf = (place, time) => JSON.stringify([place.group[field], time.group[period]]);
   const byKey = new Map(cells.map((row) => [keyOf(row, row), row]));
   const line = (name, total, rows) =>
-    h("tr", {}, h("th", { scope: "row" }, h("bdi", {}, name)), [total, ...rows].map((row) => cell(row, overall.confidence)));
-  const year = (time, at) => time.group[period].slice(0, 4) !== times[at - 1]?.group[period].slice(0, 4) && time.group[period].slice(0, 4);
-  const heading = (time, at) => h("th", { scope: "col" }, h("small", {}, year(time, at)), format.when(time.group[period], { year: false }));
+    h(
+      "tr",
+      {},
+      h("th", { scope: "row" }, h("bdi", {}, name)),
+      [total, ...rows].map((row) => cell(row, overall.confidence)),
+    );
+  const year = (time, at) =>
+    time.group[period].slice(0, 4) !== times[at - 1]?.group[period].slice(0, 4) &&
+    time.group[period].slice(0, 4);
+  const heading = (time, at) =>
+    h(
+      "th",
+      { scope: "col" },
+      h("small", {}, year(time, at)),
+      format.when(time.group[period], { year: false }),
+    );
   return h(
     "table.heatmap",
     {},
-    h("thead", {}, h("tr", {}, h("th", { scope: "col" }, format.capital(field ?? "")), h("th", { scope: "col" }, "All"), times.map(heading))),
+    h(
+      "thead",
+      {},
+      h(
+        "tr",
+        {},
+        h("th", { scope: "col" }, format.capital(field ?? "")),
+        h("th", { scope: "col" }, "All"),
+        times.map(heading),
+      ),
+    ),
     h("tbody.totals", {}, line("All", overall, times)),
-    h("tbody", {}, places.map((place) => line(format.label(place.group[field]), place, times.map((time) => byKey.get(keyOf(place, time)))))),
+    h(
+      "tbody",
+      {},
+      places.map((place) =>
+        line(
+          format.label(place.group[field]),
+          place,
+          times.map((time) => byKey.get(keyOf(place, time))),
+        ),
+      ),
+    ),
   );
 }
 
@@ -39,12 +72,24 @@ export function legend() {
 }
 
 function cell(row, overall) {
-  if (!row?.antecedent_count) return h("td.cell", { title: row ? "No basket holds the left side" : "No sales" }, "·");
-  const range = row.interval ? `, likely ${row.interval.map((bound) => format.percent(bound, 0)).join(" to ")}` : "";
+  if (!row?.antecedent_count)
+    return h("td.cell", { title: row ? "No basket holds the left side" : "No sales" }, "·");
+  const range = row.interval
+    ? `, likely ${row.interval.map((bound) => format.percent(bound, 0)).join(" to ")}`
+    : "";
   const title = `${format.outOf(row)} baskets${range}${row.verdict ? `: ${row.verdict}` : ""}`;
   const difference = row.confidence - overall;
-  const tint = row.verdict !== TOO_LITTLE && { "data-side": difference < 0 ? "below" : "above", "--tint": Math.min(1, Math.abs(difference) / FULL_TINT) };
+  const tint = row.verdict !== TOO_LITTLE && {
+    "data-side": difference < 0 ? "below" : "above",
+    "--tint": Math.min(1, Math.abs(difference) / FULL_TINT),
+  };
   // A percentage of a handful of baskets would mislead, so those cells give the counts.
-  const text = tint ? `${MARKS[row.verdict] ?? ""}${format.percent(row.confidence, 0)}` : `${row.count}/${row.antecedent_count}`;
-  return h("td.cell", { title, "aria-label": `${text}, ${title}`, "data-verdict": row.verdict, ...tint }, text);
+  const text = tint
+    ? `${MARKS[row.verdict] ?? ""}${format.percent(row.confidence, 0)}`
+    : `${row.count}/${row.antecedent_count}`;
+  return h(
+    "td.cell",
+    { title, "aria-label": `${text}, ${title}`, "data-verdict": row.verdict, ...tint },
+    text,
+  );
 }

@@ -32,25 +32,55 @@ export class Locate {
       return;
     }
     const fields = about.contexts.map(({ field }) => field);
-    const field = fields.find((each) => each === url.get("by")) ?? fields.find((each) => each === "store") ?? fields.at(-1);
+    const field =
+      fields.find((each) => each === url.get("by")) ??
+      fields.find((each) => each === "store") ??
+      fields.at(-1);
     const period = about.periods.find((each) => each === url.get("per")) ?? about.periods.at(-1);
     const slice = chosenSlice(about);
     const within = url.get("within") === "1";
-    this.loader.want({ request: { ...rule, ...(within && slice), level: chosenLevel() }, field, period });
+    this.loader.want({
+      request: { ...rule, ...(within && slice), level: chosenLevel() },
+      field,
+      period,
+    });
 
     const options = (names) => names.map((name) => [name, format.capital(name)]);
     const narrowed = slice.from || slice.to || Object.keys(slice.where).length > 0;
     const monitor = about.monitors.find(({ level }) => (level ?? undefined) === chosenLevel());
-    const overTime = monitor && h("a", url.link(url.queryOf({ view: "monitor", monitor: monitor.name, ...url.ruleParams(rule) })), "Over time");
+    const overTime =
+      monitor &&
+      h(
+        "a",
+        url.link(url.queryOf({ view: "monitor", monitor: monitor.name, ...url.ruleParams(rule) })),
+        "Over time",
+      );
     const close = h("button", { onclick: () => this.element.close(), autofocus: true }, "Close");
     const toolbar = [
       fields.length > 1 && select("Rows", options(fields), field, (by) => url.set({ by })),
       select("Columns", options(about.periods), period, (per) => url.set({ per })),
-      narrowed ? checkbox("Only the chosen baskets", within, (on) => url.set({ within: on ? 1 : null })) : null,
+      narrowed
+        ? checkbox("Only the chosen baskets", within, (on) => url.set({ within: on ? 1 : null }))
+        : null,
     ];
-    const body = this.loader.fits && this.loader.value ? found(this.loader.value) : standIn(this.loader);
-    const header = h("header", {}, h("h2", {}, "Where and when"), h("div.links", {}, overTime, close));
-    show(this.element, h("div.card", {}, header, h("div.toolbar", {}, h("div.subject", {}, ruleParts(rule)), toolbar), body));
+    const body =
+      this.loader.fits && this.loader.value ? found(this.loader.value) : standIn(this.loader);
+    const header = h(
+      "header",
+      {},
+      h("h2", {}, "Where and when"),
+      h("div.links", {}, overTime, close),
+    );
+    show(
+      this.element,
+      h(
+        "div.card",
+        {},
+        header,
+        h("div.toolbar", {}, h("div.subject", {}, ruleParts(rule)), toolbar),
+        body,
+      ),
+    );
     // An open dialog that has left the document with its view is modal no more.
     if (!this.element.matches(":modal")) {
       this.element.removeAttribute("open");
@@ -60,17 +90,28 @@ export class Locate {
 }
 
 async function locate({ request, field, period }, signal) {
-  const rows = async (by, sort, from = request.from) => (await api.ask({ ...request, kind: "locate", by, sort, from }, signal)).rows;
-  const [times, places] = await Promise.all([rows([period], "group"), field ? rows([field], "antecedent_count") : []]);
+  const rows = async (by, sort, from = request.from) =>
+    (await api.ask({ ...request, kind: "locate", by, sort, from }, signal)).rows;
+  const [times, places] = await Promise.all([
+    rows([period], "group"),
+    field ? rows([field], "antecedent_count") : [],
+  ]);
   const from = times.length > MOST_PERIODS ? times.at(-MOST_PERIODS).group[period] : request.from;
-  return { field, period, times, places, cells: field ? await rows([field, period], "group", from) : [] };
+  return {
+    field,
+    period,
+    times,
+    places,
+    cells: field ? await rows([field, period], "group", from) : [],
+  };
 }
 
 function found(located) {
   const { field, period, times, places } = located;
   const total = (name) => times.reduce((sum, row) => sum + row[name], 0);
   const overall = { count: total("count"), antecedent_count: total("antecedent_count") };
-  if (!overall.antecedent_count) return empty("Nobody bought this", "No basket holds the rule's left side.");
+  if (!overall.antecedent_count)
+    return empty("Nobody bought this", "No basket holds the rule's left side.");
   overall.confidence = overall.count / overall.antecedent_count;
 
   const differs = (row) => DIFFERS.includes(row.verdict);
@@ -79,14 +120,26 @@ function found(located) {
   const wanted = Math.max(PLACES_AT_ONCE, Number.parseInt(url.get("places")) || 0);
   const listed = places.toSorted((a, b) => differs(b) - differs(a)).slice(0, wanted);
   const map = heatmap({ ...located, times: times.slice(-MOST_PERIODS), places: listed }, overall);
-  const differences = [field && differing(field, places), differing(period, times)].filter(Boolean).join(" ");
+  const differences = [field && differing(field, places), differing(period, times)]
+    .filter(Boolean)
+    .join(" ");
   const notes = [
-    listed.length < places.length && `${format.count(listed.length)} of ${format.count(places.length)} rows: those that differ, then the busiest.`,
-    times.length > MOST_PERIODS && `The last ${MOST_PERIODS} of ${format.counted(times.length, period)}.`,
+    listed.length < places.length &&
+      `${format.count(listed.length)} of ${format.count(places.length)} rows: those that differ, then the busiest.`,
+    times.length > MOST_PERIODS &&
+      `The last ${MOST_PERIODS} of ${format.counted(times.length, period)}.`,
   ];
-  const more = listed.length < places.length && h("button", { onclick: () => url.set({ places: 2 * wanted }) }, "Show more");
+  const more =
+    listed.length < places.length &&
+    h("button", { onclick: () => url.set({ places: 2 * wanted }) }, "Show more");
   return [
-    h("p", {}, "Its confidence is ", h("b", {}, format.percent(overall.confidence)), `, in ${format.outOf(overall)} baskets. ${differences}`),
+    h(
+      "p",
+      {},
+      "Its confidence is ",
+      h("b", {}, format.percent(overall.confidence)),
+      `, in ${format.outOf(overall)} baskets. ${differences}`,
+    ),
     h("div.scroller", { tabindex: 0, role: "group", "aria-label": "Confidence by group" }, map),
     legend(),
     h("footer", {}, h("p.note", {}, notes.filter(Boolean).join(" ")), more),

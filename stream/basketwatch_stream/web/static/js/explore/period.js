@@ -14,9 +14,17 @@ export class Period {
   constructor(title, prefix) {
     Object.assign(this, { title, prefix });
     const input = (name, text) =>
-      h("input", { "aria-label": `${title} ${text}`, onchange: ({ target }) => this.#typed(name, target) });
+      h("input", {
+        "aria-label": `${title} ${text}`,
+        onchange: ({ target }) => this.#typed(name, target),
+      });
     this.inputs = { from: input("from", "from"), to: input("to", "before") };
-    const bounds = h("div.pair", {}, field("From", this.inputs.from), field("Before", this.inputs.to));
+    const bounds = h(
+      "div.pair",
+      {},
+      field("From", this.inputs.from),
+      field("Before", this.inputs.to),
+    );
     this.element = h("div.period", {}, this.#usual, bounds);
   }
 
@@ -31,15 +39,22 @@ export class Period {
       return completed(bound);
     });
     this.element.classList.toggle("timed", timed);
-    const usual = [["/", "All time"], ...usualPeriods(about).map(({ from, to, name }) => [`${from}/${to}`, name])];
+    const usual = [
+      ["/", "All time"],
+      ...usualPeriods(about).map(({ from, to, name }) => [`${from}/${to}`, name]),
+    ];
     const chosen = bounds.join("/");
     if (!usual.some(([value]) => value === chosen)) usual.push([chosen, "Custom"]);
-    show(this.#usual, select(this.title, usual, chosen, (value) => this.#choose(...value.split("/"))));
+    show(
+      this.#usual,
+      select(this.title, usual, chosen, (value) => this.#choose(...value.split("/"))),
+    );
   }
 
   /** While a year is being typed, it passes through 0002, 0020 and 0202. */
   #typed(name, input) {
-    if (!input.value.startsWith("0")) url.set({ [this.prefix + name]: input.value || null, page: null });
+    if (!input.value.startsWith("0"))
+      url.set({ [this.prefix + name]: input.value || null, page: null });
   }
 
   #choose(from, to) {
@@ -57,7 +72,10 @@ export function periodsToCompare(about) {
 
 function usualPeriods(about) {
   const recent = about.to && about.periods.includes("week") ? [7, 28] : [];
-  return [...recent.map((days) => ({ ...daysBack(about, days, 0), name: `Last ${days} days` })), ...monthsOf(about)];
+  return [
+    ...recent.map((days) => ({ ...daysBack(about, days, 0), name: `Last ${days} days` })),
+    ...monthsOf(about),
+  ];
 }
 
 function daysBack(about, first, end) {
@@ -70,13 +88,18 @@ function monthsOf(about) {
   if (!about.to || !about.periods.includes("month")) return [];
   const [year, month] = lastDay(about).split("-").map(Number);
   const start = (back) => isoDate(Date.UTC(year, month - 1 - back, 1));
-  return Array.from({ length: MOST_MONTHS }, (_, back) => ({ from: start(back), to: start(back - 1) }))
+  return Array.from({ length: MOST_MONTHS }, (_, back) => ({
+    from: start(back),
+    to: start(back - 1),
+  }))
     .filter(({ to }) => to > about.from.slice(0, 10))
     .map((period) => ({ ...period, name: format.when(period.from.slice(0, 7)) }));
 }
 
 function lastDay({ to, blocks }) {
-  return isoDate(Date.parse(to.slice(0, 10)) - (to.slice(11, 16) <= blocks.day_starts ? DAY_MS : 0));
+  return isoDate(
+    Date.parse(to.slice(0, 10)) - (to.slice(11, 16) <= blocks.day_starts ? DAY_MS : 0),
+  );
 }
 
 const isoDate = (ms) => new Date(ms).toISOString().slice(0, 10);

@@ -7,7 +7,10 @@ const ITEMSET_KIND = { columns: ITEMSETS, usualSort: "count", ofRules: false };
 
 export const KINDS = new Map([
   ["rules", { title: "Rules", columns: TESTED_RULES, usualSort: "interest", ofRules: true }],
-  ["compare", { title: "Compare two periods", columns: COMPARED, usualSort: "q_value", ofRules: true }],
+  [
+    "compare",
+    { title: "Compare two periods", columns: COMPARED, usualSort: "q_value", ofRules: true },
+  ],
   ["itemsets", { title: "Itemsets", ...ITEMSET_KIND }],
   ["closed", { title: "Closed itemsets", ...ITEMSET_KIND }],
   ["maximal", { title: "Maximal itemsets", ...ITEMSET_KIND }],
@@ -15,7 +18,8 @@ export const KINDS = new Map([
 export const ANY_LENGTH = "any";
 
 export const chosenKind = () => (KINDS.has(url.get("kind")) ? url.get("kind") : "rules");
-export const chosenLength = () => url.get("max_length") ?? (KINDS.get(chosenKind()).ofRules ? "3" : ANY_LENGTH);
+export const chosenLength = () =>
+  url.get("max_length") ?? (KINDS.get(chosenKind()).ofRules ? "3" : ANY_LENGTH);
 export const chosenLevel = () => url.get("level") ?? undefined;
 
 export function chosenSlice(about) {
@@ -26,7 +30,10 @@ export function chosenSlice(about) {
 
 export function chosenRequest(about) {
   const [kind, slice] = [chosenKind(), chosenSlice(about)];
-  const ofRules = { confidence: number(url.get("confidence") ?? 0.3), prune: url.get("prune") === "1" };
+  const ofRules = {
+    confidence: number(url.get("confidence") ?? 0.3),
+    prune: url.get("prune") === "1",
+  };
   return {
     kind,
     ...slice,

@@ -56,12 +56,18 @@ export class ExploreView {
     const { value, loaded } = this.loader;
     const key = JSON.stringify(request);
     // Rows that are being read stay still; new baskets show when a control moves, or on Refresh.
-    if (key !== this.#asked.key || value?.total === 0) this.#asked = { key, dataStamp: this.connection.dataStamp };
-    const isWhole = value && value.rows.length === value.total && JSON.stringify(loaded.request) === key;
+    if (key !== this.#asked.key || value?.total === 0)
+      this.#asked = { key, dataStamp: this.connection.dataStamp };
+    const isWhole =
+      value && value.rows.length === value.total && JSON.stringify(loaded.request) === key;
     const { columns, usualSort } = KINDS.get(request.kind);
     const { column, reversed, search, page } = arrangement(columns, usualSort);
     const needsAll = search || reversed || column.local || page * this.#table.pageSize > FIRST_ROWS;
-    const wish = { request, sort: column.local ? usualSort : column.name, top: needsAll ? MOST_ROWS : FIRST_ROWS };
+    const wish = {
+      request,
+      sort: column.local ? usualSort : column.name,
+      top: needsAll ? MOST_ROWS : FIRST_ROWS,
+    };
     this.loader.want(isWhole ? loaded : wish, this.#asked.dataStamp);
   }
 
@@ -73,11 +79,21 @@ export class ExploreView {
       this.#table.showInstead(empty(answer.baskets ? "Nothing found" : "No baskets", answer.hint));
       return;
     }
-    const cut = answer.total > MOST_ROWS && `The table holds the first ${format.count(MOST_ROWS)} of ${format.count(answer.total)} rows; the CSV has them all.`;
+    const cut =
+      answer.total > MOST_ROWS &&
+      `The table holds the first ${format.count(MOST_ROWS)} of ${format.count(answer.total)} rows; the CSV has them all.`;
     const advice = kind.ofRules && "Choose a rule to see where and when it holds.";
-    const note = [cut, answer.hint && `${format.capital(answer.hint)}.`].filter(Boolean).join(" ") || advice;
+    const note =
+      [cut, answer.hint && `${format.capital(answer.hint)}.`].filter(Boolean).join(" ") || advice;
     const pick = kind.ofRules && ((rule) => url.go(url.queryOf(url.ruleParams(rule), url.query())));
-    this.#table.show({ rows: answer.rows, total: Math.min(answer.total, MOST_ROWS), columns: kind.columns, usualSort: answer.usualSort, pick, note });
+    this.#table.show({
+      rows: answer.rows,
+      total: Math.min(answer.total, MOST_ROWS),
+      columns: kind.columns,
+      usualSort: answer.usualSort,
+      pick,
+      note,
+    });
   }
 
   #drawActions(request, answer) {
@@ -89,12 +105,21 @@ export class ExploreView {
     const outdated = this.#asked.dataStamp !== this.connection.dataStamp;
     const { column } = arrangement(KINDS.get(request.kind).columns, answer?.usualSort);
     const usable = answer?.total > 0 && !busy;
-    const onclick = () => usable && this.#save({ ...request, sort: column.local ? answer.usualSort : column.name });
+    const onclick = () =>
+      usable && this.#save({ ...request, sort: column.local ? answer.usualSort : column.name });
     show(
       this.#actions,
       h("span.problem", { role: "alert" }, error && format.capital(error.message)),
       h("button", { onclick: refresh, hidden: !outdated }, "New baskets: refresh"),
-      h("button", { onclick, "aria-disabled": String(!usable), title: "Every row of the answer, whatever the search" }, busy ? "Preparing…" : "Download CSV"),
+      h(
+        "button",
+        {
+          onclick,
+          "aria-disabled": String(!usable),
+          title: "Every row of the answer, whatever the search",
+        },
+        busy ? "Preparing…" : "Download CSV",
+      ),
     );
   }
 
@@ -108,7 +133,10 @@ export class ExploreView {
 
 /** Ranking by interest reads the baskets again. Where the server refuses that, count will do. */
 async function askForRows({ request, sort, top }, signal) {
-  const ask = async (by, usualSort) => ({ ...(await api.ask({ ...request, sort: by, top, explain: true }, signal)), usualSort });
+  const ask = async (by, usualSort) => ({
+    ...(await api.ask({ ...request, sort: by, top, explain: true }, signal)),
+    usualSort,
+  });
   try {
     return await ask(sort, KINDS.get(request.kind).usualSort);
   } catch (error) {
@@ -120,10 +148,24 @@ async function askForRows({ request, sort, top }, signal) {
 function statsOf(request, answer) {
   const { baseline } = answer;
   const threshold = `${format.plainPercent(request.support)} of the baskets`;
-  const among = baseline ? "that pass on either side" : request.confidence !== undefined ? `at confidence ${format.plainPercent(request.confidence)} or more` : "that reach the minimum count";
+  const among = baseline
+    ? "that pass on either side"
+    : request.confidence !== undefined
+      ? `at confidence ${format.plainPercent(request.confidence)} or more`
+      : "that reach the minimum count";
   return [
-    stat("Baskets", format.count(answer.baskets), baseline ? `against ${format.count(baseline.baskets)} in the baseline` : answer.through && `closed up to ${format.when(answer.through)}`),
-    stat("Minimum count", format.count(answer.min_count), baseline ? `${threshold}; baseline ${format.count(baseline.min_count)}` : threshold),
+    stat(
+      "Baskets",
+      format.count(answer.baskets),
+      baseline
+        ? `against ${format.count(baseline.baskets)} in the baseline`
+        : answer.through && `closed up to ${format.when(answer.through)}`,
+    ),
+    stat(
+      "Minimum count",
+      format.count(answer.min_count),
+      baseline ? `${threshold}; baseline ${format.count(baseline.min_count)}` : threshold,
+    ),
     stat(KINDS.get(request.kind).ofRules ? "Rules" : "Itemsets", format.count(answer.total), among),
     stat("Time taken", format.duration(answer.takenMs), "on the server"),
   ];

@@ -25,24 +25,51 @@ export class HealthView {
   constructor(connection, redraw) {
     this.connection = connection;
     this.loader = new Loader((_, signal) => api.get("health", signal), redraw);
-    const plots = h("div.plots", {}, this.#plots.map(({ element }) => element));
-    this.element = h("div.health", {}, this.#source, this.#stats, plots, card("Rejected messages", this.#rejectedCount, this.#rejected));
+    const plots = h(
+      "div.plots",
+      {},
+      this.#plots.map(({ element }) => element),
+    );
+    this.element = h(
+      "div.health",
+      {},
+      this.#source,
+      this.#stats,
+      plots,
+      card("Rejected messages", this.#rejectedCount, this.#rejected),
+    );
   }
 
   draw() {
     const { about, status } = this.connection;
     this.loader.want("health", Math.floor(performance.now() / REFRESH_MS));
     const { value } = this.loader;
-    show(this.#source, `${about.source} · blocks of ${format.length(about.blocks.interval)} in ${about.blocks.timezone}`);
+    show(
+      this.#source,
+      `${about.source} · blocks of ${format.length(about.blocks.interval)} in ${about.blocks.timezone}`,
+    );
     show(this.#stats, statsOf(status, value?.samples ?? []));
     if (value && value === this.#drawn) return;
     this.#drawn = value;
     for (const each of this.#plots) each.show(value?.samples ?? []);
     this.#plots[1].element.hidden = status.lag === null;
     const rejected = value?.rejected ?? [];
-    const none = empty("Nothing has been rejected", "A message that is malformed, lacks a field or is past a limit is listed here with its reason.");
-    show(this.#rejectedCount, rejected.length > 0 && `the latest ${format.count(rejected.length)}, newest first`);
-    show(this.#rejected, !value ? standIn(this.loader) : rejected.length ? h("ol.rejected", {}, rejected.map(rejectedEntry)) : none);
+    const none = empty(
+      "Nothing has been rejected",
+      "A message that is malformed, lacks a field or is past a limit is listed here with its reason.",
+    );
+    show(
+      this.#rejectedCount,
+      rejected.length > 0 && `the latest ${format.count(rejected.length)}, newest first`,
+    );
+    show(
+      this.#rejected,
+      !value
+        ? standIn(this.loader)
+        : rejected.length
+          ? h("ol.rejected", {}, rejected.map(rejectedEntry))
+          : none,
+    );
   }
 }
 
@@ -53,25 +80,59 @@ function plot(name, unit, measure, tone) {
   const showSamples = (samples) => {
     waiting.hidden = samples.length > 1;
     chart.element.hidden = !waiting.hidden;
-    if (waiting.hidden) chart.show({ times: samples.map(({ time }) => time), values: samples.map((sample) => sample[measure]) });
+    if (waiting.hidden)
+      chart.show({
+        times: samples.map(({ time }) => time),
+        values: samples.map((sample) => sample[measure]),
+      });
   };
   return { element, show: showSamples };
 }
 
 function statsOf(status, samples) {
   const recent = samples.slice(-AVERAGED_SAMPLES);
-  const rate = recent.length ? recent.reduce((sum, sample) => sum + sample.baskets_per_second, 0) / recent.length : null;
+  const rate = recent.length
+    ? recent.reduce((sum, sample) => sum + sample.baskets_per_second, 0) / recent.length
+    : null;
   return [
-    stat("Watermark", format.when(status.watermark), status.through ? `blocks closed up to ${format.when(status.through)}` : "no block has closed yet"),
-    stat("Throughput", rate > 0 && rate < 10 ? format.decimal(rate, 1) : format.count(rate), "baskets a second"),
-    stat("Lag", format.count(status.lag), status.lag === null ? "measured only on Kafka" : "messages not yet handed in"),
+    stat(
+      "Watermark",
+      format.when(status.watermark),
+      status.through
+        ? `blocks closed up to ${format.when(status.through)}`
+        : "no block has closed yet",
+    ),
+    stat(
+      "Throughput",
+      rate > 0 && rate < 10 ? format.decimal(rate, 1) : format.count(rate),
+      "baskets a second",
+    ),
+    stat(
+      "Lag",
+      format.count(status.lag),
+      status.lag === null ? "measured only on Kafka" : "messages not yet handed in",
+    ),
     stat("Blocks", format.count(status.blocks), "one for each context and interval"),
-    stat("Baskets", format.count(status.baskets), `and ${format.count(status.unmerged)} not yet merged`),
+    stat(
+      "Baskets",
+      format.count(status.baskets),
+      `and ${format.count(status.unmerged)} not yet merged`,
+    ),
   ];
 }
 
 function rejectedEntry({ reason, source, value, encoding, truncated }) {
-  const place = "file" in source ? `${source.file}, line ${source.line}` : `${source.topic}, partition ${source.partition}, offset ${source.offset}`;
-  const remarks = [place, encoding === "base64" && "in base64", truncated && "cut short"].filter(Boolean).join(" · ");
-  return h("li", {}, h("div", {}, h("b", {}, reason), h("p.note", {}, remarks)), h("code", { tabindex: value.length > 200 ? 0 : null }, value));
+  const place =
+    "file" in source
+      ? `${source.file}, line ${source.line}`
+      : `${source.topic}, partition ${source.partition}, offset ${source.offset}`;
+  const remarks = [place, encoding === "base64" && "in base64", truncated && "cut short"]
+    .filter(Boolean)
+    .join(" · ");
+  return h(
+    "li",
+    {},
+    h("div", {}, h("b", {}, reason), h("p.note", {}, remarks)),
+    h("code", { tabindex: value.length > 200 ? 0 : null }, value),
+  );
 }

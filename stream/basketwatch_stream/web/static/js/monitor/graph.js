@@ -12,7 +12,11 @@ const LINE = { characters: 16, height: 12, most: 4 };
 const FONT_SIZE = 10;
 
 export class Graph {
-  #canvas = h("div.canvas", { tabindex: 0, role: "group", onkeydown: (event) => this.#step(event) });
+  #canvas = h("div.canvas", {
+    tabindex: 0,
+    role: "group",
+    onkeydown: (event) => this.#step(event),
+  });
   #state = h("div");
   #note = h("p.note");
   #ruler = document.createElement("canvas").getContext("2d");
@@ -41,7 +45,10 @@ export class Graph {
     this.#picked = picked && keyOf(picked);
     this.#canvas.hidden = !this.#rules?.length;
     show(this.#note, found && `by ${found.measure}; thicker is more confident`);
-    show(this.#state, this.#canvas.hidden && (found ? empty("No rules in this window") : standIn(this.loader)));
+    show(
+      this.#state,
+      this.#canvas.hidden && (found ? empty("No rules in this window") : standIn(this.loader)),
+    );
     if (changed) this.#draw();
     this.#highlight();
   }
@@ -54,20 +61,34 @@ export class Graph {
     const cy = (this.#cy ??= this.#create());
     cy.resize();
     const edges = new Map(this.#shown.map((rule) => [`rule ${keyOf(rule)}`, rule]));
-    cy.elements().filter((each) => !nodes.has(each.id()) && !edges.has(each.id())).remove();
+    cy.elements()
+      .filter((each) => !nodes.has(each.id()) && !edges.has(each.id()))
+      .remove();
     const calm = matchMedia("(prefers-reduced-motion: reduce)").matches;
     for (const [id, { x, y, ...data }] of nodes) {
       const node = cy.getElementById(id);
       if (node.empty()) cy.add({ data: { id, ...data }, position: { x, y } });
-      else if (node.position("x") !== x || node.position("y") !== y) node.stop(true).animate({ position: { x, y } }, { duration: calm ? 1 : 400 });
+      else if (node.position("x") !== x || node.position("y") !== y)
+        node.stop(true).animate({ position: { x, y } }, { duration: calm ? 1 : 400 });
     }
     for (const [id, rule] of edges) {
-      const data = { id, source: idOf(rule.antecedent), target: idOf(rule.consequent), rule, width: 0.5 + 4 * rule.confidence };
+      const data = {
+        id,
+        source: idOf(rule.antecedent),
+        target: idOf(rule.consequent),
+        rule,
+        width: 0.5 + 4 * rule.confidence,
+      };
       if (cy.getElementById(id).empty()) cy.add({ data });
       else cy.getElementById(id).data({ rule, width: data.width });
     }
-    const told = this.#shown.map((rule) => `${rule.antecedent.join(" and ")} leads to ${rule.consequent.join(" and ")}`);
-    this.#canvas.setAttribute("aria-label", `Graph; the arrow keys choose a rule. ${told.join("; ")}`);
+    const told = this.#shown.map(
+      (rule) => `${rule.antecedent.join(" and ")} leads to ${rule.consequent.join(" and ")}`,
+    );
+    this.#canvas.setAttribute(
+      "aria-label",
+      `Graph; the arrow keys choose a rule. ${told.join("; ")}`,
+    );
     this.#highlight();
   }
 
@@ -78,9 +99,16 @@ export class Graph {
     if (key === last.key) return last.nodes;
     const sameBox = JSON.stringify(box) === JSON.stringify(last.box);
     const sides = this.#shown.flatMap((rule) => [rule.antecedent, rule.consequent]);
-    const nodes = new Map(sides.map((items) => [idOf(items), (sameBox && last.nodes.get(idOf(items))) || this.#node(items)]));
+    const nodes = new Map(
+      sides.map((items) => [
+        idOf(items),
+        (sameBox && last.nodes.get(idOf(items))) || this.#node(items),
+      ]),
+    );
     const pairs = this.#shown.map((rule) => [idOf(rule.antecedent), idOf(rule.consequent)].sort());
-    const links = [...new Map(pairs.map((pair) => [pair.join(), pair.map((id) => nodes.get(id))])).values()];
+    const links = [
+      ...new Map(pairs.map((pair) => [pair.join(), pair.map((id) => nodes.get(id))])).values(),
+    ];
     place([...nodes.values()], links, box);
     this.#layout = { key, box, nodes };
     return nodes;
@@ -95,17 +123,38 @@ export class Graph {
 
   #create() {
     cytoscape.warnings(false); // it warns whenever two moving nodes pass over each other
-    const fixed = { userZoomingEnabled: false, userPanningEnabled: false, boxSelectionEnabled: false, autoungrabify: true, autounselectify: true };
-    const cy = cytoscape({ container: this.#canvas, style: styles(), layout: { name: "preset" }, pixelRatio: Math.max(2, devicePixelRatio), ...fixed });
-    const ruleOf = (target) => (target.isEdge() ? target : target.outgoers("edge").merge(target.incomers("edge"))[0]).data("rule");
+    const fixed = {
+      userZoomingEnabled: false,
+      userPanningEnabled: false,
+      boxSelectionEnabled: false,
+      autoungrabify: true,
+      autounselectify: true,
+    };
+    const cy = cytoscape({
+      container: this.#canvas,
+      style: styles(),
+      layout: { name: "preset" },
+      pixelRatio: Math.max(2, devicePixelRatio),
+      ...fixed,
+    });
+    const ruleOf = (target) =>
+      (target.isEdge() ? target : target.outgoers("edge").merge(target.incomers("edge"))[0]).data(
+        "rule",
+      );
     cy.on("tap", "node, edge", ({ target }) => this.pick(ruleOf(target)));
-    cy.on("mouseover mouseout", "node, edge", ({ type }) => this.#canvas.classList.toggle("pointing", type === "mouseover"));
+    cy.on("mouseover mouseout", "node, edge", ({ type }) =>
+      this.#canvas.classList.toggle("pointing", type === "mouseover"),
+    );
     return cy;
   }
 
   #highlight() {
     this.#cy?.elements().removeClass("picked");
-    this.#cy?.getElementById(`rule ${this.#picked}`).addClass("picked").connectedNodes().addClass("picked");
+    this.#cy
+      ?.getElementById(`rule ${this.#picked}`)
+      .addClass("picked")
+      .connectedNodes()
+      .addClass("picked");
   }
 
   #step(event) {
@@ -122,25 +171,47 @@ const idOf = (items) => JSON.stringify(items);
 /** A window lists its commonest rules, so the strongest are asked for, unless that costs too much. */
 async function strongest({ where, support, confidence, max_length, level }, window, signal) {
   const slice = { where: { ...where, ...window.group }, from: window.from, to: window.to };
-  const request = { ...slice, support, confidence, max_length, level, prune: true, sort: "interest", top: MOST_RULES };
+  const request = {
+    ...slice,
+    support,
+    confidence,
+    max_length,
+    level,
+    prune: true,
+    sort: "interest",
+    top: MOST_RULES,
+  };
   try {
     return { measure: "interest", rules: (await api.ask(request, signal)).rows };
   } catch (error) {
     if (error.worthRetrying) throw error;
-    return { measure: "lift", rules: window.rules.toSorted((a, b) => b.lift - a.lift).slice(0, MOST_RULES) };
+    return {
+      measure: "lift",
+      rules: window.rules.toSorted((a, b) => b.lift - a.lift).slice(0, MOST_RULES),
+    };
   }
 }
 
 /** The first rules, as long as their sides are few enough to be read. */
 function fitting(rules, mostNodes) {
   const sides = new Set();
-  const crowded = rules.findIndex((rule) => sides.add(idOf(rule.antecedent)).add(idOf(rule.consequent)).size > Math.max(2, mostNodes));
+  const crowded = rules.findIndex(
+    (rule) =>
+      sides.add(idOf(rule.antecedent)).add(idOf(rule.consequent)).size > Math.max(2, mostNodes),
+  );
   return crowded < 0 ? rules : rules.slice(0, crowded);
 }
 
 function wrapped(text) {
-  const lines = text.match(new RegExp(`\\S.{0,${LINE.characters - 1}}(?=\\s|$)|.{1,${LINE.characters - 1}}/|\\S{1,${LINE.characters}}`, "gsu")) ?? [text];
-  return lines.length > LINE.most ? [...lines.slice(0, LINE.most - 1), `${lines[LINE.most - 1]}…`] : lines;
+  const lines = text.match(
+    new RegExp(
+      `\\S.{0,${LINE.characters - 1}}(?=\\s|$)|.{1,${LINE.characters - 1}}/|\\S{1,${LINE.characters}}`,
+      "gsu",
+    ),
+  ) ?? [text];
+  return lines.length > LINE.most
+    ? [...lines.slice(0, LINE.most - 1), `${lines[LINE.most - 1]}…`]
+    : lines;
 }
 
 function styles() {
@@ -161,11 +232,20 @@ function styles() {
     "text-wrap": "wrap",
   };
   const arrow = (name) => ({ "line-color": colour(name), "target-arrow-color": colour(name) });
-  const edge = { width: "data(width)", "curve-style": "bezier", "control-point-step-size": 20, "target-arrow-shape": "triangle", "arrow-scale": 0.85 };
+  const edge = {
+    width: "data(width)",
+    "curve-style": "bezier",
+    "control-point-step-size": 20,
+    "target-arrow-shape": "triangle",
+    "arrow-scale": 0.85,
+  };
   return [
     { selector: "node", style: node },
     { selector: "edge", style: { ...edge, ...arrow("faint") } },
-    { selector: "node.picked", style: { "background-color": colour("accent-soft"), "border-color": colour("accent") } },
+    {
+      selector: "node.picked",
+      style: { "background-color": colour("accent-soft"), "border-color": colour("accent") },
+    },
     { selector: "edge.picked", style: arrow("accent") },
   ];
 }

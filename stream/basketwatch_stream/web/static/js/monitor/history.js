@@ -24,10 +24,28 @@ export class History {
   constructor(redraw) {
     this.loader = new Loader((wish, signal) => api.post("history", wish, signal), redraw);
     const shared = { tick: format.plainPercent, most: 1, hover: (at) => this.#read(at) };
-    this.confidence = new Chart({ ...shared, name: "Confidence over time", tone: "accent", timeAxis: false });
-    this.support = new Chart({ ...shared, name: "Support over time", tone: "second", leastTop: 0.0001 });
+    this.confidence = new Chart({
+      ...shared,
+      name: "Confidence over time",
+      tone: "accent",
+      timeAxis: false,
+    });
+    this.support = new Chart({
+      ...shared,
+      name: "Support over time",
+      tone: "second",
+      leastTop: 0.0001,
+    });
     const [first, second] = this.#readings;
-    this.plots = h("div.plots", {}, first, this.confidence.element, second, this.support.element, this.#alerts);
+    this.plots = h(
+      "div.plots",
+      {},
+      first,
+      this.confidence.element,
+      second,
+      this.support.element,
+      this.#alerts,
+    );
     this.element = card("Over time", this.#links, this.#rule, this.#state, this.plots);
     this.element.classList.add("history");
   }
@@ -35,12 +53,27 @@ export class History {
   show(about, monitor, window, rule, lastAlert) {
     if (rule) {
       const { antecedent, consequent } = rule;
-      this.loader.want({ monitor: monitor.name, group: window.group, antecedent, consequent }, [window.id, window.revision, lastAlert]);
+      this.loader.want({ monitor: monitor.name, group: window.group, antecedent, consequent }, [
+        window.id,
+        window.revision,
+        lastAlert,
+      ]);
     }
     const { value, loaded } = this.loader;
     const past = rule && value?.windows.length ? value : null;
-    const follow = url.chosenRule() && h("a", url.link(url.queryOf(url.ruleParams(null), url.query())), "Follow alerts");
-    show(this.#links, follow, rule && h("a", url.link(url.queryOf({ view: "explore", level: monitor.level, ...url.ruleParams(rule) })), "Where and when"));
+    const follow =
+      url.chosenRule() &&
+      h("a", url.link(url.queryOf(url.ruleParams(null), url.query())), "Follow alerts");
+    show(
+      this.#links,
+      follow,
+      rule &&
+        h(
+          "a",
+          url.link(url.queryOf({ view: "explore", level: monitor.level, ...url.ruleParams(rule) })),
+          "Where and when",
+        ),
+    );
     show(this.#rule, rule && ruleParts(past ? loaded : rule));
     const nothing = empty("No rule to show", "This window has none that meets the thresholds.");
     show(this.#state, !past && (rule && !value ? standIn(this.loader) : nothing));
@@ -57,13 +90,25 @@ export class History {
     const alerts = past.alerts.filter((alert) => places.has(seconds(alert.at)));
     const plot = (chart, threshold, whole) => {
       const values = windows.map((each) => ratio(each.count, each[whole]));
-      const mark = ({ at, change }) => ({ time: seconds(at), value: values[places.get(seconds(at))] ?? 0, up: change === "stronger" });
+      const mark = ({ at, change }) => ({
+        time: seconds(at),
+        value: values[places.get(seconds(at))] ?? 0,
+        up: change === "stronger",
+      });
       chart.show({ times, values, zone, threshold, marks: alerts.map(mark) });
     };
     plot(this.confidence, monitor.confidence, "antecedent_count");
     plot(this.support, monitor.support, "baskets");
-    const named = alerts.slice(0, MOST_NAMED_ALERTS).reverse().map((alert) => verdict(alert.change, format.when(alert.at)));
-    show(this.#alerts, h("span.note", {}, alerts.length ? format.counted(alerts.length, "alert") : "No alerts"), named, h("span.note.key", {}, "threshold"));
+    const named = alerts
+      .slice(0, MOST_NAMED_ALERTS)
+      .reverse()
+      .map((alert) => verdict(alert.change, format.when(alert.at)));
+    show(
+      this.#alerts,
+      h("span.note", {}, alerts.length ? format.counted(alerts.length, "alert") : "No alerts"),
+      named,
+      h("span.note.key", {}, "threshold"),
+    );
     this.#read(this.#hovered);
   }
 
@@ -77,7 +122,18 @@ export class History {
       h("span.note", {}, `${format.count(window.count)} of ${format.count(whole)} baskets`),
     ];
     const date = h("time.note", {}, format.when(window.to));
-    show(this.#readings[0], reading("Confidence", format.percent(ratio(window.count, window.antecedent_count)), window.antecedent_count), date);
-    show(this.#readings[1], reading("Support", format.support(ratio(window.count, window.baskets)), window.baskets));
+    show(
+      this.#readings[0],
+      reading(
+        "Confidence",
+        format.percent(ratio(window.count, window.antecedent_count)),
+        window.antecedent_count,
+      ),
+      date,
+    );
+    show(
+      this.#readings[1],
+      reading("Support", format.support(ratio(window.count, window.baskets)), window.baskets),
+    );
   }
 }

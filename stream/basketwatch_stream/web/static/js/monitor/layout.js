@@ -24,34 +24,49 @@ function seed(nodes, links, box) {
     x: (box.width * ((at % 7) + 1)) / 8,
     y: (box.height * (Math.floor(at / 7) + 1)) / 8,
   }));
-  const room = (spot) => Math.min(...nodes.filter(placed).map((node) => Math.hypot(node.x - spot.x, node.y - spot.y)));
+  const room = (spot) =>
+    Math.min(...nodes.filter(placed).map((node) => Math.hypot(node.x - spot.x, node.y - spot.y)));
   const visit = (node, near) => {
     if (placed(node)) return;
-    const score = (spot) => room(spot) - (near ? 0.9 * Math.hypot(near.x - spot.x, near.y - spot.y) : 0);
+    const score = (spot) =>
+      room(spot) - (near ? 0.9 * Math.hypot(near.x - spot.x, near.y - spot.y) : 0);
     const best = spots.reduce((one, other) => (score(other) > score(one) ? other : one));
     Object.assign(node, { x: best.x + nodes.indexOf(node) / 100, y: best.y });
     for (const next of neighbours(node, links)) visit(next, node);
   };
-  for (const node of nodes.filter(placed)) neighbours(node, links).forEach((next) => visit(next, node));
+  for (const node of nodes.filter(placed))
+    neighbours(node, links).forEach((next) => visit(next, node));
   for (const node of nodes) visit(node, null);
 }
 
 function neighbours(node, links) {
-  return links.filter((link) => link.includes(node)).map(([one, other]) => (one === node ? other : one));
+  return links
+    .filter((link) => link.includes(node))
+    .map(([one, other]) => (one === node ? other : one));
 }
 
 function drift(nodes, links, box, spacing, reach) {
-  const forces = new Map(nodes.map((node) => [node, { x: (box.width / 2 - node.x) * 0.05, y: (box.height / 2 - node.y) * 0.05 }]));
+  const forces = new Map(
+    nodes.map((node) => [
+      node,
+      { x: (box.width / 2 - node.x) * 0.05, y: (box.height / 2 - node.y) * 0.05 },
+    ]),
+  );
   const push = (one, other, strength) => {
     // Labels are wide, so a horizontal distance counts for less.
     const [dx, dy] = [(one.x - other.x) / 1.6, one.y - other.y];
     const distance = Math.hypot(dx, dy) || 1;
-    for (const [node, sign] of [[one, 1], [other, -1]]) {
+    for (const [node, sign] of [
+      [one, 1],
+      [other, -1],
+    ]) {
       forces.get(node).x += (sign * dx * strength(distance)) / distance;
       forces.get(node).y += (sign * dy * strength(distance)) / distance;
     }
   };
-  eachPair(nodes, (one, other) => push(one, other, (distance) => Math.max(0, 1.15 * spacing - distance)));
+  eachPair(nodes, (one, other) =>
+    push(one, other, (distance) => Math.max(0, 1.15 * spacing - distance)),
+  );
   for (const [one, other] of links) push(one, other, (distance) => 0.45 * spacing - distance);
   for (const [node, { x, y }] of forces) {
     const scale = Math.min(0.2, reach / (Math.hypot(x, y) || 1));

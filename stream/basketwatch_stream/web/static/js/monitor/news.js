@@ -15,7 +15,12 @@ export class News {
   #kinds = h("div");
   #list = h("div.scroller", { tabindex: 0, role: "group", "aria-label": "The newest first" });
   #shown = [];
-  element = h("section.card.news", { "aria-label": "Alerts" }, h("header", {}, h("h2", {}, "What changed"), this.#kinds), this.#list);
+  element = h(
+    "section.card.news",
+    { "aria-label": "Alerts" },
+    h("header", {}, h("h2", {}, "What changed"), this.#kinds),
+    this.#list,
+  );
 
   constructor(pick) {
     this.pick = pick;
@@ -26,34 +31,83 @@ export class News {
     const shown = [window, kind, picked && keyOf(picked)];
     if (shown.every((each, at) => each === this.#shown[at])) return;
     this.#shown = shown;
-    const isPicked = (alert) => keyOf(alert) === shown[2] && format.group(alert.group) === format.group(window.group);
-    const entries = kind === "alerts"
-      ? alerts.map((alert) => this.#alert(alert, isPicked(alert)))
-      : digests.flatMap((digest) => digest.moves.map((move) => [digest, move])).slice(0, MOST_MOVES).map(moveEntry);
-    const nothing = empty(kind === "alerts" ? "No alerts yet" : "No change of volume yet", "A change is listed once it has passed a statistical test against the period before.");
-    show(this.#kinds, switcher(KINDS, kind, (news) => url.set({ news })));
+    const isPicked = (alert) =>
+      keyOf(alert) === shown[2] && format.group(alert.group) === format.group(window.group);
+    const entries =
+      kind === "alerts"
+        ? alerts.map((alert) => this.#alert(alert, isPicked(alert)))
+        : digests
+            .flatMap((digest) => digest.moves.map((move) => [digest, move]))
+            .slice(0, MOST_MOVES)
+            .map(moveEntry);
+    const nothing = empty(
+      kind === "alerts" ? "No alerts yet" : "No change of volume yet",
+      "A change is listed once it has passed a statistical test against the period before.",
+    );
+    show(
+      this.#kinds,
+      switcher(KINDS, kind, (news) => url.set({ news })),
+    );
     show(this.#list, entries.length ? h("ol", {}, entries) : nothing);
   }
 
   #alert(alert, isPicked) {
-    const test = alert.watch ? `watched: ${alert.watch}` : `q ${format.chance(alert.q_value).replace(/^\d/, "= $&")}`;
-    const sides = [alert.baseline, alert.current].map((side) => [side.confidence, format.outOf(side)]);
-    const attributes = { "data-key": alert.id, "aria-current": isPicked && "true", title: alert.summary };
+    const test = alert.watch
+      ? `watched: ${alert.watch}`
+      : `q ${format.chance(alert.q_value).replace(/^\d/, "= $&")}`;
+    const sides = [alert.baseline, alert.current].map((side) => [
+      side.confidence,
+      format.outOf(side),
+    ]);
+    const attributes = {
+      "data-key": alert.id,
+      "aria-current": isPicked && "true",
+      title: alert.summary,
+    };
     const onclick = () => this.pick(alert, alert.group);
-    return h("li", {}, h("button.entry", { ...attributes, onclick }, heading(alert, alert.change, test), rule(alert), beforeAndAfter(alert.change, sides, 1)));
+    return h(
+      "li",
+      {},
+      h(
+        "button.entry",
+        { ...attributes, onclick },
+        heading(alert, alert.change, test),
+        rule(alert),
+        beforeAndAfter(alert.change, sides, 1),
+      ),
+    );
   }
 }
 
 function moveEntry([digest, move]) {
-  const sides = [move.baseline, move.current].map(({ count, baskets }) => [count / baskets, `${format.count(count)} baskets`]);
+  const sides = [move.baseline, move.current].map(({ count, baskets }) => [
+    count / baskets,
+    `${format.count(count)} baskets`,
+  ]);
   const followers = move.followers > 0 && `with ${format.counted(move.followers, "itemset")}`;
   const full = Math.max(...sides.map(([share]) => share));
-  return h("li", {}, h("div.entry", {}, heading(digest, move.change, followers), h("span.items", {}, items(move.items)), beforeAndAfter(move.change, sides, full)));
+  return h(
+    "li",
+    {},
+    h(
+      "div.entry",
+      {},
+      heading(digest, move.change, followers),
+      h("span.items", {}, items(move.items)),
+      beforeAndAfter(move.change, sides, full),
+    ),
+  );
 }
 
 function heading({ at, group }, change, detail) {
   const details = [format.group(group), detail].filter(Boolean).join(" · ");
-  return h("span.heading", {}, verdict(change), h("span.note", {}, details), h("time.note", { datetime: at }, format.when(at)));
+  return h(
+    "span.heading",
+    {},
+    verdict(change),
+    h("span.note", {}, details),
+    h("time.note", { datetime: at }, format.when(at)),
+  );
 }
 
 /** `full` is the share that fills a bar. */

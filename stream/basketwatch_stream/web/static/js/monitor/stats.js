@@ -12,12 +12,23 @@ const ALERT_NOTES = {
 
 export function windowStats(monitor, window) {
   const { status, detectable } = window.alerts;
-  const sensitivity = ALERT_NOTES[status] ?? `for changes from about ${format.count(100 * detectable)} points`;
-  const slides = window.revision ? `revision ${window.revision}, for late data` : `the last ${format.length(monitor.window)}`;
+  const sensitivity =
+    ALERT_NOTES[status] ?? `for changes from about ${format.count(100 * detectable)} points`;
+  const slides = window.revision
+    ? `revision ${window.revision}, for late data`
+    : `the last ${format.length(monitor.window)}`;
   return [
     stat("Window", format.period(window.from, window.to), slides),
-    stat("Baskets", format.count(window.baskets), `minimum count ${format.count(window.min_count)}`),
-    stat("Rules", format.count(window.rules_total), `${format.count(window.entered_total)} entered, ${format.count(window.left_total)} left`),
+    stat(
+      "Baskets",
+      format.count(window.baskets),
+      `minimum count ${format.count(window.min_count)}`,
+    ),
+    stat(
+      "Rules",
+      format.count(window.rules_total),
+      `${format.count(window.entered_total)} entered, ${format.count(window.left_total)} left`,
+    ),
     stat("Maximal itemsets", format.count(window.maximal_total), "frequent, and in no larger one"),
     stat("Alerts", format.capital(status), sensitivity),
   ];

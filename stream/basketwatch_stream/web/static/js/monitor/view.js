@@ -31,29 +31,63 @@ export class MonitorView {
 
   constructor(connection, redraw) {
     Object.assign(this, { connection, redraw });
-    this.loader = new Loader((wish, signal) => api.get(`monitor${url.queryOf(wish)}`, signal), redraw);
+    this.loader = new Loader(
+      (wish, signal) => api.get(`monitor${url.queryOf(wish)}`, signal),
+      redraw,
+    );
     const pick = (rule, group = {}) => this.#pick(rule, group);
-    [this.history, this.graph, this.news] = [new History(redraw), new Graph(redraw, pick), new News(pick)];
+    [this.history, this.graph, this.news] = [
+      new History(redraw),
+      new Graph(redraw, pick),
+      new News(pick),
+    ];
     const header = h("header", {}, this.#lists, this.#table.search);
-    const table = h("section.card.lists", { "aria-label": "Current window" }, header, this.#table.element);
-    this.panels = h("div.panels", {}, this.history.element, this.graph.element, this.news.element, table);
+    const table = h(
+      "section.card.lists",
+      { "aria-label": "Current window" },
+      header,
+      this.#table.element,
+    );
+    this.panels = h(
+      "div.panels",
+      {},
+      this.history.element,
+      this.graph.element,
+      this.news.element,
+      table,
+    );
     this.element = h("div.monitor", {}, this.#toolbar, this.#state, this.#stats, this.panels);
   }
 
   draw() {
     const { about } = this.connection;
-    const monitor = about.monitors.find((each) => each.name === url.get("monitor")) ?? about.monitors[0];
+    const monitor =
+      about.monitors.find((each) => each.name === url.get("monitor")) ?? about.monitors[0];
     if (!monitor) {
       show(this.#toolbar);
-      this.#showInstead(empty("No monitor is set up", "Add a [[monitor]] section to basketwatch.toml to watch a sliding window. Explore works without one."));
+      this.#showInstead(
+        empty(
+          "No monitor is set up",
+          "Add a [[monitor]] section to basketwatch.toml to watch a sliding window. Explore works without one.",
+        ),
+      );
       return;
     }
     const group = Object.fromEntries(monitor.by.map((field) => [field, url.get(`group.${field}`)]));
-    this.loader.want({ name: monitor.name, ...url.prefixed("group.", group) }, this.#pausedAt ?? this.#stamps());
+    this.loader.want(
+      { name: monitor.name, ...url.prefixed("group.", group) },
+      this.#pausedAt ?? this.#stamps(),
+    );
     const latest = this.loader.loaded?.name === monitor.name ? this.loader.value : null;
     this.#drawToolbar(monitor, latest);
     if (!latest) this.#showInstead(standIn(this.loader));
-    else if (!latest.window) this.#showInstead(empty("No window yet", "The first one comes when a block with sales has closed. It will appear here by itself."));
+    else if (!latest.window)
+      this.#showInstead(
+        empty(
+          "No window yet",
+          "The first one comes when a block with sales has closed. It will appear here by itself.",
+        ),
+      );
     else this.#drawWindow(monitor, latest);
   }
 
@@ -81,15 +115,19 @@ export class MonitorView {
 
   #drawToolbar(monitor, latest) {
     const names = this.connection.about.monitors.map(({ name }) => [name, name]);
-    const groups = latest?.groups.map((group) => [JSON.stringify(group), format.group(group)]) ?? [];
-    const chooseGroup = (chosen) => url.set({ ...url.prefixed("group.", JSON.parse(chosen)), page: null });
+    const groups =
+      latest?.groups.map((group) => [JSON.stringify(group), format.group(group)]) ?? [];
+    const chooseGroup = (chosen) =>
+      url.set({ ...url.prefixed("group.", JSON.parse(chosen)), page: null });
     const group = groups.find(([, text]) => text === format.group(latest.window?.group ?? {}));
     const settings = [
       `A window of ${format.length(monitor.window)}`,
       ...(monitor.level ? [`by ${monitor.level}`] : []),
       `support ${format.plainPercent(monitor.support)}`,
       `confidence ${format.plainPercent(monitor.confidence)}`,
-      ...Object.entries(monitor.where).map(([field, values]) => `${field} ${[values].flat().join(", ")}`),
+      ...Object.entries(monitor.where).map(
+        ([field, values]) => `${field} ${[values].flat().join(", ")}`,
+      ),
     ];
     const togglePause = () => {
       this.#pausedAt = this.#pausedAt ? null : this.#stamps();
@@ -97,37 +135,54 @@ export class MonitorView {
     };
     show(
       this.#toolbar,
-      select("Monitor", names, monitor.name, (name) => url.go(url.queryOf({ view: "monitor", monitor: name }))),
-      monitor.by.length > 0 && groups.length > 0 && select("Group", groups, group?.[0], chooseGroup),
+      select("Monitor", names, monitor.name, (name) =>
+        url.go(url.queryOf({ view: "monitor", monitor: name })),
+      ),
+      monitor.by.length > 0 &&
+        groups.length > 0 &&
+        select("Group", groups, group?.[0], chooseGroup),
       h("p.note", {}, settings.join(" · ")),
-      h(this.#pausedAt ? "button.primary" : "button", { onclick: togglePause }, this.#pausedAt ? "Resume" : "Pause"),
+      h(
+        this.#pausedAt ? "button.primary" : "button",
+        { onclick: togglePause },
+        this.#pausedAt ? "Resume" : "Pause",
+      ),
     );
   }
 
   #drawList(window, picked) {
     const [list, title] = LISTS.find(([name]) => name === url.get("list")) ?? LISTS[0];
     const [rows, total] = [window[list], window[`${list}_total`]];
-    show(this.#lists, switcher(LISTS, list, (name) => url.set({ ...RESET, list: name })));
+    show(
+      this.#lists,
+      switcher(LISTS, list, (name) => url.set({ ...RESET, list: name })),
+    );
     if (!rows.length) {
       const why = total === null ? window.error : `${title}: none in this window.`;
       this.#table.showInstead(empty(total === null ? "Too many to list" : "Nothing to list", why));
       return;
     }
-    const note = total > rows.length && `The ${format.count(rows.length)} commonest of ${format.count(total)}, as the monitor's top says.`;
-    const badge = (row) => list === "rules" && this.#hasEntered(window, row) && h("span.badge", {}, "entered");
-    const ofKind = list === "maximal"
-      ? { columns: ITEMSETS, usualSort: "count" }
-      : { columns: RULES, usualSort: "lift", pick: (row) => this.#pick(row), picked, badge };
+    const note =
+      total > rows.length &&
+      `The ${format.count(rows.length)} commonest of ${format.count(total)}, as the monitor's top says.`;
+    const badge = (row) =>
+      list === "rules" && this.#hasEntered(window, row) && h("span.badge", {}, "entered");
+    const ofKind =
+      list === "maximal"
+        ? { columns: ITEMSETS, usualSort: "count" }
+        : { columns: RULES, usualSort: "lift", pick: (row) => this.#pick(row), picked, badge };
     this.#table.show({ rows, total: rows.length, note, ...ofKind });
   }
 
   #hasEntered({ entered }, row) {
-    if (this.#entered.rows !== entered) this.#entered = { rows: entered, keys: new Set(entered.map(keyOf)) };
+    if (this.#entered.rows !== entered)
+      this.#entered = { rows: entered, keys: new Set(entered.map(keyOf)) };
     return this.#entered.keys.has(keyOf(row));
   }
 
   #pick(rule, group = {}) {
     url.set({ ...url.ruleParams(rule), ...url.prefixed("group.", group) });
-    if (this.history.element.getBoundingClientRect().bottom < 200) this.history.element.scrollIntoView();
+    if (this.history.element.getBoundingClientRect().bottom < 200)
+      this.history.element.scrollIntoView();
   }
 }

@@ -1,0 +1,60 @@
+"""Headless Chromium, and a reader's view of the page."""
+
+import shutil
+from contextlib import contextmanager
+
+from playwright.sync_api import expect, sync_playwright
+
+PATIENCE_MS = 90_000
+_NAMES = ("chromium", "chromium-browser", "google-chrome")
+_OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+
+
+@contextmanager
+def chromium():
+    """While it is open, this thread has an event loop running, and so cannot call asyncio.run."""
+    path = next(filter(None, map(shutil.which, _NAMES)), None)
+    assert path, "the page's tests need Chromium on the PATH: apt-get install chromium"
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=_OFFLINE)
+
+
+@contextmanager
+def visiting(browser, address, query="", *, width=1440, tolerated=()):
+    """Fails on a console error that holds none of `tolerated`, or on a request to elsewhere."""
+    problems = []
+    with browser.new_context(viewport={"width": width, "height": 900}) as context:
+        context.set_default_timeout(PATIENCE_MS)
+        page = context.new_page()
+        page.on("console", lambda m: m.type in ("error", "warning") and problems.append(m.text))
+        page.on("pageerror", lambda error: problems.append(error.stack))
+        page.on("request", lambda r: address in r.url or problems.append(f"asked for {r.url}"))
+        page.goto(f"{address}/?{query}")
+        yield page
+    unexpected = [each for each in problems if not any(text in each for text in tolerated)]
+    assert not unexpected, unexpected
+
+
+def stat(page, name):
+    return page.locator(f".stat:has(dt:text-is('{name}')) .value")
+
+
+def region(page, name):
+    return page.get_by_role("region", name=name, exact=True)
+
+
+def tab(page, name):
+    return page.get_by_role("navigation").get_by_role("link", name=name)
+
+
+def rows(page):
+    return page.locator(".table tbody tr")
+
+
+def row_of(page, *items):
+    """The row whose items are exactly these, in order."""
+    named = rows(page).filter(has_not=page.locator(".item").nth(len(items)))
+    for place, item in enumerate(items):
+        named = named.filter(has=page.locator(".item").nth(place).get_by_text(item, exact=True))
+    return named
