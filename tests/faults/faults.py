@@ -111,7 +111,7 @@ def chunk_damaged(trial):
     trial.stop_all()
     chunks = [r for r in trial.kafka.records("blocks") if b"/segment/" in r.key and r.value]
     chunk = trial.rng.choice(chunks[-6:])
-    trial.kafka.produce("blocks", [chunk.value[:-5] + b"wrong"], key=chunk.key)
+    trial.kafka.produce_keyed("blocks", [(chunk.key, chunk.value[:-5] + b"wrong")])
     _compact(trial, lambda offsets: chunk.offset not in offsets)
     for name in "ab":
         shutil.rmtree(trial.store(name))
@@ -191,9 +191,8 @@ def _compact(trial, done):
         trial.admin(lambda admin: admin.alter_configs([resource]))
 
     def compacted():
-        trial.kafka.produce(
-            "blocks", [None], key=b"1/part/0/roll"
-        )  # the open file is never cleaned
+        # The file that Kafka appends to is never cleaned.
+        trial.kafka.produce_keyed("blocks", [(b"1/part/0/roll", None)])
         return done({record.offset for record in trial.kafka.records("blocks")})
 
     configure(**{"segment.ms": "300", "min.cleanable.dirty.ratio": "0"})

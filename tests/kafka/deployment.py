@@ -22,7 +22,7 @@ def toml(settings):
 class Deployment:
     def __init__(self, broker, folder, settings):
         self.broker, self.folder, self.workers = broker, folder, []
-        self.prefix = f"test-{uuid.uuid4().hex[:8]}"
+        self.prefix = settings.get("kafka", {}).get("prefix", f"test-{uuid.uuid4().hex[:8]}")
         self.config = folder / f"{self.prefix}.toml"
         self.configure(settings)
 
@@ -57,16 +57,15 @@ class Deployment:
     def watch(self, topic):
         return json_lines(self.run("watch", topic, "--format", "json").stdout)
 
-    def produce(self, role, values, partition=None, key=None, **options):
+    def produce(self, role, values, partition=None, **options):
+        pairs = [(b"k" if value is None else None, encoded(value)) for value in values]
+        self.produce_keyed(role, pairs, partition, **options)
+
+    def produce_keyed(self, role, pairs, partition=None, **options):
         async def produce():
             async with AIOKafkaProducer(bootstrap_servers=self.broker, **options) as producer:
                 topic = self.topics.get(role, f"{self.prefix}.{role}")
-                sent = [
-                    await producer.send(
-                        topic, encoded(v), key or (b"k" if v is None else None), partition
-                    )
-                    for v in values
-                ]
+                sent = [await producer.send(topic, value, key, partition) for key, value in pairs]
                 await asyncio.gather(*sent)
 
         asyncio.run(produce())

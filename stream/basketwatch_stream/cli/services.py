@@ -22,9 +22,11 @@ def worker(
     """Read baskets from Kafka, answer requests and run the monitors. Creates missing topics."""
     import asyncio
 
+    from basketwatch_stream.worker.allocator import share_one_heap
     from basketwatch_stream.worker.logs import start_logging
     from basketwatch_stream.worker.main import run_worker
 
+    share_one_heap()
     start_logging()
     announce_compiling()
     asyncio.run(run_worker(broker, data, read_settings_file(config), web or WebOptions()))

@@ -1,0 +1,85 @@
+"""One worker against two, and how long the service takes to respond and to recover."""
+
+import signal
+import statistics
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from basketwatch_stream.broker import free_port
+from tests.benchmarks import backlog
+from tests.benchmarks.measure import heading, ms, row
+from tests.kafka.deployment import Deployment
+from tests.processes import eventually, real_broker
+
+BASKETS, DAYS, STORES = 2_000_000, 30, 2000
+CHAIN = {
+    "blocks": {"context": ["store"]},
+    "kafka": {"partitions": backlog.PARTITIONS},
+    "monitor": [{"name": "chain", "window": "7d"}],
+}
+
+
+def run(_folder):
+    with tempfile.TemporaryDirectory() as scratch, real_broker(Path(scratch)) as broker:
+        columns = "Backlog read in", "CPU a basket, each", "Rebuild", "Store", "Blocks topic"
+        heading(f"{BASKETS:,} baskets of {STORES:,} stores", "Workers", *columns)
+        for count in (1, 2):
+            row(count, *_backlog(Deployment(broker, Path(scratch), CHAIN), count))
+        heading("Waits", "From", "Median", "Longest", "Times")
+        for name, seconds in _recoveries(Deployment(broker, Path(scratch), {})).items():
+            row(name, ms(statistics.median(seconds)), ms(max(seconds)), len(seconds))
+
+
+def _backlog(kafka, count):
+    json_bytes = backlog.fill(kafka, backlog.sales(BASKETS, DAYS, STORES))
+    ports = [free_port() for _ in range(count)]
+    with ThreadPoolExecutor() as pool:
+        workers = list(pool.map(lambda port: kafka.start_worker(str(port), port), ports))
+    started, cpu_s = time.perf_counter(), _cpu_s(ports)
+    backlog.wait_until_read(ports, BASKETS)
+    if {backlog.ask(port, kind="blocks", top=1)["baskets"] for port in ports} != {BASKETS}:
+        raise SystemExit("a worker did not count every basket once")
+    read_s, cpu_s = time.perf_counter() - started, _cpu_s(ports) - cpu_s
+    for worker in workers:
+        worker.stop()
+
+    started = time.perf_counter()
+    kafka.start_worker("rebuilt", ports[0])
+    backlog.ask(ports[0], kind="blocks", top=1)
+    rebuild_s = time.perf_counter() - started
+    kafka.workers[-1].stop()
+    stored = backlog.folder_bytes(kafka.worker_arguments(str(ports[0]))[2])
+    topic = sum(len(record.value or b"") for record in kafka.records("blocks"))
+    sizes = (
+        f"{size / BASKETS:.0f} B a basket, {size / json_bytes:.0%} of the JSON"
+        for size in (stored, topic)
+    )
+    return (
+        f"{read_s:.1f} s",
+        f"{cpu_s / count / BASKETS * 1e6:.1f} µs",
+        f"{rebuild_s:.1f} s",
+        *sizes,
+    )
+
+
+def _cpu_s(ports):
+    return sum(backlog.metrics(port)["process_cpu_seconds_total"] for port in ports)
+
+
+def _recoveries(kafka):
+    """Until a request in each partition has been answered."""
+    waits = {"SIGTERM to the other worker's answers": [], "kill -9 to the same": []}
+    kafka.start_worker("stays")
+    for seconds, how in [*zip(waits.values(), (signal.SIGTERM, signal.SIGKILL), strict=True)] * 5:
+        leaving, answered = kafka.start_worker("leaves"), len(kafka.records("answers"))
+        time.sleep(1)
+        started = time.perf_counter()
+        leaving.stop(how)
+        for partition in range(3):
+            kafka.produce("queries", [{}], partition)
+        eventually(lambda least=answered + 3: len(kafka.records("answers")) >= least, pause=0.02)
+        seconds.append(time.perf_counter() - started)
+    kafka.workers[0].stop()
+    return waits
