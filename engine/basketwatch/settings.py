@@ -142,6 +142,10 @@ class LookupSettings(Struct, frozen=True, forbid_unknown_fields=True):
     encoding: Name | None = None
 
     @property
+    def title(self) -> str:
+        return f"[{self.section}] {self.file}"
+
+    @property
     def columns(self) -> tuple[str, ...]:
         """Those to read, the key first."""
         raise NotImplementedError
@@ -253,6 +257,10 @@ class MonitorSettings(Struct, frozen=True, forbid_unknown_fields=True):
         check_share("support", self.support)
         check_share("confidence", self.confidence, zero_allowed=True)
 
+    @property
+    def title(self) -> str:
+        return f"monitor {shown(self.name)}"
+
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     """A whole settings file."""
@@ -271,7 +279,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
         if len({monitor.name for monitor in self.monitor}) < len(self.monitor):
             raise InputError("two monitors have the same name")
         for monitor in self.monitor:
-            with about_monitor(monitor):
+            with titled(monitor):
                 self._check_lengths(monitor)
         if self.stores:
             self._check_stores(self.stores)
@@ -287,7 +295,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
 
     def check_names(self, monitor: MonitorSettings) -> None:
         """Refuse a monitor whose level or context fields these settings lack."""
-        with about_monitor(monitor):
+        with titled(monitor):
             check_level(monitor.level, self.levels)
             for field in {*monitor.by, *(set(monitor.where) - set(CALENDAR_FILTERS))}:
                 if field not in self.context_fields:
@@ -322,11 +330,12 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 @contextmanager
-def about_monitor(monitor: MonitorSettings) -> Iterator[None]:
+def titled(section: MonitorSettings | LookupSettings) -> Iterator[None]:
+    """Puts a section's title before the cause of an error."""
     try:
         yield
     except InputError as error:
-        raise InputError(f"monitor {shown(monitor.name)}: {error}") from None
+        raise InputError(f"{section.title}: {error}") from None
 
 
 def read_config(path: str | Path) -> dict[str, Any]:

@@ -45,6 +45,7 @@ SAVED = {
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16 tabs": SEMICOLONS.replace(";", "\t").encode("utf-16"),
     "windows-1252": CLEAN.encode("cp1252"),
+    "padded": CLEAN.replace("Dairy\n8", "Dairy\0\0\n8\xa0"),
     "decomposed": CLEAN.replace("è", "e\u0300"),
     "title, gaps, totals": f'"All" items, March\n\n{CLEAN}\n,,\n,Total,3\n',
     "a row twice": f"{CLEAN}8,Milk,Dairy,,\n",

@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from basketwatch.answers.levels import Catalogue
 from basketwatch.blocks.fields import MAX_LABEL_LENGTH
 from basketwatch.errors import InputError, shown
 from basketwatch.lookups.grids import Grid, grids_in
-from basketwatch.settings import CatalogueSettings, LookupSettings
+from basketwatch.settings import CatalogueSettings, LookupSettings, titled
 
 _HEAD_ROWS = 200
 _ROUNDED = re.compile(r"[0-9][.,][0-9]+E\+[0-9]+")
@@ -39,7 +39,7 @@ def catalogue_of(settings: CatalogueSettings, entries: Entries) -> Catalogue:
 
 
 def content_of(settings: LookupSettings) -> bytes:
-    with _about(settings):
+    with titled(settings):
         path = Path(settings.file)
         if not path.is_file():
             raise InputError("there is no such file; put it there, or correct the setting")
@@ -51,7 +51,7 @@ def content_of(settings: LookupSettings) -> bytes:
 
 def entries_in(content: bytes, settings: LookupSettings) -> Entries:
     """The cells of `settings.columns`, by those of the first. A row with no key matches nothing."""
-    with _about(settings):
+    with titled(settings):
         grids = grids_in(content, settings.sheet, settings.encoding)
         grid, header, _ = _chosen([_header(grid, settings.columns) for grid in grids])
         places = [_place(header, column) for column in settings.columns]
@@ -67,14 +67,6 @@ def entries_in(content: bytes, settings: LookupSettings) -> Entries:
         if not entries:
             raise InputError("it has no rows below its header; export it again")
         return entries
-
-
-@contextmanager
-def _about(settings: LookupSettings) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"[{settings.section}] {settings.file}: {error}") from None
 
 
 def _header(grid: Grid, columns: Sequence[str]) -> _Header:
@@ -133,7 +125,8 @@ def _check_entry(line: int, key: str, cells: list[str], earlier: list[str]) -> N
 
 
 def _tidy(cell: str) -> str:
-    return cell.strip() if cell.isascii() else _composed(cell).replace("\xa0", " ").strip()
+    """Fixed-width exports pad with spaces or NULs."""
+    return _composed(cell).replace("\xa0", " ").strip(" \t\r\n\0")
 
 
 def _composed(text: str) -> str:

@@ -17,7 +17,7 @@ from basketwatch.monitor.group import Group, Lengths
 from basketwatch.monitor.panes import GroupPanes
 from basketwatch.relation.relation import Relation
 from basketwatch.relation.selection import Selection
-from basketwatch.settings import MonitorSettings, Settings, about_monitor
+from basketwatch.settings import MonitorSettings, Settings, titled
 
 _STATED = ("baskets", "min_count", "maximal", "rules", "maximal_total", "rules_total")
 
@@ -25,7 +25,7 @@ _STATED = ("baskets", "min_count", "maximal", "rules", "maximal_total", "rules_t
 def check_monitors(settings: Settings) -> None:
     """Refuse a monitor whose `where` has values that cannot be applied to these blocks."""
     for monitor in settings.monitor:
-        with about_monitor(monitor):
+        with titled(monitor):
             fields = [name for name in monitor.where if name not in CALENDAR_FILTERS]
             Selection(Calendar(settings.blocks), fields, Slice(monitor.where))
 
