@@ -7,7 +7,7 @@ COPY stream /src/stream
 RUN pip install --no-cache-dir --constraint /src/constraints.txt /src \
     && rm -r /src \
     && useradd --create-home basketwatch \
-    && install --directory --owner basketwatch /data
+    && install --directory --owner basketwatch /data /secrets
 
 USER basketwatch
 WORKDIR /data

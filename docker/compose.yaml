@@ -1,5 +1,29 @@
-# Apache Kafka and one worker. From this machine, Kafka is at 127.0.0.1:9092.
+# Apache Kafka, two workers and a replay of synthetic sales. From this machine, Kafka is at
+# 127.0.0.1:9092, and the workers' pages are at ports 6066 and 6067. They ask for a token:
+#   docker compose -f docker/compose.yaml exec worker-1 cat /secrets/token
 name: basketwatch
+
+x-basketwatch: &basketwatch
+  build: { context: .., dockerfile: docker/Dockerfile }
+
+x-worker: &worker
+  <<: *basketwatch
+  command:
+    - worker
+    - --broker=kafka:9094
+    - --data=/data
+    - --config=/etc/basketwatch.toml
+    - --web-host=0.0.0.0
+    - --web-token-file=/secrets/token
+  restart: on-failure
+  stop_grace_period: 60s
+  healthcheck:
+    test: ["CMD", "python", "-c", "from urllib.request import urlopen; urlopen('http://127.0.0.1:6066/healthz')"]
+    interval: 10s
+    start_period: 120s
+  depends_on:
+    kafka: { condition: service_healthy }
+    token: { condition: service_completed_successfully }
 
 services:
   kafka:
@@ -26,14 +50,35 @@ services:
       timeout: 20s
       retries: 12
 
-  worker:
-    build: { context: .., dockerfile: docker/Dockerfile }
-    command: ["worker", "--broker=kafka:9094", "--data=/data", "--config=/etc/basketwatch.toml"]
-    volumes: ["worker:/data", "./basketwatch.toml:/etc/basketwatch.toml:ro"]
-    restart: on-failure
+  token:
+    <<: *basketwatch
+    entrypoint: ["sh", "-c"]
+    command: ["test -s /secrets/token || python -c 'import secrets; print(secrets.token_hex(24))' > /secrets/token"]
+    volumes: ["secrets:/secrets"]
+
+  worker-1:
+    <<: *worker
+    ports: ["127.0.0.1:6066:6066"]
+    volumes: ["worker-1:/data", "secrets:/secrets:ro", "./basketwatch.toml:/etc/basketwatch.toml:ro"]
+
+  worker-2:
+    <<: *worker
+    ports: ["127.0.0.1:6067:6066"]
+    volumes: ["worker-2:/data", "secrets:/secrets:ro", "./basketwatch.toml:/etc/basketwatch.toml:ro"]
+
+  # 120 days of 20 stores, a day every five seconds.
+  feed:
+    <<: *basketwatch
+    entrypoint: ["sh", "-c"]
+    command:
+      - >-
+        basketwatch generate --baskets 240000 --days 120 --stores 20 --items 200 --patterns 60 --size 6 > sales.jsonl
+        && basketwatch send sales.jsonl --broker kafka:9094 --speed 17280
     depends_on:
-      kafka: { condition: service_healthy }
+      worker-1: { condition: service_healthy }
 
 volumes:
   kafka:
-  worker:
+  secrets:
+  worker-1:
+  worker-2:
