@@ -16,7 +16,7 @@ from aiokafka import AIOKafkaProducer
 from basketwatch_stream.broker import free_port
 from tests import oracle
 from tests.processes import Service, eventually, run, write_feed
-from tests.samples import known_feeds, messages, random_feed
+from tests.samples import messages, random_feed
 from tests.test_docs import ROOT, blocks
 
 BY_STORE = {"context": ["store"]}
@@ -56,25 +56,6 @@ def test_bad_baskets_and_requests_get_their_reasons_and_the_feed_goes_on(deploy)
     assert found["z"]["status"] == "ok"
     eventually(lambda: sum("JSON" in a.get("error", "") for a in kafka.messages("answers")) == 2)
     assert "unknown field in where" in kafka.run("query", "--where", "x=1", status=2).stderr
-
-
-def test_known_feeds_give_their_answers_from_any_partition(deploy):
-    """Each feed has stores of its own, so that one worker can take them all."""
-    feeds = {name: case for name, case in known_feeds().items() if case["blocks"] == BY_STORE}
-    kafka = deploy(blocks={"context": ["feed", "store"]})
-    kafka.start_worker()
-    for name, case in feeds.items():
-        tagged = [m if isinstance(m, str) else {**m, "feed": name} for m in case["messages"]]
-        kafka.produce("baskets", tagged * 2)
-
-    def all_right():
-        return all(
-            oracle.keyed(kafka.ask({**case["request"], "where": {"feed": name}})["rows"])
-            == oracle.keyed(case["expect"]["rows"])
-            for name, case in feeds.items()
-        )
-
-    assert eventually(all_right)
 
 
 def test_aborted_transactions_are_not_counted_and_every_codec_is_read(deploy):

@@ -9,6 +9,8 @@ import pytest
 
 import basketwatch as bw
 from basketwatch.mining import projection
+from basketwatch.mining.miner import Search, find_itemsets
+from basketwatch.mining.rows import Rows
 from basketwatch.mining.thresholds import small_ratio
 from tests import oracle
 from tests.samples import random_baskets, random_request
@@ -170,3 +172,10 @@ def test_a_bad_request_names_the_fix(request_, message):
 def test_what_is_not_baskets_is_refused(baskets):
     with pytest.raises(bw.InputError, match="list"):
         bw.mine(baskets)
+
+
+def test_a_few_baskets_of_a_huge_catalogue():
+    parts = [Rows.of([[900_000, 7], [7, 50_000]]), Rows.of([[900_000, 7, 3]])]
+    rows, counts = find_itemsets(parts, Search("itemsets", 2)).sorted_items()
+    found = dict(zip(map(tuple, rows.to_lists()), counts, strict=True))
+    assert found == {(7,): 3, (900_000,): 2, (7, 900_000): 2}

@@ -41,7 +41,7 @@ from basketwatch.settings import Settings
 
 MAX_BASKET_ITEMS = 10_000
 MAX_CONTEXTS = 500_000
-_UNMATCHED = "a void that matched no sale when its block closed; it still applies if the sale comes"
+UNMATCHED = "a void that matched no sale when its block closed; it still applies if the sale comes"
 
 Contexts = Vocabulary[tuple[str, ...]]
 
@@ -61,7 +61,7 @@ class Decoder:
         self.calendar = Calendar(settings.blocks)
         self._settings, self._needs_times = settings, needs_times
         self._paths, self._lines = paths_read(settings), Lines(settings.input)
-        self._item_codes = Remembered(self._item_code)
+        self._item_codes = Remembered(partial(_item_code, self.labels.items))
         self._excluded = self.labels.items.encode(map(str, settings.input.exclude))
 
     def decode(
@@ -98,7 +98,7 @@ class Decoder:
 
     def _void(self, batch: Batch, index: int, facts: Ints) -> Void:
         interval, time_us, key = facts[[INTERVAL, TIME, KEY]].tolist()
-        return Void(interval, time_us, key, reject(batch, index, _UNMATCHED, self._paths))
+        return Void(interval, time_us, key, reject(batch, index, UNMATCHED, self._paths))
 
     def _times_us(self, columns: Columns, now_us: int, kept_from: int | None) -> Ints:
         path, zone = self._settings.input.time, self.calendar.zone
@@ -195,8 +195,9 @@ class Decoder:
         except InputError as error:
             raise InputError(f"has a bad entry: an item {error}") from None
 
-    def _item_code(self, item: object) -> int:
-        label = fields.text(item)
-        if not label:
-            raise InputError("must not be empty")
-        return self.labels.items[label]
+
+def _item_code(items: Vocabulary[str], item: object) -> int:
+    label = fields.text(item)
+    if not label:
+        raise InputError("must not be empty")
+    return items[label]

@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from basketwatch.mining.jit import Codes, Ints, Words, kernel, popcount, step
-from basketwatch.mining.rows import Rows, code_limit, starts_of
+from basketwatch.mining.rows import Rows, code_limit, compact, starts_of
 
 _WORDS_WORTH_A_LIST = 6  # transposing this many words of a basket costs what walking its list does
 _MAX_ROW_WORDS = 24 << 20
+_SPARSE_FROM = 20_000  # codes: a small block of a huge catalogue is numbered afresh
 
 
 class Ranked(NamedTuple):
@@ -31,7 +32,13 @@ class Ranked(NamedTuple):
 
 def rank_items(parts: Sequence[Rows], min_count: int, with_rarer: bool) -> Ranked:
     """Rank several parts as one. `with_rarer` tells that a root's rarer partners will be needed."""
-    counts = np.zeros(max((code_limit(part.items) for part in parts), default=0), np.int64)
+    limit = max((code_limit(part.items) for part in parts), default=0)
+    if limit > _SPARSE_FROM + 16 * sum(part.items.size for part in parts):
+        starts, items = Rows.join(parts)
+        codes, places = compact(items)
+        ranked = rank_items([Rows(starts, places)], min_count, with_rarer)
+        return ranked._replace(codes=codes[ranked.codes])
+    counts = np.zeros(limit, np.int64)
     for part in parts:
         _count_items(part.items, counts)
     frequent = np.flatnonzero(counts >= min_count)

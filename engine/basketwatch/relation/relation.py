@@ -28,7 +28,7 @@ from basketwatch.relation.stored import Draft, Size
 from basketwatch.relation.table import Changes, Table, number_in, numbered
 from basketwatch.settings import Settings, check_layout
 
-_CACHE_BYTES = 256 << 20
+_CACHE_BYTES = 192 << 20
 
 
 class Relation:

@@ -19,7 +19,7 @@ from basketwatch.relation.level_blocks import LevelBlocks
 from basketwatch.relation.relation import Relation
 from basketwatch.relation.selection import Selection
 
-LEAN_FROM = 20_000_000  # items in a period: more are not unpacked all at once
+LEAN_FROM = 12_000_000  # items in a period: more are not unpacked all at once
 _MAX_BASKETS = 500_000
 _LARGE_BLOCK = 10_000  # blocks of this size on average gain nothing from a roll-up
 

@@ -117,7 +117,9 @@ class Table:
                     f"the store in {self.folder} is open for writing elsewhere; it takes one "
                     "writer at a time"
                 ) from None
-            if "Corruption" in str(error):
+            # A reader may just have been overtaken by the writer.
+            missing = "IO error: No such file" in str(error) and not self.read_only
+            if missing or "Corruption" in str(error):
                 fault = DamagedError(f"the store in {self.folder} is damaged: {error}")
                 raise self._failed(fault) from None
             raise self._failed(

@@ -11,7 +11,7 @@ from basketwatch.mining.rows import Itemsets, Rows
 from basketwatch.mining.rules import pick_from_frequent
 from basketwatch.relation.blocks import Piece
 
-_STRETCH_ITEMS = 10_000_000
+_STRETCH_ITEMS = 4_000_000
 
 
 def stretches(pieces: Sequence[Piece]) -> Iterator[list[Rows]]:
@@ -21,7 +21,7 @@ def stretches(pieces: Sequence[Piece]) -> Iterator[list[Rows]]:
 
 
 def scan(pieces: Sequence[Piece], wanted: Search, count: Callable[[Rows], Ints]) -> Itemsets:
-    if sum(piece.item_count for piece in pieces) > 2 * _STRETCH_ITEMS:
+    if sum(piece.item_count for piece in pieces) > 3 * _STRETCH_ITEMS:
         try:
             return pick_from_frequent(_in_two_passes(pieces, wanted, count), wanted)
         except TooCostlyError:

@@ -11,8 +11,7 @@ import orjson
 from aiokafka import TopicPartition
 
 from basketwatch.blocks.batch import Batch, Origin
-from basketwatch.blocks.decoder import _UNMATCHED as UNMATCHED
-from basketwatch.blocks.decoder import Decoder
+from basketwatch.blocks.decoder import UNMATCHED, Decoder
 from basketwatch.store import wall_clock_us
 from basketwatch_stream.kafka.cluster import Cluster, in_time
 from basketwatch_stream.kafka.replay import _with_id
