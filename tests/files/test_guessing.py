@@ -72,7 +72,7 @@ EXPORTS = {
                 "location_id": shop,
                 "cancelled_at": None if id_ else "2024-05-01T00:00:00Z",
                 "tags": list("abcdefgh"),
-                "line_items": [*bought(items * 5, "sku"), {"sku": None, "title": "tip"}],
+                "line_items": [*bought(items * 5, "sku"), {"sku": None, "price": 1}],
             },
         },
         [*SALES, (0, *SALES[0][1:])],
@@ -125,6 +125,14 @@ def test_so_do_those_for_parquet(files, new_store):
     source, path = files.save(EXPORTS["meaningless.tsv"]), files.folder / "sales.parquet"
     duckdb.read_csv(str(source)).write_parquet(str(path))
     assert_loads_the_sales(path, propose(path, FileOptions(), NOW_US, print).text, new_store)
+
+
+def test_a_line_with_no_code_goes_by_its_name_and_the_id_may_stand_further_out(files):
+    lines = [{"sku": "A", "title": "Tea"}] * 20 + [{"sku": None, "title": "Gift wrap"}]
+    lines.append({"sku": "B", "quantity": 1, "current_quantity": 0})
+    order = {"receipt_no": 7, "sold_at": 1709546400000000, "cart": {"lines": lines}}
+    [first] = proposal_for(files, json.dumps(order), "a.jsonl").sample.first
+    assert (first.id, first.time_us, first.items) == ("7", order["sold_at"], ["A", "Gift wrap"])
 
 
 def test_a_flag_wins_and_any_name_stays_valid_toml(files):

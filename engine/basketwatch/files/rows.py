@@ -86,6 +86,7 @@ def _load_cells(scratch: Scratch, table: Table, plan: Plan, given: InputSettings
     judgements = ", ".join(f"{sql} as {name}" for name, sql in judged.items())
     try:
         scratch.run(f"""
+            set preserve_insertion_order = false;
             create table rows as
             with picked as (
                 select line, width, cells, {picks}
@@ -93,7 +94,8 @@ def _load_cells(scratch: Scratch, table: Table, plan: Plan, given: InputSettings
             ), counted as (select *, {judgements} from picked)
             select line, {", ".join(cells | judged)}, {_fault(plan, table)} as fault,
                 fault is null and not bought and {plan.version is None} as is_return
-            from counted where not ({empty})""")
+            from counted where not ({empty});
+            reset preserve_insertion_order""")
     except (duckdb.IOException, duckdb.OutOfMemoryException):
         raise
     except duckdb.Error as error:

@@ -23,7 +23,7 @@ def opening_store(
 ) -> Iterator[tuple[Settings, Callable[[], "Store"]]]:
     """The store's settings, and a function that waits until it is open."""
     # A new store's settings are known before it is made.
-    settings = None if folder.exists() else resolve_settings(config)
+    settings = None if any(folder.glob("*")) else resolve_settings(config)
     import_module("duckdb")  # now, or the reading would start late, short of the GIL
     with ExitStack() as stores, ThreadPoolExecutor(1) as pool:
         opening = pool.submit(lambda: stores.enter_context(_open(folder, config)))

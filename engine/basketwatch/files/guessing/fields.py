@@ -10,7 +10,7 @@ from basketwatch.files.vocabulary import DATES, IDS, ITEMS, NUMBERED, SALES, TIM
 _DAY = r"\d{1,4}([-/.])\d\d?\1\d{2,4}|\d\d?[- ][^\W\d]{3,9}[- ]\d\d|[^\W\d]{3,9} \d\d?, \d{4}"
 _DATE = re.compile(rf"{_DAY}|(19|20)\d\d(0\d|1[012])[0-3]\d(T|$)")
 _CLOCK = re.compile(r"\d\d?:\d\d")
-_STAMP_NUMBER = re.compile(r"(1\d{9}|1\d{12}|[34]\d{4})(\.\d+)?$")
+_STAMP_NUMBER = re.compile(r"(1\d{9}|1\d{12}|1\d{15}|[34]\d{4})(\.\d+)?$")
 _AMOUNT = re.compile(r"[^\w\s]*\s?\d[\d.,]*[.,]\d\d?\s?[^\w\s]*$|-\d+$")
 
 # Whole names in order of preference, then parts of names.
@@ -20,7 +20,18 @@ _SALE_WORDS = "|".join(
 )
 _ID_NAMES = IDS, _SALE_WORDS
 _ITEM_NAMES = (*ITEMS, "name", "title"), "sku|item|produ|arti[ck]|artí|upc|ean$|gtin|plu$|barcode"
-_QUANTITIES = ("quantity", "qty", "menge", "anzahl", "aantal", "antal", "cantidad", "quantité")
+# An order that was edited keeps the first quantity beside the current one.
+_QUANTITIES = (
+    "currentquantity",
+    "quantity",
+    "qty",
+    "menge",
+    "anzahl",
+    "aantal",
+    "antal",
+    "cantidad",
+    "quantité",
+)
 _QUANTITY_NAMES = (
     (*_QUANTITIES, "quantite", "qté", "quantità", "quantidade", "units"),
     "^q(uanti)?ty",

@@ -45,7 +45,8 @@ def guess_paths(values: Iterable[bytes | None], options: FileOptions) -> Parts:
     near = [field for field in others if _parent(field.path) == holder]
     times = fields.time_fields(near) or fields.time_fields(others)
     rest = [field for field in near if field not in times]
-    id_ = fields.id_field(rest, times, one_item_a_row=item is not None)
+    outer = [field for field in others if not _parent(field.path) and field not in times]
+    id_ = fields.id_field(rest, times, bool(item)) or fields.id_field(outer, times, bool(item))
     places = fields.place_fields(others) | fields.place_fields(near)
     places.pop("country", None)  # in an order it is the customer's
     return Parts(
@@ -77,14 +78,22 @@ def _in_lines(path: str, lines: list[Any]) -> _Items:
     item = fields.named_item(inner) or fields.item_by_content(inner, None)
     if item is None:
         return None, None, {}
-    more = {"skip_missing_items": not all(item.values)}
-    return f"{path}[].{item.path}", f"{path}[].{quantity.path}" if quantity else None, more
+    choices = [item]
+    for name in fields.by_name(inner, (("name", "title"), ""))[:1]:
+        if any(named and not coded for coded, named in zip(item.values, name.values, strict=True)):
+            choices.append(name)
+    more = {"skip_missing_items": not all(map(any, zip(*(c.values for c in choices), strict=True)))}
+    return (
+        f"{path}[].{' | '.join(each.path for each in choices)}",
+        f"{path}[].{quantity.path}" if quantity else None,
+        more,
+    )
 
 
 def _revisions(near: list[Field]) -> dict[str, Any]:
     """How an order that is sent again says that it has changed or been cancelled."""
     found: dict[str, Any] = {}
-    for field in fields.by_name(near, (("version", "updatedat"), ""))[:1]:
+    for field in fields.by_name(near, (("updatedat", "version"), ""))[:1]:
         found["version"] = field.path
     for field in near:
         name = field.spellings[0]
