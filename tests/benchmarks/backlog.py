@@ -5,16 +5,16 @@ import json
 import random
 from datetime import UTC, datetime
 from pathlib import Path
-from urllib.request import urlopen
 
 from aiokafka import AIOKafkaProducer
 
 from basketwatch.mining.quest import Quest, QuestGenerator
+from tests.kafka.deployment import metrics
 from tests.processes import eventually
 
 PARTITIONS = 8
 START = int(datetime(2024, 1, 1, tzinfo=UTC).timestamp())
-_POOL, _ROUND = 200_000, 20_000
+_POOL = 200_000
 
 
 def sales(count, days, stores, more_fields=False):
@@ -57,16 +57,6 @@ def fill(kafka, feed):
 
     kafka.create("baskets", PARTITIONS)
     return asyncio.run(send())
-
-
-def ask(port, **request):
-    return json.load(urlopen(f"http://127.0.0.1:{port}/api/query", json.dumps(request).encode()))
-
-
-def metrics(port):
-    text = urlopen(f"http://127.0.0.1:{port}/metrics").read().decode()
-    lines = (line.rsplit(" ", 1) for line in text.splitlines() if not line.startswith("#"))
-    return {name.removeprefix("basketwatch_"): float(value) for name, value in lines}
 
 
 def wait_until_read(ports, count):

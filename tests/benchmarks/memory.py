@@ -7,7 +7,7 @@ from pathlib import Path
 from basketwatch_stream.broker import free_port
 from tests.benchmarks import backlog
 from tests.benchmarks.measure import heading, row
-from tests.kafka.deployment import Deployment
+from tests.kafka.deployment import Deployment, ask_over_http, metrics
 from tests.processes import real_broker
 
 BY_STORE = {"context": ["store"]}
@@ -39,8 +39,8 @@ def measure(source, settings, count):
         started = time.perf_counter()
         backlog.wait_until_read([port], count)
         read_at, peak = time.perf_counter(), backlog.peak_mb(worker)
-        answer = backlog.ask(port, confidence=0.1, top=100)
-        if answer["baskets"] + backlog.metrics(port)["rejected_total"] != count:
+        answer = ask_over_http(port, confidence=0.1, top=100)
+        if answer["baskets"] + metrics(port)["rejected_total"] != count:
             raise SystemExit("a basket was neither counted nor rejected")
         timings = read_at - started, time.perf_counter() - read_at
         return (

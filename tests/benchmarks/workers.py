@@ -10,7 +10,7 @@ from pathlib import Path
 from basketwatch_stream.broker import free_port
 from tests.benchmarks import backlog
 from tests.benchmarks.measure import heading, ms, row
-from tests.kafka.deployment import Deployment
+from tests.kafka.deployment import Deployment, ask_over_http, metrics
 from tests.processes import eventually, real_broker
 
 BASKETS, DAYS, STORES = 2_000_000, 30, 2000
@@ -39,7 +39,7 @@ def _backlog(kafka, count):
         workers = list(pool.map(lambda port: kafka.start_worker(str(port), port), ports))
     started, cpu_s = time.perf_counter(), _cpu_s(ports)
     backlog.wait_until_read(ports, BASKETS)
-    if {backlog.ask(port, kind="blocks", top=1)["baskets"] for port in ports} != {BASKETS}:
+    if {ask_over_http(port, kind="blocks", top=1)["baskets"] for port in ports} != {BASKETS}:
         raise SystemExit("a worker did not count every basket once")
     read_s, cpu_s = time.perf_counter() - started, _cpu_s(ports) - cpu_s
     for worker in workers:
@@ -47,7 +47,7 @@ def _backlog(kafka, count):
 
     started = time.perf_counter()
     kafka.start_worker("rebuilt", ports[0])
-    backlog.ask(ports[0], kind="blocks", top=1)
+    ask_over_http(ports[0], kind="blocks", top=1)
     rebuild_s = time.perf_counter() - started
     kafka.workers[-1].stop()
     stored = backlog.folder_bytes(kafka.worker_arguments(str(ports[0]))[2])
@@ -65,7 +65,7 @@ def _backlog(kafka, count):
 
 
 def _cpu_s(ports):
-    return sum(backlog.metrics(port)["process_cpu_seconds_total"] for port in ports)
+    return sum(metrics(port)["process_cpu_seconds_total"] for port in ports)
 
 
 def _recoveries(kafka):

@@ -9,7 +9,6 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from urllib.request import urlopen
 
 from aiokafka import AIOKafkaProducer
 from aiokafka.admin import AIOKafkaAdminClient
@@ -18,7 +17,7 @@ import basketwatch as bw
 from basketwatch_stream.broker import free_port
 from tests import oracle
 from tests.faults.sales import Sales, start_of
-from tests.kafka.deployment import Deployment
+from tests.kafka.deployment import Deployment, ask_over_http, metrics
 from tests.processes import eventually
 
 WINDOW, SUPPORT = 3, 0.05
@@ -124,13 +123,10 @@ class Trial:
             feeding.result()
 
     def ask(self, name, **request):
-        url = f"http://127.0.0.1:{self._ports[name]}/api/query"
-        return json.load(urlopen(url, json.dumps(request).encode(), timeout=120))
+        return ask_over_http(self._ports[name], **request)
 
     def metrics(self, name):
-        text = urlopen(f"http://127.0.0.1:{self._ports[name]}/metrics").read().decode()
-        lines = (line.rsplit(" ", 1) for line in text.splitlines() if not line.startswith("#"))
-        return {name.removeprefix("basketwatch_"): float(value) for name, value in lines}
+        return metrics(self._ports[name])
 
     def check(self):
         """What a worker says has closed must be exact at once, and the rest must follow."""

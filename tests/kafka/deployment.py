@@ -3,9 +3,11 @@
 import asyncio
 import json
 import uuid
+from urllib.request import urlopen
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from prometheus_client.parser import text_string_to_metric_families
 
 from tests.processes import Service, eventually, json_lines, run
 
@@ -135,6 +137,17 @@ class Deployment:
             return expected.items() <= self.ask({"kind": "blocks", "top": 1}).items()
 
         eventually(reached)
+
+
+def ask_over_http(port, **request):
+    url = f"http://127.0.0.1:{port}/api/query"
+    return json.load(urlopen(url, json.dumps(request).encode(), timeout=300))
+
+
+def metrics(port):
+    text = urlopen(f"http://127.0.0.1:{port}/metrics").read().decode()
+    samples = (each for family in text_string_to_metric_families(text) for each in family.samples)
+    return {sample.name.removeprefix("basketwatch_"): sample.value for sample in samples}
 
 
 def encoded(value):

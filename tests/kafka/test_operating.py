@@ -1,19 +1,11 @@
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
-from urllib.request import urlopen
-
-from prometheus_client.parser import text_string_to_metric_families
 
 from basketwatch_stream.broker import free_port
+from tests.kafka.deployment import metrics
 from tests.processes import eventually, run, write_feed
 from tests.samples import messages
-
-
-def metrics(port):
-    text = urlopen(f"http://127.0.0.1:{port}/metrics").read().decode()
-    samples = (s for family in text_string_to_metric_families(text) for s in family.samples)
-    return {sample.name.removeprefix("basketwatch_"): sample.value for sample in samples}
 
 
 def status(kafka):
