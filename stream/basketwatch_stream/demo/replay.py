@@ -15,7 +15,7 @@ from basketwatch_stream.web.embedded import embedded_site, serve_site
 from basketwatch_stream.web.options import WebOptions
 from basketwatch_stream.web.outbox import OutboxReader
 
-_HEAD_START_DAYS = 56  # a window and its baseline, so that alerts can come from the first moment
+_HEAD_START_DAYS = 112  # the first alert comes a week after this
 _SETTINGS = {**SETTINGS, "monitor": [{**each, "top": 1000} for each in SETTINGS["monitor"]]}
 
 

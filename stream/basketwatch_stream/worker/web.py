@@ -7,11 +7,9 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 import orjson
-from aiokafka.errors import KafkaError
 from cachetools import LRUCache
 
 from basketwatch.messages import LISTS_BY_TOPIC, OutputTopic
-from basketwatch_stream.kafka.cluster import ClusterError
 from basketwatch_stream.kafka.parts import Assembler
 from basketwatch_stream.lanes import Lanes
 from basketwatch_stream.web.feed import TOPICS, Feed
@@ -59,9 +57,11 @@ class _TopicReader:
                     self._site.warning = None
                 while True:
                     await self._read()
-            except (KafkaError, ClusterError) as error:
-                self._site.warning = warning = f"The page cannot read {name}: {error}"
-                log.warning("%s", warning)
+            except Exception as error:
+                told, warning = warning, f"The page cannot read {name}: {error}"
+                self._site.warning = warning
+                if warning != told:
+                    log.warning("%s", warning)
                 await asyncio.sleep(_RETRY_SECONDS)
 
     async def _read_back(self) -> None:

@@ -31,18 +31,20 @@ export function length(text) {
   return counted(Number(number), UNITS[unit] ?? unit);
 }
 
+const clock = (iso) => iso.slice(11, 19).replace(/:00$/, "");
+
 /** A month, date or time in ISO 8601. Midnight is left out. */
 export function when(iso, { year = true } = {}) {
   if (!iso) return NONE;
   const date = [Number(iso.slice(8, 10)), MONTHS[iso.slice(5, 7) - 1], year && iso.slice(0, 4)];
-  const time = iso
-    .slice(11, 19)
-    .replace(/:00$/, "")
-    .replace(/^00:00$/, "");
+  const time = clock(iso).replace(/^00:00$/, "");
   return [date.filter(Boolean).join(" "), time].filter(Boolean).join(", ");
 }
 
 export function period(from, to) {
+  if (from.slice(0, 10) === to.slice(0, 10)) {
+    return `${when(from.slice(0, 10))}, ${clock(from)} – ${clock(to)}`;
+  }
   return `${when(from, { year: from.slice(0, 4) !== to.slice(0, 4) })} – ${when(to)}`;
 }
 

@@ -56,7 +56,7 @@ function phases(plan) {
       "2 · Reduce",
       plan.pruned + plan.accepted,
       `${format.count(plan.pruned)} pruned, ${format.count(plan.accepted)} accepted`,
-      "unread",
+      "by their bounds",
     ),
     phase(
       "3 · Rescan",

@@ -110,7 +110,7 @@ export class ExploreView {
     show(
       this.#actions,
       h("span.problem", { role: "alert" }, error && format.capital(error.message)),
-      h("button", { onclick: refresh, hidden: !outdated }, "New baskets: refresh"),
+      h("button", { onclick: refresh, hidden: !outdated }, "New data: refresh"),
       h(
         "button",
         {

@@ -1,10 +1,33 @@
 // Places a graph's nodes in a box. Each starts where it last was, so a live graph stays calm.
 
-const ROUNDS = 300;
+const ROUNDS = 200;
+const FRESH_STARTS = 6;
 const GAP = { x: 26, y: 22 }; // room for an arrow between two nodes
 
 /** Nodes have a `width`, a `height` and, unless they are new, `x` and `y`. Links are pairs of them. */
 export function place(nodes, links, box) {
+  const outcome = () => ({ tangles: crossings(links), spots: nodes.map(({ x, y }) => ({ x, y })) });
+  settle(nodes, links, box);
+  let best = outcome();
+  for (let start = 1; best.tangles && start <= FRESH_STARTS; start++) {
+    const first = Math.floor((start * nodes.length) / (FRESH_STARTS + 1));
+    for (const node of nodes) node.x = node.y = undefined;
+    settle([...nodes.slice(first), ...nodes.slice(0, first)], links, box);
+    const fresh = outcome();
+    if (fresh.tangles < best.tangles) best = fresh;
+  }
+  nodes.forEach((node, at) => Object.assign(node, best.spots[at]));
+}
+
+function crossings(links) {
+  const side = ([a, b], point) => (b.x - a.x) * (point.y - a.y) - (b.y - a.y) * (point.x - a.x);
+  const divides = (line, [one, other]) => side(line, one) * side(line, other) < 0;
+  let count = 0;
+  eachPair(links, (one, other) => (count += divides(one, other) && divides(other, one)));
+  return count;
+}
+
+function settle(nodes, links, box) {
   const known = nodes.filter((node) => node.x !== undefined).length;
   seed(nodes, links, box);
   const heat = known > nodes.length / 2 ? 6 : 40;
@@ -95,6 +118,6 @@ function confine(node, box) {
   node.y = within(node.y, node.height / 2, box.height);
 }
 
-function eachPair(nodes, visit) {
-  nodes.forEach((one, at) => nodes.slice(at + 1).forEach((other) => visit(one, other)));
+function eachPair(things, visit) {
+  things.forEach((one, at) => things.slice(at + 1).forEach((other) => visit(one, other)));
 }

@@ -100,14 +100,11 @@ function moveEntry([digest, move]) {
 }
 
 function heading({ at, group }, change, detail) {
-  const details = [format.group(group), detail].filter(Boolean).join(" · ");
-  return h(
-    "span.heading",
-    {},
-    verdict(change),
-    h("span.note", {}, details),
-    h("time.note", { datetime: at }, format.when(at)),
-  );
+  const [place, time] = [format.group(group), h("time.note", { datetime: at }, format.when(at))];
+  return [
+    h("span.heading", {}, verdict(change), h("span.note", {}, detail), time),
+    place !== "" && h("span.note", {}, format.capital(place)),
+  ];
 }
 
 /** `full` is the share that fills a bar. */
