@@ -293,7 +293,7 @@ def test_another_site_reads_nothing_and_its_links_wait_for_a_click(browser, shop
 
 def test_the_demo_replays_the_year_under_the_page(browser, tmp_path):
     with (
-        serving(tmp_path / "data", "--serve", "--pace", 4, command="demo") as address,
+        serving(tmp_path / "data", "--serve", "--pace", 1, command="demo") as address,
         visiting(browser, address) as page,
     ):
         expect(page.get_by_role("group", name="DRY NOODLES/PASTA leads to")).to_be_visible()
