@@ -17,12 +17,13 @@ from basketwatch_stream.cli import (
     serving,
     watching,
 )
-from basketwatch_stream.cli.terminal import printable
+from basketwatch_stream.cli.terminal import prepare_output, printable
 
 BAD_INPUT, FAILED, INTERRUPTED = 2, 1, 130
 
 
 def main() -> None:
+    prepare_output()
     app = App(
         name="basketwatch",
         help="An exact, streaming market-basket miner.",

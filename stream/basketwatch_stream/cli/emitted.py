@@ -6,6 +6,7 @@ from typing import Any
 
 import orjson
 
+from basketwatch_stream.cli.printing import print_json
 from basketwatch_stream.cli.terminal import printable
 
 _MARKS = {"stronger": ("▲", "32"), "weaker": ("▼", "31")}  # with their colours
@@ -13,7 +14,7 @@ _MARKS = {"stronger": ("▲", "32"), "weaker": ("▼", "31")}  # with their colo
 
 def print_emitted(topic: str, message: Mapping[str, Any], format_: str) -> None:
     if format_ == "json":
-        sys.stdout.buffer.write(orjson.dumps(message, option=orjson.OPT_APPEND_NEWLINE))
+        print_json([orjson.dumps(message)])
     elif topic == "rejected":
         print(printable(describe_rejected(message)))
     elif topic == "windows":

@@ -13,7 +13,7 @@ from basketwatch.errors import InputError
 from basketwatch.files import FileOptions
 from basketwatch.messages import Row
 from basketwatch_stream.cli.options import Reading
-from basketwatch_stream.cli.terminal import announce_compiling, note, prepare_output, printable
+from basketwatch_stream.cli.terminal import announce_compiling, note, printable
 
 if TYPE_CHECKING:
     from basketwatch.files.guessing.proposal import Proposal
@@ -36,7 +36,6 @@ def init(
     from basketwatch_stream.cli.emitted import describe_rejected
     from basketwatch_stream.cli.printing import print_table
 
-    prepare_output()
     announce_compiling()
     if config.exists() and file.exists() and config.samefile(file):
         raise InputError(f"{config} is the export itself; give --config another name")

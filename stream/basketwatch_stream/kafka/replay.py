@@ -8,13 +8,11 @@ from itertools import islice
 from typing import Any
 
 from basketwatch_stream.kafka.cluster import Cluster, in_time
-from basketwatch_stream.kafka.feed import Feed, Outgoing, with_id
+from basketwatch_stream.kafka.feed import Feed, Outgoing
 from basketwatch_stream.kafka.output import send_rejected
 
 _ROUND = 20_000  # messages that are acknowledged before the next go, which keeps partitions in step
 _TICK_SECONDS = 0.02
-
-_with_id = with_id
 
 
 async def produce(

@@ -14,7 +14,7 @@ from basketwatch.blocks.batch import Batch, Origin
 from basketwatch.blocks.decoder import UNMATCHED, Decoder
 from basketwatch.store import wall_clock_us
 from basketwatch_stream.kafka.cluster import Cluster, in_time
-from basketwatch_stream.kafka.replay import _with_id
+from basketwatch_stream.kafka.feed import with_id
 from basketwatch_stream.kafka.shared_settings import adopt_settings
 
 _GONE = "Kafka no longer has the original; mend its value from `watch rejected`, and `send` that"
@@ -37,7 +37,7 @@ async def resend_rejected(cluster: Cluster, dry_run: bool) -> tuple[int, Counter
             places = {origin.place(offset): value for offset, value in values.items() if value}
             sent += len(places)
             if not dry_run:
-                named = ((p, _with_id(value, settings.input.id, p)) for p, value in places.items())
+                named = ((p, with_id(value, settings.input.id, p)) for p, value in places.items())
                 await cluster.send("baskets", named)
         left[_GONE] += len(offsets)
     return sent, +left
