@@ -30,7 +30,7 @@ from basketwatch.blocks.records import (
 )
 from basketwatch.blocks.rejection import paths_read, reject
 from basketwatch.blocks.segment import Labels, Void
-from basketwatch.blocks.times import instant_us, iso, version_number
+from basketwatch.blocks.times import instant_us, iso, version_number, whole_epochs_us
 from basketwatch.durations import DAY_US
 from basketwatch.errors import InputError
 from basketwatch.messages import Rejected
@@ -110,7 +110,11 @@ class Decoder:
             path = " and ".join(path)
         if not self._needs_times:
             values = [0 if value is ABSENT else value for value in values]
-        times_us = np.array(columns.convert(path, partial(instant_us, zone), values, 0), np.int64)
+        times_us = whole_epochs_us(values)
+        if times_us is None:
+            times_us = np.array(
+                columns.convert(path, partial(instant_us, zone), values, 0), np.int64
+            )
 
         limits = [(times_us > now_us + DAY_US, "more than a day ahead of the clock")]
         if kept_from is not None:

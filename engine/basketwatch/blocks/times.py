@@ -1,12 +1,16 @@
 """Instants as users write them, and as basketwatch keeps them: microseconds since 1970."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, tzinfo
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from basketwatch.blocks.fields import ABSENT, optional_text
 from basketwatch.durations import SECOND_US
 from basketwatch.errors import InputError, shown
+
+if TYPE_CHECKING:
+    from basketwatch.mining.jit import Ints
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECONDS_FROM, _MICROSECONDS_FROM, _NANOSECONDS_FROM = 10**11, 10**14, 10**17
@@ -41,6 +45,16 @@ def instant_us(zone: tzinfo, value: Any) -> int:
     if not _EARLIEST_US <= time_us < _LATEST_US:
         raise InputError(f"{shown(value)} is not between the years 1900 and 9000")
     return time_us
+
+
+def whole_epochs_us(values: Sequence[Any]) -> "Ints | None":
+    """As `instant_us` of each, if all are plain epoch seconds or milliseconds."""
+    import numpy as np
+
+    if set(map(type, values)) != {int} or not 0 <= min(values) <= max(values) < _MICROSECONDS_FROM:
+        return None
+    numbers = np.array(values, np.int64)
+    return numbers * np.where(numbers >= _MILLISECONDS_FROM, 1000, SECOND_US)
 
 
 def version_number(zone: tzinfo, value: object) -> int:

@@ -31,7 +31,7 @@ class _Items(NamedTuple):
 class CodedBatch(Batch):
     """Messages whose lists of items are empty. It is of use until the next batch is read."""
 
-    items: Future[_Items]  # coded on another core while the messages are decoded
+    items: Future[_Items | None]  # coded on another core while the messages are decoded
     whole: Callable[[], Batch]
 
     def decoded(self, decode: Callable[[Batch], "Decoded"], known: "Vocabulary[str]") -> "Decoded":
@@ -39,7 +39,10 @@ class CodedBatch(Batch):
         from basketwatch.blocks.decoder import MAX_BASKET_ITEMS
         from basketwatch.mining.rows import Rows, starts_of
 
-        decoded, (lengths, codes, labels) = decode(self), self.items.result()
+        decoded, items = decode(self), self.items.result()
+        if items is None:
+            return decode(self.whole())
+        lengths, codes, labels = items
         longest_label = max(map(len, labels), default=0)
         if decoded.rejected or lengths.max() > MAX_BASKET_ITEMS or longest_label > MAX_LABEL_LENGTH:
             return decode(self.whole())  # which says why, and keeps the rejected messages
@@ -83,15 +86,15 @@ def _portions(scratch: Scratch) -> list[str]:
     ]
 
 
-def _items(scratch: Scratch, chosen: str, settings: Settings) -> _Items:
+def _items(scratch: Scratch, chosen: str, settings: Settings) -> _Items | None:
+    """Hashes are much quicker to fetch than text. None if two names have the same one."""
     kept = "items"
     if excluded := settings.input.exclude:
         kept = f"[item for item in items if item not in {text_list(map(str, excluded))}]"
-    scratch.run(f"""
-        create or replace temp table names as select distinct unnest({kept}) as name {chosen};
-        drop type if exists label;
-        create type label as enum (select name from names order by rowid)""")
-    (codes,) = scratch.arrays(f"select enum_code(unnest({kept})::label)::uinteger {chosen}")
+    (hashes,) = scratch.arrays(f"select hash(unnest({kept})) {chosen}")
     (lengths,) = scratch.arrays(f"select len({kept}) {chosen}")
-    (labels,) = scratch.arrays("select name from names order by rowid")
-    return _Items(lengths, codes, labels.tolist())
+    known, labels = scratch.arrays(f"""select hash(name) as hashed, name
+        from (select distinct unnest({kept}) as name {chosen}) order by hashed""")
+    if (known[1:] == known[:-1]).any():
+        return None
+    return _Items(lengths, known.searchsorted(hashes).astype("uint32"), labels.tolist())

@@ -43,7 +43,7 @@ def encoding_of(sample: bytes, candidates: Sequence[str]) -> str | None:
 def table_encoding(path: Path, warn: Warn) -> str | None:
     """Any one-byte encoding passes for Windows-1252, so the user is shown what it gave."""
     sample = telling_lines(path, search=True)
-    encoding = encoding_of(sample, (*UNICODE, WESTERN))
+    encoding = encoding_of(sample, (*UNICODE, WESTERN)) if sample else None
     if encoding == WESTERN:
         words = re.findall(r"[^\x00-\x40|]+", sample.decode(encoding))
         example = next((word for word in words if not word.isascii()), "")

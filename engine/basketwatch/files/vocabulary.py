@@ -106,10 +106,12 @@ class Vocabulary:
 
     def header_in(self, rows: Sequence[Sequence[str]]) -> int | None:
         """Which row names the columns. Below the first, one familiar word is not proof enough."""
-        named = [at for at, row in enumerate(rows) if self.item_columns(row)]
-        for at in named:
-            if self.names_a_sale(rows[at]):
-                return at
+        named = []
+        for at, row in enumerate(rows):
+            if self.item_columns(row):
+                if self.names_a_sale(row):
+                    return at
+                named.append(at)
         first = next(at for at, row in enumerate(rows) if any(row))
         return named[0] if named and (self.item.required or named[0] == first) else None
 
