@@ -4,7 +4,7 @@ import asyncio
 import threading
 from collections.abc import AsyncGenerator, Coroutine, Iterator, Mapping
 from concurrent.futures import CancelledError, Future
-from contextlib import AsyncExitStack, contextmanager
+from contextlib import AsyncExitStack, aclosing, contextmanager
 from pathlib import Path
 from typing import Any, Generic, Self, TypeVar, cast
 
@@ -16,6 +16,7 @@ from basketwatch.errors import InputError
 from basketwatch.messages import Alert, Answer, Digest, Window
 from basketwatch.settings import read_config
 from basketwatch_stream.kafka import remote
+from basketwatch_stream.kafka.asker import Asker
 from basketwatch_stream.kafka.cluster import Cluster, ClusterError
 from basketwatch_stream.kafka.remote import Place
 
@@ -59,6 +60,8 @@ class AsyncClient:
     async def __aenter__(self) -> Self:
         connection = remote.connection(self._broker, self._config)
         self._cluster = await self._opened.enter_async_context(connection)
+        asker = Asker(self._cluster, self._timeout_s)
+        self._asker = await self._opened.enter_async_context(aclosing(asker))
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -70,8 +73,8 @@ class AsyncClient:
     async def ask(self, request: Mapping[str, Any] | None = None, **fields: Any) -> Answer:
         """The whole answer to a request, given as a dict or as keywords."""
         checked = msgspec.to_builtins(parse_request({**(request or {}), **fields}))
-        with self._connected() as cluster:
-            return cast(Answer, await remote.ask(cluster, checked, self._timeout_s))
+        with self._connected():
+            return cast(Answer, await self._asker.ask(checked))
 
     async def alerts(
         self, *, from_start: bool = False, follow: bool = True, name: str | None = None

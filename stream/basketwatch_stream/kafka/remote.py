@@ -1,23 +1,21 @@
-"""Asks a running worker, and reads what it has emitted."""
+"""A deployment as its users reach it: connecting, asking and subscribing."""
 
 import asyncio
 import logging
-import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager
 from typing import Any, NamedTuple, TypeVar
 
 import orjson
-from aiokafka import AIOKafkaConsumer
 
-from basketwatch.errors import InputError
 from basketwatch.messages import LISTS_BY_TOPIC
 from basketwatch.settings import resolve_settings
-from basketwatch_stream.kafka.cluster import Cluster, ClusterError, connect, in_time
+from basketwatch_stream.kafka.asker import Asker
+from basketwatch_stream.kafka.cluster import Cluster, connect, in_time
 from basketwatch_stream.kafka.parts import Assembler
+from basketwatch_stream.kafka.reading import reading, skip_to_end
 
 Value = TypeVar("Value")
-_STARTUP_SECONDS = 10
 
 
 class Place(NamedTuple):
@@ -49,33 +47,9 @@ def run(
 
 
 async def ask(cluster: Cluster, request: Mapping[str, Any], timeout_s: float) -> dict[str, Any]:
-    """The whole answer. The request gets a fresh id, so that no other answer is taken for it."""
-    id_, assembler, answer = uuid.uuid4().hex, Assembler(["rows"]), None
-    async with _reading(cluster, await _answering_role(cluster, request)) as consumer:
-        await _skip_to_end(cluster, consumer)
-        await cluster.send("queries", [(id_, orjson.dumps({**request, "id": id_}))])
-        try:
-            async with asyncio.timeout(timeout_s) as deadline:
-                while answer is None:
-                    record = await consumer.getone()
-                    if record.key == id_.encode():
-                        deadline.reschedule(asyncio.get_running_loop().time() + timeout_s)
-                        answer = assembler.add(orjson.loads(record.value))
-        except TimeoutError:
-            raise ClusterError(
-                f"no worker answered within {timeout_s:g} s; start one, or give a longer timeout"
-            ) from None
-    if answer["status"] == "error":
-        raise InputError(answer["error"])
-    return {**answer, "id": request.get("id")}
-
-
-async def _answering_role(cluster: Cluster, request: Mapping[str, Any]) -> str:
-    """A worker refuses any other `reply_to`, and says why on the answers topic."""
-    topic = request.get("reply_to") or ""
-    if topic.startswith(f"{cluster.topic('answers')}.") and topic in await cluster.topics():
-        return str(topic.removeprefix(f"{cluster.settings.prefix}."))
-    return "answers"
+    """The whole answer, for a caller that has only one request."""
+    async with aclosing(Asker(cluster, timeout_s)) as asker:
+        return await asker.ask(request)
 
 
 async def watch(
@@ -92,11 +66,11 @@ async def subscription(
     cluster: Cluster, role: str, place: Place
 ) -> AsyncIterator[AsyncIterator[dict[str, Any]]]:
     """A topic's messages, whole and without repeats. Where they start is settled on entry."""
-    async with _reading(cluster, role, place.group) as consumer:
+    async with reading(cluster, role, place.group) as consumer:
         partitions = list(consumer.assignment())
         kept = [await consumer.committed(each) for each in partitions] if place.group else [None]
         if not place.from_start and None in kept:
-            await _skip_to_end(cluster, consumer)
+            await skip_to_end(cluster, consumer)
             if place.group:
                 await _keep_place(consumer, {p: await consumer.position(p) for p in partitions})
         ends = await cluster.offsets(partitions, at_end=True)
@@ -117,33 +91,3 @@ async def _messages(
 
 async def _keep_place(consumer: Any, offsets: Mapping[Any, int]) -> None:
     await in_time(consumer.commit(offsets), "keep a subscriber's place")
-
-
-async def _skip_to_end(cluster: Cluster, consumer: Any) -> None:
-    for partition, end in (await cluster.offsets(list(consumer.assignment()), at_end=True)).items():
-        consumer.seek(partition, end)
-
-
-@asynccontextmanager
-async def _reading(cluster: Cluster, role: str, group: str | None = None) -> AsyncIterator[Any]:
-    """A consumer that ends with its task, since a client's connection outlives many of those."""
-    await _wait_for_topic(cluster, role)
-    consumer = AIOKafkaConsumer(
-        **cluster.consumer_options(), group_id=group, max_partition_fetch_bytes=8 << 20
-    )
-    try:
-        await in_time(consumer.start(), "take a consumer")
-        consumer.assign(await cluster.partitions(role))
-        yield consumer
-    finally:
-        await consumer.stop()
-
-
-async def _wait_for_topic(cluster: Cluster, role: str) -> None:
-    for _ in range(_STARTUP_SECONDS * 5):
-        if await cluster.has_topic(role):
-            return
-        await asyncio.sleep(0.2)  # a worker may be creating it
-    raise InputError(
-        f"there is no topic {cluster.topic(role)}; start a worker, or check [kafka] prefix"
-    )

@@ -1,0 +1,43 @@
+"""A client's consumers of the topics that workers write to."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from aiokafka import AIOKafkaConsumer
+
+from basketwatch.errors import InputError
+from basketwatch_stream.kafka.cluster import Cluster, in_time
+
+_STARTUP_SECONDS = 10
+
+
+@asynccontextmanager
+async def reading(cluster: Cluster, role: str, group: str | None = None) -> AsyncIterator[Any]:
+    """A consumer that ends with its task, since a client's connection outlives many of those."""
+    await _wait_for_topic(cluster, role)
+    consumer = AIOKafkaConsumer(
+        **cluster.consumer_options(), group_id=group, max_partition_fetch_bytes=8 << 20
+    )
+    try:
+        await in_time(consumer.start(), "take a consumer")
+        consumer.assign(await cluster.partitions(role))
+        yield consumer
+    finally:
+        await consumer.stop()
+
+
+async def skip_to_end(cluster: Cluster, consumer: Any) -> None:
+    for partition, end in (await cluster.offsets(list(consumer.assignment()), at_end=True)).items():
+        consumer.seek(partition, end)
+
+
+async def _wait_for_topic(cluster: Cluster, role: str) -> None:
+    for _ in range(_STARTUP_SECONDS * 5):
+        if await cluster.has_topic(role):
+            return
+        await asyncio.sleep(0.2)  # a worker may be creating it
+    raise InputError(
+        f"there is no topic {cluster.topic(role)}; start a worker, or check [kafka] prefix"
+    )
