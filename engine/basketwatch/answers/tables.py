@@ -3,12 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from basketwatch.answers.label_order import Labelled
 from basketwatch.answers.request import ASCENDING_MEASURES, ITEMSET_MEASURES, RULE_MEASURES
 from basketwatch.mining.jit import Ints
 from basketwatch.mining.rows import Itemsets, Rows, compact
@@ -20,8 +20,9 @@ Columns = dict[str, list[Any]]
 def plain(values: NDArray[Any]) -> list[Any]:
     """Python's numbers, with None for what JSON cannot hold."""
     numbers: list[Any] = values.tolist()
-    for at in np.flatnonzero(~np.isfinite(values)).tolist():
-        numbers[at] = None
+    if values.dtype.kind == "f":
+        for at in (~np.isfinite(values)).nonzero()[0].tolist():
+            numbers[at] = None
     return numbers
 
 
@@ -80,51 +81,27 @@ class PatternTable(Table):
     def measure_names(self) -> Sequence[str]: ...
 
     def columns(self, chosen: Ints) -> Columns:
-        lists = self.item_lists(chosen).items()
-        columns = {name: self._named(rows.take(shown)) for name, (rows, shown) in lists}
+        columns: Columns = {
+            name: Labelled.of(rows.take(shown), self.labels).lists()
+            for name, (rows, shown) in self.item_lists(chosen).items()
+        }
         return columns | {name: plain(self.measure(name, chosen)) for name in self.measure_names()}
 
     def order(self, sort: str, top: int | None) -> Ints:
         """Each key narrows the rows down before the next, which is dearer, is worked out."""
-        chosen, keys = np.arange(self.size), []
-        tied, wanted = np.ones(self.size, np.bool_), top or self.size
-        for name in (None, *self.item_lists(chosen[:0])):
-            if name is None:
-                keys.append(self.measure(sort, chosen) * (1 if sort in ASCENDING_MEASURES else -1))
-            else:
-                keys.append(self._ranks(*self.item_lists(chosen)[name]))
-            if wanted < np.count_nonzero(tied):
-                last = np.partition(keys[-1][tied], wanted - 1)[wanted - 1]
-                wanted -= int(np.count_nonzero(tied & (keys[-1] < last)))
-                kept = ~tied | (keys[-1] <= last)
-                tied = (tied & (keys[-1] == last))[kept]
+        chosen = np.arange(self.size)
+        keys = [self.measure(sort, chosen) * (1 if sort in ASCENDING_MEASURES else -1)]
+        for name in self.item_lists(chosen[:0]):
+            if top and 2 * top < chosen.size:
+                kept = _contenders(keys, top)
                 chosen, keys = chosen[kept], [key[kept] for key in keys]
+            keys.append(self._sort_keys(*self.item_lists(chosen)[name]))
         return chosen[np.lexsort(keys[::-1])[:top]]
 
-    def _ranks(self, rows: Rows, shown: Ints) -> Ints:
-        """The place of each shown row in the order of their labels."""
+    def _sort_keys(self, rows: Rows, shown: Ints) -> Ints:
+        """Numbers that put the shown rows in the order of their labels."""
         distinct, places = compact(shown.astype(np.uint32))
-        ranks = np.empty(distinct.size, np.int64)
-        in_order = self._in_label_order(rows.take(distinct.astype(np.int64)))[0].order()
-        ranks[in_order] = np.arange(distinct.size)
-        return ranks[places]
-
-    def _in_label_order(self, rows: Rows) -> tuple[Rows, list[Any]]:
-        """The rows with their items sorted, as places in a sorted list of labels."""
-        codes, places = compact(rows.items)
-        labels = [self.labels[code] for code in codes.tolist()]
-        try:
-            order = sorted(range(len(labels)), key=labels.__getitem__)
-        except TypeError:  # Python objects of types that do not compare
-            order = sorted(range(len(labels)), key=lambda at: _mixed_key(labels[at]))
-        ranks = np.empty(len(order), np.uint32)
-        ranks[order] = np.arange(len(order))
-        return Rows(rows.starts, ranks[places]).sorted_items(), [labels[at] for at in order]
-
-    def _named(self, rows: Rows) -> list[Any]:
-        rows, labels = self._in_label_order(rows)
-        items = list(map(labels.__getitem__, rows.items.tolist()))
-        return [items[first:end] for first, end in pairwise(rows.starts.tolist())]
+        return Labelled.of(rows.take(distinct.astype(np.int64)), self.labels).sort_keys()[places]
 
 
 @dataclass(frozen=True)
@@ -200,5 +177,12 @@ class RuleTable(PatternTable):
                 return conviction
 
 
-def _mixed_key(label: Any) -> tuple[str, Any]:
-    return type(label).__name__, label if isinstance(label, int | float | str) else repr(label)
+def _contenders(keys: Sequence[NDArray[Any]], top: int) -> Ints:
+    """The first `top` rows by some keys, and those that tie with the last of them."""
+    ahead, tied = [], np.arange(keys[0].size)
+    for key in keys:
+        values = key[tied]
+        last = np.sort(values)[top - 1]  # np.partition is slower where most values are equal
+        ahead.append(tied[values < last])
+        tied, top = tied[values == last], top - ahead[-1].size
+    return np.concatenate([*ahead, tied])

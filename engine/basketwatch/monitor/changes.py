@@ -1,5 +1,6 @@
 """Tests which rules changed between a recent period and the baseline before it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import NamedTuple
@@ -9,13 +10,17 @@ import numpy as np
 from basketwatch.answers.differences import Rate
 from basketwatch.mining.jit import Floats, Ints
 from basketwatch.mining.rows import Rows
-from basketwatch.mining.rules import RuleSearch, derive_rules, union_of
+from basketwatch.mining.rules import Rules, RuleSearch, derive_rules, union_of
 from basketwatch.mining.significance import fisher, q_values
-from basketwatch.settings import MonitorSettings
+from basketwatch.monitor.screening import contenders
 from basketwatch.swmax.swmax import SWMax
 
 # In a thin window every subset of every basket is frequent. Testing those would drown the rest.
 LEAST_TESTED_COUNT = 5
+
+
+def tested_rules(period: SWMax, confidence: float) -> Rules:
+    return derive_rules(period.frequent(LEAST_TESTED_COUNT), RuleSearch(confidence))
 
 
 class Shift(NamedTuple):
@@ -37,14 +42,13 @@ class Changes:
     fdr: float
 
     @classmethod
-    def between(cls, recent: SWMax, baseline: SWMax, settings: MonitorSettings) -> "Changes":
-        wanted = RuleSearch(settings.confidence)
-        found = [
-            derive_rules(each.frequent(LEAST_TESTED_COUNT), wanted) for each in (recent, baseline)
-        ]
+    def between(
+        cls, recent: SWMax, baseline: SWMax, found: Sequence[Rules], fdr: float
+    ) -> "Changes":
+        """`found` has the `tested_rules` of each period."""
         itemsets, rules = union_of(found, with_single_items=True)
         counts = recent.count(itemsets), baseline.count(itemsets)
-        return cls(itemsets, rules, counts, (recent.baskets, baseline.baskets), settings.fdr)
+        return cls(itemsets, rules, counts, (recent.baskets, baseline.baskets), fdr)
 
     def confidences(self) -> list[Rate]:
         return [Rate(counts[self.rules[0]], counts[self.rules[1]]) for counts in self.counts]
@@ -73,9 +77,9 @@ class Changes:
 def _shifts(fdr: float, now: Rate, before: Rate) -> list[Shift]:
     tests = np.flatnonzero((now.tries > 0) & (before.tries > 0))
     now, before = now.take(tests), before.take(tests)
-    found = q_values(fisher(*now, *before, two_sided=True, exact_below=fdr))
+    p_values, chosen = np.ones(tests.size), contenders(now, before, fdr)
+    p_values[chosen] = fisher(*now.take(chosen), *before.take(chosen), two_sided=True)
+    found = q_values(p_values)
     rose = now.hits * before.tries > before.hits * now.tries
-    return [
-        Shift(int(tests[at]), bool(rose[at]), float(found[at]))
-        for at in np.flatnonzero(found <= fdr)
-    ]
+    significant = found <= fdr
+    return list(map(Shift, *(column[significant].tolist() for column in (tests, rose, found))))

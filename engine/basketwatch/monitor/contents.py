@@ -9,7 +9,9 @@ from basketwatch.answers.result import Result
 from basketwatch.answers.tables import ItemsetTable, RuleTable, Table
 from basketwatch.errors import TooCostlyError
 from basketwatch.mining.index import MISSING, index_rows
-from basketwatch.mining.rules import RuleSearch, derive_rules
+from basketwatch.mining.jit import Ints
+from basketwatch.mining.rules import Rules, RuleSearch, derive_rules
+from basketwatch.mining.thresholds import small_ratio
 from basketwatch.settings import MonitorSettings
 from basketwatch.swmax.swmax import SWMax
 
@@ -27,7 +29,11 @@ def window_rules(window: SWMax, settings: MonitorSettings, labels: Sequence[str]
 
 
 def window_contents(
-    window: SWMax, labels: Sequence[str], rules: WindowRules, previous: WindowRules, top: int | str
+    window: SWMax,
+    labels: Sequence[str],
+    rules: WindowRules,
+    previous: WindowRules,
+    settings: MonitorSettings,
 ) -> dict[str, Any]:
     """The counts and lists. A list that is too costly is empty, and has no total."""
     tables: dict[str, Table | TooCostlyError] = {}
@@ -37,31 +43,47 @@ def window_contents(
         tables["maximal"] = error
     tables["rules"] = rules
     if isinstance(rules, RuleTable) and isinstance(previous, RuleTable):
-        tables["entered"], tables["left"] = _crossings(rules, previous)
+        tables["entered"], tables["left"] = _crossings(rules, previous, settings.confidence)
     else:
         tables["entered"] = tables["left"] = previous if isinstance(rules, RuleTable) else rules
 
     contents: dict[str, Any] = {"baskets": window.baskets, "min_count": window.min_count}
     for name, table in tables.items():
-        if (
-            isinstance(table, Table)
-            and min(table.size, top if isinstance(top, int) else table.size) > MAX_LISTED
-        ):
-            table = TooCostlyError(
-                f"there are more than {MAX_LISTED:,}; lower top or raise the support"
-            )
+        table = _if_listable(table, settings.top)
         if isinstance(table, TooCostlyError):
             contents |= {name: [], f"{name}_total": None}
             contents.setdefault("error", f"{name} could not be listed: {table}")
         else:
-            rows = Result(table, 0, 0, top=top).rows() if table.size else []
+            rows = Result(table, 0, 0, top=settings.top).rows() if table.size else []
             contents |= {name: rows, f"{name}_total": table.size}
     return contents
 
 
-def _crossings(current: RuleTable, previous: RuleTable) -> tuple[RuleTable, RuleTable]:
+def _if_listable(table: Table | TooCostlyError, top: int | str) -> Table | TooCostlyError:
+    few_wanted = isinstance(top, int) and top <= MAX_LISTED
+    if isinstance(table, Table) and table.size > MAX_LISTED and not few_wanted:
+        return TooCostlyError(f"there are more than {MAX_LISTED:,}; lower top or raise the support")
+    return table
+
+
+def _crossings(
+    current: RuleTable, previous: RuleTable, confidence: float
+) -> tuple[RuleTable, RuleTable]:
     """The rules that entered, and those that left, with the counts that they last had."""
-    places = index_rows(previous.rules.keys()).find(current.rules.keys())
-    entered = np.flatnonzero(places == MISSING)
-    left = np.delete(np.arange(previous.size), places[places != MISSING])
-    return current.take(entered), previous.take(left)
+    now, before = current.rules.itemsets, previous.rules.itemsets
+    places = index_rows(before.rows).find(now.rows)
+    shared = np.flatnonzero(places != MISSING)
+    counts_before, counts_now = np.zeros_like(now.counts), np.zeros_like(before.counts)
+    counts_before[shared] = before.counts[places[shared]]
+    counts_now[places[shared]] = now.counts[shared]
+    return (
+        current.take(_failing(current.rules, counts_before, confidence)),
+        previous.take(_failing(previous.rules, counts_now, confidence)),
+    )
+
+
+def _failing(rules: Rules, counts: Ints, confidence: float) -> Ints:
+    """Those that do not hold by another window's counts, which are 0 for what is not frequent."""
+    numerator, denominator = small_ratio(confidence)
+    hits, tries = counts[rules.whole], counts[rules.antecedent]
+    return np.flatnonzero((hits == 0) | (hits * denominator < tries * numerator))

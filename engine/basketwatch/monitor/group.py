@@ -3,13 +3,17 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from basketwatch.answers.tables import RuleTable
 from basketwatch.durations import duration_us, intervals_in, longest_us
 from basketwatch.errors import TooCostlyError
 from basketwatch.messages import Sensitivity
-from basketwatch.monitor.changes import Changes
+from basketwatch.mining.rules import Rules
+from basketwatch.monitor.baselines import ComingBaselines
+from basketwatch.monitor.changes import LEAST_TESTED_COUNT, Changes, tested_rules
 from basketwatch.monitor.contents import WindowRules, window_contents, window_rules
 from basketwatch.monitor.track import Panes, Track
 from basketwatch.settings import BlockSettings, MonitorSettings
+from basketwatch.swmax.swmax import SWMax
 
 _LARGEST_USEFUL_CHANGE = 0.3
 
@@ -45,6 +49,7 @@ class Group:
         self._recent = self.window if same else Track(settings, lengths.recent)
         self._baseline = Track(settings, lengths.baseline)
         self._rules: dict[int, WindowRules] = {}  # by end: as last sent, for `entered` and `left`
+        self._coming = ComingBaselines()
 
     def contents(
         self, end: int, panes: Panes, before: int, earlier: Callable[[], Panes]
@@ -58,29 +63,48 @@ class Group:
         self._rules = {
             at: each
             for at, each in ((before, previous), (end, rules))
-            if isinstance(each, TooCostlyError) or window.worth_keeping(each.size)
+            if isinstance(each, TooCostlyError) or each.size <= window.rows_worth_keeping
         }
-        return window_contents(window, self._labels, rules, previous, settings.top)
+        return window_contents(window, self._labels, rules, previous, settings)
 
-    def changes(self, end: int, panes: Panes, since: int) -> tuple[Changes | None, Sensitivity]:
-        """What there is to test, and how well. Nothing is, until a whole baseline has passed."""
+    def changes(
+        self, end: int, panes: Panes, since: int, room_bytes: int
+    ) -> tuple[Changes | None, Sensitivity]:
+        """What there is to test, and how well. Nothing is, until a whole baseline has passed.
+
+        It follows `contents`. Rules that will be tested again may take up `room_bytes`.
+        """
         if not (self._settings.alerts or self._settings.digest):
             return None, {"status": "off", "detectable": None}
         if not self._lengths.baseline:
             return None, {"status": "too short a keep", "detectable": None}
-        changes = None
         start = end - self._lengths.recent - self._lengths.baseline
-        if since <= start:
-            recent = self._recent.at(end, panes)
-            baseline = self._baseline.at(end - self._lengths.recent, panes)
-            try:
-                if recent.baskets and baseline.baskets:
-                    changes = Changes.between(recent, baseline, self._settings)
-            except TooCostlyError:
-                return None, {"status": "too many rules", "detectable": None}
+        try:
+            changes = self._changes(end, panes, room_bytes) if since <= start else None
+        except TooCostlyError:
+            return None, {"status": "too many rules", "detectable": None}
         detectable = changes.detectable() if changes else None
         useful = detectable is not None and detectable <= _LARGEST_USEFUL_CHANGE
         return changes, {
             "status": "watching" if useful else "too little data",
             "detectable": detectable,
         }
+
+    def _changes(self, end: int, panes: Panes, room_bytes: int) -> Changes | None:
+        lengths, settings = self._lengths, self._settings
+        recent = self._recent.at(end, panes)
+        baseline = self._baseline.at(end - lengths.recent, panes)
+        before = self._coming.take(end - lengths.recent, baseline)
+        if not (recent.baskets and baseline.baskets):
+            return None
+        now = self._as_sent(end, recent) or tested_rules(recent, settings.confidence)
+        if lengths.baseline == lengths.recent and lengths.recent % lengths.slide == 0:
+            self._coming.keep(end, recent, now, room_bytes * lengths.slide // lengths.recent)
+        before = before or tested_rules(baseline, settings.confidence)
+        return Changes.between(recent, baseline, [now, before], settings.fdr)
+
+    def _as_sent(self, end: int, recent: SWMax) -> Rules | None:
+        """The window's own rules, if they are the ones to test."""
+        sent = self._rules.get(end)
+        same = self._recent is self.window and recent.min_count >= LEAST_TESTED_COUNT
+        return sent.rules if same and isinstance(sent, RuleTable) else None

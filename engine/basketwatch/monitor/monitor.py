@@ -19,6 +19,7 @@ from basketwatch.relation.relation import Relation
 from basketwatch.relation.selection import Selection
 from basketwatch.settings import MonitorSettings, Settings, titled
 
+_KEPT_RULES_BYTES = 32 << 20  # for all groups together
 _STATED = ("baskets", "min_count", "maximal", "rules", "maximal_total", "rules_total")
 
 
@@ -161,8 +162,9 @@ class Monitor:
         group, panes, before = self._groups[key], self._panes.of(key), self._slide_start(end - 1, 0)
         earlier = partial(self._panes.also, key, range(before - self._lengths.window, before))
         since = self._since.setdefault(key, min(panes, default=end))
+        room_bytes = _KEPT_RULES_BYTES // len(self._groups)
         contents = group.contents(end, panes, before, earlier)
-        changes, contents["alerts"] = group.changes(end, panes, since)
+        changes, contents["alerts"] = group.changes(end, panes, since, room_bytes)
         named = dict(zip(self.settings.by, key, strict=True))
         occasion, news = Occasion(named, end, self._relation.calendar.label(end)), []
         if alerts and changes and self.settings.alerts:

@@ -20,11 +20,13 @@ class GroupPanes:
         self._selection = relation.select(Slice(settings.where))
         self._by = [relation.settings.context_fields.index(field) for field in settings.by]
         self._by_interval: dict[int, dict[Key, Rows]] = {}
+        self._outside: dict[int, dict[Key, Rows]] = {}  # read since the last move, for all groups
         self._span, self._revision = range(0), -1
 
     def move_to(self, span: range) -> set[tuple[int, Key]]:
         """Hold these intervals' panes as they are now. Returns those that are new or changed."""
         relation, changed = self._relation, set()
+        self._outside = {}
         with relation.lock:
             kept = range(max(span.start, self._span.start), min(span.stop, self._span.stop))
             touched = relation.changed_at(kept) > self._revision
@@ -53,11 +55,11 @@ class GroupPanes:
 
     def also(self, key: Key, intervals: range) -> dict[int, Rows]:
         """A group's panes in intervals that need not be held."""
-        found = {
-            each: self._by_interval.get(each, {}) if each in self._span else self.read(each)
-            for each in intervals
-        }
-        return {each: panes[key] for each, panes in found.items() if key in panes}
+        for each in intervals:
+            if each not in self._span and each not in self._outside:
+                self._outside[each] = self.read(each)
+        found = {each: self._by_interval.get(each) or self._outside.get(each) for each in intervals}
+        return {each: panes[key] for each, panes in found.items() if panes and key in panes}
 
     def read(self, interval: int) -> dict[Key, Rows]:
         parts = defaultdict(list)
@@ -70,9 +72,9 @@ class GroupPanes:
         if not self._by:
             return {(): piece.baskets()}
         labels, blocks = self._relation.lookups.contexts(), piece.blocks
+        baskets, ranges = blocks.baskets, piece.pick(blocks.ranges).tolist()  # unpacked once
         members = defaultdict(list)
-        for block in piece.pick(np.arange(blocks.contexts.size)).tolist():
-            context = labels[blocks.contexts[block]]
-            members[tuple(context[field] for field in self._by)].append(block)
-        baskets = blocks.baskets  # unpacked once
-        return {key: baskets.take(blocks.rows_of(np.array(some))) for key, some in members.items()}
+        for context, bounds in zip(piece.column("contexts").tolist(), ranges, strict=True):
+            key = tuple(labels[context][field] for field in self._by)
+            members[key].append(baskets.take(np.arange(*bounds)))
+        return {key: Rows.join(some) for key, some in members.items()}

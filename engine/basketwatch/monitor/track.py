@@ -8,6 +8,7 @@ from basketwatch.swmax.swmax import SWMax
 
 Panes = Mapping[int, Rows]  # by interval, without the empty ones
 _NO_BASKETS = Rows.of([])
+_TRACKED_FROM = 200  # baskets: searching fewer costs less than the two passes do
 
 
 class Track:
@@ -20,7 +21,8 @@ class Track:
         """The window that ends at `end`. It slides there, or is rebuilt if its panes changed."""
         start = end - self._length
         if self._swmax is None or not self._leads_to(self._swmax, range(start, end), panes):
-            self._swmax = SWMax(self._length, self._settings.support, self._settings.max_length)
+            support, max_length = self._settings.support, self._settings.max_length
+            self._swmax = SWMax(self._length, support, max_length, _TRACKED_FROM)
             self._end = min((each for each in panes if start <= each < end), default=end)
         for interval in range(self._end, end):
             self._swmax.slide(panes.get(interval, _NO_BASKETS))

@@ -3,6 +3,7 @@
 docs/algorithms.md says where it differs from the paper, and why.
 """
 
+from contextlib import suppress
 from functools import partial
 from typing import Literal
 
@@ -24,18 +25,31 @@ _LEDGER_ROWS = 200_000
 _LEDGER_COUNTS = 250_000  # rows times panes; or this many for each basket of a full window:
 _COUNTS_A_BASKET = 8
 
+_ONE_SEARCH_ROWS = 20_000  # up to here, maximal itemsets are picked from the frequent ones
+_JOINED_BELOW = 2000  # baskets a pane: thinner ones cost a search more apart than joined
+
 
 class SWMax:
-    """A window of the last `panes` panes. It counts every itemset up to `full_length` items."""
+    """A window of the last `panes` panes. It counts every itemset up to `full_length` items.
 
-    def __init__(self, panes: int, support: float, full_length: int = FIRST_PASS_LENGTH) -> None:
-        self._found: Itemsets | None = None
-        self._frequent: dict[int, Itemsets] = {}  # by minimum count
+    While it holds fewer than `tracked_from` baskets it is searched, and tracks no candidates.
+    """
+
+    def __init__(
+        self,
+        panes: int,
+        support: float,
+        full_length: int = FIRST_PASS_LENGTH,
+        tracked_from: int = 0,
+    ) -> None:
+        self._found: Itemsets | None = None  # by the second pass
+        self._searched: Itemsets | None = None  # every frequent itemset, of any length
         self.last_pid = 0
         self.baskets = 0
         self.panes: dict[int, Pane] = {}  # by PID, without the empty ones
         self._length, self._support, self._full_length = panes, support, full_length
-        self._restart_tracking()
+        self._tracked_from = tracked_from
+        self._track_after(0)
 
     @property
     def min_count(self) -> int:
@@ -51,89 +65,123 @@ class SWMax:
         self.last_pid += 1
         if expired := self.panes.pop(self.last_pid - self._length, None):
             self.baskets -= expired.baskets.size
-        pane = Pane(baskets)
         if baskets.size:
-            self.panes[self.last_pid] = pane
+            self.panes[self.last_pid] = Pane(baskets)
             self.baskets += baskets.size
-        self._found, self._frequent = None, {}
-        a_pane = self.baskets // min(self.last_pid, self._length)
-        affordable = max(_LEDGER_COUNTS // self._length, _COUNTS_A_BASKET * a_pane)
-        self._ledger.max_rows = min(_LEDGER_ROWS, affordable)
-        try:
-            self._first_pass(self._ledger, pane, max(_PANE_CANDIDATES, baskets.size))
-        except (OverBudgetError, TooCostlyError):
-            self._restart_tracking()
+        self._found = self._searched = None
 
     def maximal(self) -> Itemsets:
-        found = self._second_pass()
-        return (
-            self._search(Search("maximal", self.min_count)) if found is None else uncontained(found)
-        )
+        found = self._second_pass() or self._searched
+        return uncontained(found) if found else self._search(Search("maximal", self.min_count))
 
     def frequent(self, floor: int = 1) -> Itemsets:
         """Every frequent itemset of up to `full_length` items, with a count of `floor` or more."""
-        min_count = max(floor, self.min_count)
-        if min_count in self._frequent:
-            return self._frequent[min_count]
-        wanted, found = Search("itemsets", min_count, self._full_length), self._second_pass()
-        found = self._search(wanted) if found is None else wanted.within_length(found)
-        found = found.where(found.counts >= min_count)
-        if self.worth_keeping(found.size):
-            self._frequent[min_count] = found
-        return found
+        wanted = Search("itemsets", max(floor, self.min_count), self._full_length)
+        found = self._second_pass() or self._searched
+        if not found and floor <= self.min_count:
+            found = self._search_any_length()
+        if not found:
+            return self._search(wanted)
+        return found.where(
+            (found.counts >= wanted.min_count) & (found.rows.lengths <= self._full_length)
+        )
 
-    def worth_keeping(self, rows: int) -> bool:
+    @property
+    def rows_worth_keeping(self) -> int:
         """A thin window's results outweigh its baskets many times, and hundreds may be open."""
-        return rows <= _PANE_CANDIDATES + 2 * self.baskets
+        return _PANE_CANDIDATES + 2 * self.baskets
 
     def count(self, itemsets: Rows) -> Ints:
         """The counts of distinct itemsets that will be asked for again. Their items ascend."""
-        if self._tracks_whole_window():
+        if self._first_pass():
             try:
                 return self._ledger.window_counts(itemsets, self.panes)
             except OverBudgetError:
-                self._restart_tracking()
-        joined = Rows.join([pane.baskets for pane in self.panes.values()])
-        return Bitmaps(joined).count(Probe.of(itemsets))
+                self._track_after(self.last_pid)
+        return Bitmaps(Rows.join(self._parts())).count(Probe.of(itemsets))
 
     def candidates(self, length: int) -> tuple[Itemsets, Ints]:
         """C1, C2 or C3, each with its count since its StartPID, and the StartPIDs."""
-        ledger = self._ledger
-        if not self._tracks_whole_window():
-            ledger = Ledger(self._length, self._support, self._ledger.first_pid - 1, MAX_ROWS)
-            for pid in range(ledger.last_pid + 1, self.last_pid + 1):
-                self._first_pass(ledger, self.panes.get(pid, Pane(Rows.of([]))), MAX_ROWS)
+        if self._first_pass():
+            ledger = self._ledger
+        else:
+            ledger = Ledger(self._length, self._support, self._first_pid - 1, MAX_ROWS)
+            for pid in range(self._first_pid, self.last_pid + 1):
+                ledger.slide(self._pane(pid), self._near_candidates(pid, MAX_ROWS))
         places = np.flatnonzero(
             (ledger.start_pid != NO_CANDIDATE) & (ledger.rows.lengths == length)
         )
         counted = Itemsets(ledger.rows.take(places), ledger.counts_since_start(places))
         return counted, ledger.start_pid[places]
 
-    def _first_pass(self, ledger: Ledger, pane: Pane, max_rows: int) -> None:
+    @property
+    def _first_pid(self) -> int:
+        return max(1, self.last_pid - self._length + 1)
+
+    def _pane(self, pid: int) -> Pane:
+        return self.panes.get(pid) or Pane(Rows.of([]))
+
+    def _first_pass(self) -> bool:
+        """Bring the ledger up to the last pane. Returns whether it then covers the window.
+
+        Panes wait for this until they are needed, and the newest is mined first. So a stream of
+        panes that are over the budget costs one failed attempt a window, not one a pane.
+        """
+        if self._untracked_pid >= self._first_pid or self.baskets < self._tracked_from:
+            return False
+        if self._ledger.last_pid < self._first_pid - 1:
+            self._track_after(self._first_pid - 1)
+        waiting = range(self._ledger.last_pid + 1, self.last_pid + 1)
+        near, self._ledger.max_rows = {}, self._affordable_rows()
+        try:
+            for pid in reversed(waiting):
+                budget = max(_PANE_CANDIDATES, self._pane(pid).baskets.size)
+                near[pid] = self._near_candidates(pid, budget)
+            for pid in waiting:
+                self._ledger.slide(self._pane(pid), near.pop(pid))
+        except (OverBudgetError, TooCostlyError):
+            self._track_after(pid)
+            return False
+        return True
+
+    def _affordable_rows(self) -> int:
+        a_pane = self.baskets // max(1, min(self.last_pid, self._length))
+        return min(_LEDGER_ROWS, max(_LEDGER_COUNTS // self._length, _COUNTS_A_BASKET * a_pane))
+
+    def _near_candidates(self, pid: int, max_rows: int) -> Rows:
         """New candidates are the pane's own frequent itemsets, not every triple in its baskets."""
-        min_count = min_count_for(near_support(self._support), pane.baskets.size)
+        baskets = self._pane(pid).baskets
+        min_count = min_count_for(near_support(self._support), baskets.size)
         wanted = Search("itemsets", min_count, FIRST_PASS_LENGTH, max_rows=max_rows)
-        ledger.slide(pane, find_itemsets([pane.baskets], wanted).rows.sorted_items())
+        return find_itemsets([baskets], wanted).rows.sorted_items()
 
     def _second_pass(self) -> Itemsets | None:
-        if self._found is None and self._tracks_whole_window():
+        if self._found is None and self._first_pass():
             ledger = self._ledger
             candidates = ledger.possible(self.min_count)
             count = partial(ledger.window_counts, panes=self.panes)
             try:
                 self._found = second_pass(candidates, count, self.min_count, self._full_length)
             except OverBudgetError:
-                self._restart_tracking()
+                self._track_after(self.last_pid)
         return self._found
 
+    def _search_any_length(self) -> Itemsets | None:
+        """If the frequent itemsets are few, this one search serves `maximal` too."""
+        few = min(_ONE_SEARCH_ROWS, self.rows_worth_keeping)
+        with suppress(TooCostlyError):
+            self._searched = self._search(Search("itemsets", self.min_count, max_rows=few))
+        return self._searched
+
     def _search(self, wanted: Search) -> Itemsets:
-        return find_itemsets([pane.baskets for pane in self.panes.values()], wanted)
+        return find_itemsets(self._parts(), wanted)
 
-    def _tracks_whole_window(self) -> bool:
-        return self._untracked_pid < self._ledger.first_pid
+    def _parts(self) -> list[Rows]:
+        parts = [pane.baskets for pane in self.panes.values()]
+        return [Rows.join(parts)] if self.baskets < _JOINED_BELOW * len(parts) else parts
 
-    def _restart_tracking(self) -> None:
-        """Track from the next pane on. That is enough again once the earlier ones have expired."""
-        self._ledger = Ledger(self._length, self._support, self.last_pid, _LEDGER_ROWS)
-        self._untracked_pid = self.last_pid
+    def _track_after(self, pid: int) -> None:
+        """Start the ledger anew. It is enough again once the panes up to `pid` have expired."""
+        self._ledger = Ledger(self._length, self._support, pid, _LEDGER_ROWS)
+        self._untracked_pid = pid
         self._found = None
