@@ -1,0 +1,26 @@
+"""The settings file: its sections, defaults and checks."""
+
+from basketwatch.settings.baskets import BlockSettings, InputSettings
+from basketwatch.settings.kafka import KafkaSettings, SecuritySettings
+from basketwatch.settings.lookups import CatalogueSettings, LookupSettings, StoresSettings
+from basketwatch.settings.monitors import MAX_PANES, MonitorSettings, WatchedRule
+from basketwatch.settings.reading import read_config, resolve_settings
+from basketwatch.settings.whole import Settings, check_layout, titled
+
+__all__ = [
+    "MAX_PANES",
+    "BlockSettings",
+    "CatalogueSettings",
+    "InputSettings",
+    "KafkaSettings",
+    "LookupSettings",
+    "MonitorSettings",
+    "SecuritySettings",
+    "Settings",
+    "StoresSettings",
+    "WatchedRule",
+    "check_layout",
+    "read_config",
+    "resolve_settings",
+    "titled",
+]
