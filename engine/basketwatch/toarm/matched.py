@@ -38,6 +38,11 @@ class _ScanInstead(Exception):
     """Its argument is the reason."""
 
 
+def _check_memory(needed: int, limit: int) -> None:
+    if needed > limit:
+        raise _ScanInstead("the tuples' patterns would need too much memory")
+
+
 def item_text(item: Any) -> str:
     try:
         return text(item)
@@ -101,7 +106,8 @@ class Matched(Source):
             self._with_thin_blocks_mined(min_count) if self._strategy == "auto" else self.pieces
         )
         patterns = int(np.concatenate([piece.column("pattern_counts") for piece in pieces]).sum())
-        self._check_cost(patterns * _GATHER_A_PATTERN, patterns > _MAX_GATHERED)
+        _check_memory(patterns, _MAX_GATHERED)
+        self._check_time(patterns * _GATHER_A_PATTERN)
         tuples = self._numbering.stored(pieces)
         if phases.hidden_count(tuples) >= min_count:
             raise _ScanInstead("the tuples' minimum counts are too high to hold every answer")
@@ -109,10 +115,10 @@ class Matched(Source):
         candidates = phases.generate_candidates(tuples, min_count)
         reduced = phases.reduce_candidates(candidates, min_count)
         accepted, remaining = (int(np.count_nonzero(flags)) for flags in reduced)
-        self._check_cost(0, remaining * tuples.baskets.size > _MAX_RESCANS)
+        _check_memory(remaining * tuples.baskets.size, _MAX_RESCANS)
         missing = phases.missing_from(tuples, candidates, reduced.remaining)
         rescans = missing.sum(axis=1)
-        self._check_cost(rescans @ (_RESCAN_A_BLOCK + _RESCAN_A_BASKET * tuples.baskets), False)
+        self._check_time(rescans @ (_RESCAN_A_BLOCK + _RESCAN_A_BASKET * tuples.baskets))
         counts, unsettled = candidates.appearing.copy(), candidates.patterns[reduced.remaining]
         if remaining:
             itemsets = tuples.itemsets.take(unsettled)
@@ -150,9 +156,7 @@ class Matched(Source):
         baskets = Rows.join([piece.baskets() for piece in thin])
         return [*good, Piece(Blocks.single(baskets, mine_block(baskets, room)))]
 
-    def _check_cost(self, cost_ns: float, too_large: bool) -> None:
-        if too_large:
-            raise _ScanInstead("the tuples' patterns would need too much memory")
+    def _check_time(self, cost_ns: float) -> None:
         if self._strategy == "auto" and cost_ns > _SCAN_AN_ITEM * self._items:
             raise _ScanInstead("searching the baskets costs less than using their patterns")
 
