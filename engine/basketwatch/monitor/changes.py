@@ -10,17 +10,13 @@ import numpy as np
 from basketwatch.answers.differences import Rate
 from basketwatch.mining.jit import Floats, Ints
 from basketwatch.mining.rows import Rows
-from basketwatch.mining.rules import Rules, RuleSearch, derive_rules, union_of
+from basketwatch.mining.rules import Rules, union_of
 from basketwatch.mining.significance import fisher, q_values
 from basketwatch.monitor.screening import contenders
 from basketwatch.swmax.swmax import SWMax
 
 # In a thin window every subset of every basket is frequent. Testing those would drown the rest.
 LEAST_TESTED_COUNT = 5
-
-
-def tested_rules(period: SWMax, confidence: float) -> Rules:
-    return derive_rules(period.frequent(LEAST_TESTED_COUNT), RuleSearch(confidence))
 
 
 class Shift(NamedTuple):
@@ -45,7 +41,7 @@ class Changes:
     def between(
         cls, recent: SWMax, baseline: SWMax, found: Sequence[Rules], fdr: float
     ) -> "Changes":
-        """`found` has the `tested_rules` of each period."""
+        """`found` has the rules of each period."""
         itemsets, rules = union_of(found, with_single_items=True)
         counts = recent.count(itemsets), baseline.count(itemsets)
         return cls(itemsets, rules, counts, (recent.baskets, baseline.baskets), fdr)
@@ -78,7 +74,9 @@ def _shifts(fdr: float, now: Rate, before: Rate) -> list[Shift]:
     tests = np.flatnonzero((now.tries > 0) & (before.tries > 0))
     now, before = now.take(tests), before.take(tests)
     p_values, chosen = np.ones(tests.size), contenders(now, before, fdr)
-    p_values[chosen] = fisher(*now.take(chosen), *before.take(chosen), two_sided=True)
+    p_values[chosen] = fisher(
+        *now.take(chosen), *before.take(chosen), two_sided=True, exact_below=fdr
+    )
     found = q_values(p_values)
     rose = now.hits * before.tries > before.hits * now.tries
     significant = found <= fdr

@@ -10,7 +10,7 @@ from basketwatch.answers.tables import ItemsetTable, RuleTable, Table
 from basketwatch.errors import TooCostlyError
 from basketwatch.mining.index import MISSING, index_rows
 from basketwatch.mining.jit import Ints
-from basketwatch.mining.rules import Rules, RuleSearch, derive_rules
+from basketwatch.mining.rules import Rules
 from basketwatch.mining.thresholds import small_ratio
 from basketwatch.settings import MonitorSettings
 from basketwatch.swmax.swmax import SWMax
@@ -18,14 +18,6 @@ from basketwatch.swmax.swmax import SWMax
 MAX_LISTED = 100_000  # rows in one list
 
 WindowRules = RuleTable | TooCostlyError
-
-
-def window_rules(window: SWMax, settings: MonitorSettings, labels: Sequence[str]) -> WindowRules:
-    try:
-        found = derive_rules(window.frequent(), RuleSearch(settings.confidence))
-    except TooCostlyError as error:
-        return error
-    return RuleTable(labels, window.baskets, found)
 
 
 def window_contents(

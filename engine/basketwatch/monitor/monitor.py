@@ -6,21 +6,20 @@ from typing import Any
 
 import orjson
 from msgspec.structs import replace
-from xxhash import xxh3_64_hexdigest, xxh3_128_hexdigest
+from xxhash import xxh3_128_hexdigest
 
 from basketwatch.answers.request import CALENDAR_FILTERS, Slice
 from basketwatch.blocks.calendar import Calendar
 from basketwatch.messages import Emitted
 from basketwatch.monitor.alerting import Alerting, Occasion, sender
-from basketwatch.monitor.checkpoints import Checkpoint, Key, Sent, checkpoint_key, stored_checkpoint
+from basketwatch.monitor.checkpoints import Checkpoint, Key, checkpoint_key, stored_checkpoint
 from basketwatch.monitor.group import Group, Lengths
+from basketwatch.monitor.kept_rules import KeptRules
 from basketwatch.monitor.panes import GroupPanes
+from basketwatch.monitor.revisions import Revisions
 from basketwatch.relation.relation import Relation
 from basketwatch.relation.selection import Selection
 from basketwatch.settings import MonitorSettings, Settings, titled
-
-_KEPT_RULES_BYTES = 32 << 20  # for all groups together
-_STATED = ("baskets", "min_count", "maximal", "rules", "maximal_total", "rules_total")
 
 
 def check_monitors(settings: Settings) -> None:
@@ -44,15 +43,11 @@ class Monitor:
         self._panes = GroupPanes(settings, relation)
         self._groups: dict[Key, Group] = {}
         self._end, self._needs_from = start.end, start.needs_from
-        self._sent = {sent.group: sent for sent in start.sent if start.by == settings.by}
-        self._claimed = {(claim.end, claim.group): claim for claim in start.claimed}
+        self._revisions, self._kept = Revisions(start, settings.by), KeptRules(settings.confidence)
         self._restored, self._since, self._serial = False, dict(start.since), start.serial
         self._alerting = Alerting(settings, relation, self._lengths, start)
-        self._alerted_to, self._owed, self._news = (
-            start.alerted_to,
-            list(start.news),
-            list(start.news),
-        )
+        self._alerted_to = start.alerted_to
+        self._owed, self._news = list(start.news), list(start.news)
 
     def catch_up(self) -> Iterator[list[Emitted]]:
         """Revise the current window if its data changed, then slide up to the watermark.
@@ -89,7 +84,7 @@ class Monitor:
         self._serial += 1
         return replace(
             before,
-            claimed=tuple(self._claimed.values()),
+            claimed=tuple(self._revisions.claimed.values()),
             latches=dict(self._alerting.latches),
             alerted_to=self._alerted_to,
             standings=dict(self._alerting.standings),
@@ -100,13 +95,8 @@ class Monitor:
     def checkpoint(self) -> Checkpoint:
         """To be taken between the steps of `catch_up`, once their messages are safe."""
         self._news = list(self._owed)
-        self._claimed = {
-            place: claim
-            for place, claim in self._claimed.items()
-            if self._end is None
-            or (claim.end >= self._end and self._sent.get(claim.group) != claim)
-        }
-        sent = tuple(self._sent.values())
+        self._revisions.confirm(self._end)
+        sent = tuple(self._revisions.sent.values())
         since = tuple(self._since.items())
         return self.claim(Checkpoint(self._end, self.settings.by, sent, self._needs_from, since))
 
@@ -117,7 +107,7 @@ class Monitor:
         moved = self._panes.move_to(range(self._end - self._lengths.span, self._end))
         changed = {key for interval, key in moved if interval in window}
         if not self._restored:
-            changed, self._restored = changed | self._sent.keys(), True
+            changed, self._restored = changed | self._revisions.sent.keys(), True
         return [
             message for key in sorted(changed) for message in self._messages(key, self._end, False)
         ]
@@ -126,7 +116,7 @@ class Monitor:
         """Where the next window worth sending ends, if that is closed."""
         if self._end is not None and self._slide_start(self._end, 1) > closed:
             return None
-        if self._end is not None and any(sent.baskets for sent in self._sent.values()):
+        if self._end is not None and self._revisions.with_baskets():
             return self._slide_start(self._end, 1)
         for interval in self._relation.intervals():
             end = self._slide_start(interval, 1)
@@ -138,15 +128,16 @@ class Monitor:
         return None if self._end is None else self._slide_start(closed, 0)
 
     def _slide_to(self, end: int) -> list[Emitted]:
+        self._kept.move_to(end)
         self._panes.move_to(range(end - self._lengths.span, end))
         known = self._panes.keys_in(range(end - self._lengths.span, end))
         self._since = {key: first for key, first in self._since.items() if key in known}
-        going_on = {key for key, sent in self._sent.items() if sent.baskets}
+        going_on = self._revisions.with_baskets()
         keys = going_on | self._panes.keys_in(range(end - self._lengths.window, end))
         if self._end is None and not self.settings.by:
             keys.add(())  # with a slide longer than the window, even the first can be empty
         self._groups = {key: group for key, group in self._groups.items() if key in going_on}
-        self._end, self._sent, self._restored = end, {}, True
+        self._end, self._revisions.sent, self._restored = end, {}, True
 
         alerts = self._alerted_to is None or end > self._alerted_to
         if alerts:
@@ -158,13 +149,12 @@ class Monitor:
         """A group's window, unless the last one sent said the same; then its news, if wanted."""
         if key not in self._groups:
             labels = self._relation.lookups.level(self.settings.level).items.labels
-            self._groups[key] = Group(self.settings, self._lengths, labels)
+            self._groups[key] = Group(self.settings, self._lengths, labels, self._kept)
         group, panes, before = self._groups[key], self._panes.of(key), self._slide_start(end - 1, 0)
         earlier = partial(self._panes.also, key, range(before - self._lengths.window, before))
         since = self._since.setdefault(key, min(panes, default=end))
-        room_bytes = _KEPT_RULES_BYTES // len(self._groups)
         contents = group.contents(end, panes, before, earlier)
-        changes, contents["alerts"] = group.changes(end, panes, since, room_bytes)
+        changes, contents["alerts"] = group.changes(end, panes, since)
         named = dict(zip(self.settings.by, key, strict=True))
         occasion, news = Occasion(named, end, self._relation.calendar.label(end)), []
         if alerts and changes and self.settings.alerts:
@@ -177,21 +167,16 @@ class Monitor:
         return self._window(key, occasion, contents) + news
 
     def _window(self, key: Key, occasion: Occasion, contents: dict[str, Any]) -> list[Emitted]:
-        end, sent = occasion.end, self._sent.get(key)
-        digest = xxh3_64_hexdigest(orjson.dumps([contents[name] for name in _STATED]))
-        last = self._claimed.get((end, key), sent)
-        if sent and last == sent and sent.digest == digest:
+        revision = self._revisions.next(key, occasion.end, contents)
+        if revision is None:
             return []
-        revision = last.revision + (last.digest != digest) if last else 0
-        self._sent[key] = Sent(end, key, revision, digest, contents["baskets"])
-        self._claimed[end, key] = self._sent[key]
         about = {
             "id": xxh3_128_hexdigest(
                 orjson.dumps([self.settings.name, occasion.group, occasion.at])
             ),
             **sender(self.settings),
             "group": occasion.group,
-            "from": self._relation.calendar.label(end - self._lengths.window),
+            "from": self._relation.calendar.label(occasion.end - self._lengths.window),
             "to": occasion.at,
         }
         return [

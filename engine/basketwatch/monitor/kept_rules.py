@@ -1,0 +1,54 @@
+"""One period's rules serve several times: in its window, in the next one, and as a baseline."""
+
+from typing import NamedTuple
+
+from basketwatch.mining.rows import Rows
+from basketwatch.mining.rules import Rules, RuleSearch, derive_rules
+from basketwatch.swmax.swmax import SWMax
+
+_ROOM_BYTES = 64 << 20  # for all of a monitor's groups
+_BYTES_A_PANE = 48
+
+_Key = tuple[int, ...]  # the minimum count, then the identity of each pane
+
+
+class _Kept(NamedTuple):
+    rules: Rules
+    panes: list[Rows]  # held, so that no other pane takes the identity of one
+    until: int
+
+    @property
+    def nbytes(self) -> int:
+        arrays = (*self.rules.itemsets.rows, self.rules.itemsets.counts, *self.rules[1:])
+        return sum(array.nbytes for array in arrays) + _BYTES_A_PANE * len(self.panes)
+
+
+class KeptRules:
+    """They go by the panes that they came from. A changed pane is another, so none is stale."""
+
+    def __init__(self, confidence: float) -> None:
+        self._wanted = RuleSearch(confidence)
+        self._kept: dict[_Key, _Kept] = {}
+        self._latest: dict[_Key, _Kept] = {}  # one, kept even if there is no room
+        self._end = self._used_bytes = 0
+
+    def move_to(self, end: int) -> None:
+        self._kept = {key: kept for key, kept in self._kept.items() if kept.until >= end}
+        self._end, self._used_bytes = end, sum(kept.nbytes for kept in self._kept.values())
+
+    def of(self, period: SWMax, floor: int = 1, wanted_in: int = 0) -> Rules:
+        """Those with a count of `floor` or more. They are kept for `wanted_in` more intervals."""
+        panes = [pane.baskets for pane in period.panes.values()]
+        key = max(floor, period.min_count), *map(id, panes)
+        until = self._end + wanted_in
+        if kept := self._kept.pop(key, None):
+            self._used_bytes -= kept.nbytes
+        if kept := kept or self._latest.get(key):
+            kept = kept._replace(until=max(until, kept.until))
+        else:
+            kept = _Kept(derive_rules(period.frequent(floor), self._wanted), panes, until)
+        if kept.until > self._end and self._used_bytes + kept.nbytes <= _ROOM_BYTES:
+            self._kept[key] = kept
+            self._used_bytes += kept.nbytes
+        self._latest = {key: kept}
+        return kept.rules

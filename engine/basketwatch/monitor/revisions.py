@@ -1,0 +1,42 @@
+"""Which windows a monitor has sent, and so which revision the next message of each is."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import orjson
+from xxhash import xxh3_64_hexdigest
+
+from basketwatch.monitor.checkpoints import Checkpoint, Key, Sent
+
+_STATED = ("baskets", "min_count", "maximal", "rules", "maximal_total", "rules_total")
+
+
+class Revisions:
+    """`sent` is of the current windows. `claimed` may have gone out since the last checkpoint."""
+
+    def __init__(self, start: Checkpoint, by: tuple[str, ...]) -> None:
+        self.sent = {sent.group: sent for sent in start.sent if start.by == by}
+        self.claimed = {(claim.end, claim.group): claim for claim in start.claimed}
+
+    def with_baskets(self) -> set[Key]:
+        return {key for key, sent in self.sent.items() if sent.baskets}
+
+    def next(self, key: Key, end: int, contents: Mapping[str, Any]) -> int | None:
+        """The revision to send a window as, or None if the last one sent said the same."""
+        sent = self.sent.get(key)
+        digest = xxh3_64_hexdigest(orjson.dumps([contents[name] for name in _STATED]))
+        last = self.claimed.get((end, key), sent)
+        if sent and last == sent and sent.digest == digest:
+            return None
+        revision = last.revision + (last.digest != digest) if last else 0
+        self.sent[key] = Sent(end, key, revision, digest, contents["baskets"])
+        self.claimed[end, key] = self.sent[key]
+        return revision
+
+    def confirm(self, end: int | None) -> None:
+        """The windows up to the current ones, which end here, are safe and need no claim."""
+        self.claimed = {
+            place: claim
+            for place, claim in self.claimed.items()
+            if end is None or (claim.end >= end and self.sent.get(claim.group) != claim)
+        }
