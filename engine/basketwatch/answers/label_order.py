@@ -10,6 +10,7 @@ from basketwatch.mining.jit import Ints, kernel
 from basketwatch.mining.rows import Rows, compact
 
 _KEY_BITS = 63
+_FEW_ROWS = 10  # are compared as quickly as they are packed
 
 
 class Labelled(NamedTuple):
@@ -38,7 +39,7 @@ class Labelled(NamedTuple):
     def sort_keys(self) -> Ints:
         """Numbers that are in the order of the rows, which are distinct."""
         bits, width = len(self.labels).bit_length(), int(self.rows.lengths.max(initial=0))
-        if bits * width <= _KEY_BITS:
+        if bits * width <= _KEY_BITS and self.rows.size > _FEW_ROWS:
             return _as_digits(self.rows, bits, width)
         keys = np.empty(self.rows.size, np.int64)
         keys[self.rows.order()] = np.arange(self.rows.size)
