@@ -24,9 +24,12 @@ def kernel(function: Function) -> Function:
 
 
 def step(function: Function) -> Function:
-    """A part of a kernel. It may not allocate, so its arrays need no reference counting."""
+    """A part of a kernel, inlined there.
+
+    Its arrays are not reference counted, so it may neither allocate nor return one.
+    """
     options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(**options)(function))
+    return cast(Function, numba.njit(forceinline=True, **options)(function))
 
 
 def on_first_compile(notify: Callable[[], None]) -> None:
