@@ -2,13 +2,14 @@ import os
 import random
 import subprocess
 import sys
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 import pytest
 
 import basketwatch as bw
-from basketwatch.mining import projection
+from basketwatch.mining import projection, rules
 from basketwatch.mining.miner import Search, find_itemsets
 from basketwatch.mining.rows import Rows
 from basketwatch.mining.thresholds import small_ratio
@@ -40,6 +41,20 @@ def test_input_large_enough_for_threads_equals_the_oracle(kind, either_projectio
     baskets = [rng.sample(range(rng.choice([8, 40, 150])), 4) for _ in range(12_000)]
     request = {"kind": kind, "min_count": 25}
     assert oracle.keyed(bw.mine(baskets, **request)) == oracle.answer(baskets, request)
+
+
+def test_rules_split_in_threads_equal_the_oracle_and_share_one_limit(monkeypatch):
+    monkeypatch.setattr(rules, "thread_count", lambda worth_it: 3)
+    baskets = [[item for item in range(8) if item != lacking] for lacking in range(8)]
+    request = {"min_count": 1, "confidence": 0.1, "max_consequent": 7}
+    result = bw.mine(baskets, **request)
+    assert oracle.keyed(result) == oracle.answer(baskets, request)
+
+    frequent = find_itemsets([Rows.of(baskets)], Search("itemsets", 1))
+    wanted = rules.RuleSearch(0.1, 7, max_rows=len(result))
+    assert rules.derive_rules(frequent, wanted).size == len(result)
+    with pytest.raises(bw.TooCostlyError, match="the rules pass the limit"):
+        rules.derive_rules(frequent, replace(wanted, max_rows=len(result) - 1))
 
 
 def test_kernels_stay_in_bounds_with_the_compiler_off():
