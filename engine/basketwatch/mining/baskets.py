@@ -1,15 +1,12 @@
 """Baskets held in memory, with their items turned into codes."""
 
-from collections.abc import Collection, Hashable, Iterable, Sequence
-from itertools import chain
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
-import numpy as np
-
 from basketwatch.errors import InputError
+from basketwatch.mining.encoding import encode_baskets
 from basketwatch.mining.frames import frame_rows
-from basketwatch.mining.rows import Rows, starts_of
-from basketwatch.mining.vocabulary import Vocabulary
+from basketwatch.mining.rows import Rows
 
 
 class Baskets:
@@ -25,15 +22,11 @@ class Baskets:
     def __init__(self, baskets: Iterable[Iterable[Hashable]]) -> None:
         if hasattr(baskets, "columns"):  # iterating over a frame gives its columns
             raise InputError("for a data frame, use Baskets.from_frame(frame, id=…, item=…)")
-        vocabulary: Vocabulary[Hashable] = Vocabulary()
         try:
-            sized = _sized(list(baskets))
-            starts = starts_of(np.fromiter(map(len, sized), np.int64, len(sized)))
-            items = vocabulary.encode(chain.from_iterable(sized))
+            rows, self.labels = encode_baskets(baskets if type(baskets) is list else list(baskets))
         except TypeError as error:
             raise InputError(f"baskets must be lists of hashable items: {error}") from None
-        self.rows = Rows(starts, items).distinct_items()
-        self.labels = vocabulary.labels
+        self.rows = rows.distinct_items()
 
     @classmethod
     def from_codes(cls, rows: Rows, labels: Sequence[Any]) -> "Baskets":
@@ -57,12 +50,3 @@ class Baskets:
 
     def __repr__(self) -> str:
         return f"<Baskets: {len(self):,} baskets, {len(self.labels):,} items>"
-
-
-def _sized(baskets: list[Any]) -> list[Collection[Hashable]]:
-    kinds = set(map(type, baskets))
-    if any(issubclass(kind, str | bytes | dict) for kind in kinds):
-        raise InputError('each basket is a list of items, as in [["milk", "bread"], ["milk"]]')
-    if kinds <= {list, tuple, set, frozenset}:
-        return baskets
-    return [each.tolist() if hasattr(each, "tolist") else list(each) for each in baskets]

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from basketwatch.errors import InputError, shown
+from basketwatch.mining.encoding import encode_items
 from basketwatch.mining.jit import Codes
 from basketwatch.mining.rows import Rows, starts_of
 from basketwatch.mining.vocabulary import Vocabulary
@@ -24,21 +25,21 @@ def frame_rows(frame: Any, ids: Sequence[Hashable], item: Hashable) -> tuple[Row
 
 
 def _encoded(frame: Any, name: Hashable) -> tuple[Codes, list[Any]]:
-    values, vocabulary = _values(frame, name), Vocabulary[Hashable]()
+    values = _values(frame, name)
     try:
-        codes = vocabulary.encode(values)
+        codes, labels = encode_items(values)
     except TypeError:
         raise InputError(
             f"the column {shown(name)} holds lists or the like; if each is a basket, pass them to "
             "Baskets(), or else explode the column"
         ) from None
-    if missing := [code for code, label in enumerate(vocabulary.labels) if _is_missing(label)]:
+    if missing := [code for code, label in enumerate(labels) if _is_missing(label)]:
         rows = np.flatnonzero(np.isin(codes, missing))
         raise InputError(
             f"the column {shown(name)} has no value in {rows.size:,} of its rows, first at "
             f"position {rows[0]}; drop or fill those"
         )
-    return codes, vocabulary.labels
+    return codes, labels
 
 
 def _values(frame: Any, name: Hashable) -> list[Any]:
