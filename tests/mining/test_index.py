@@ -1,5 +1,7 @@
 import random
 
+import pytest
+
 from basketwatch.mining import index
 from basketwatch.mining.index import MISSING, index_rows
 from basketwatch.mining.rows import Rows
@@ -21,3 +23,8 @@ def test_rows_that_share_a_key_are_still_told_apart(monkeypatch):
     table = index_rows(Rows.of([[1, 4], [2, 3], [1, 4], [3, 4]]))
     assert (table.salt, table.firsts.tolist()) == (2, [0, 1, 0, 3])
     assert table.find(Rows.of([[5], [3, 4]])).tolist() == [MISSING, 3]  # 5² = 3² + 4²
+
+
+def test_one_set_in_two_orders_is_refused():
+    with pytest.raises(ValueError, match="sort them"):
+        index_rows(Rows.of([[1, 2], [2, 1]]))

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import basketwatch as bw
-from basketwatch.mining import projection, rules
+from basketwatch.mining import miner, projection, rules
 from basketwatch.mining.miner import Search, find_itemsets
 from basketwatch.mining.rows import Rows
 from basketwatch.mining.thresholds import small_ratio
@@ -43,6 +43,28 @@ def test_input_large_enough_for_threads_equals_the_oracle(kind, either_projectio
     assert oracle.keyed(bw.mine(baskets, **request)) == oracle.answer(baskets, request)
 
 
+@pytest.mark.parametrize("kind", ["closed", "maximal"])
+@pytest.mark.parametrize("trial_share", [1, 10**12], ids=["without rarer", "with rarer"])
+def test_closed_and_maximal_among_many_items_equal_the_oracle(
+    kind, trial_share, either_projection, monkeypatch
+):
+    monkeypatch.setattr(miner, "_TRIAL_SHARE", trial_share)
+    rng = random.Random(2)
+    patterns = [rng.sample(range(rng.choice([12, 200])), rng.randint(1, 4)) for _ in range(90)]
+    baskets = [rng.choice(patterns) + rng.choice(patterns) for _ in range(250)]
+    assert len(bw.mine(baskets, kind="itemsets", min_count=2, max_length=1)) > 64
+    for request in (
+        {"kind": kind, "min_count": 2},
+        {"kind": kind, "min_count": 3, "max_length": 2},
+    ):
+        assert oracle.keyed(bw.mine(baskets, **request)) == oracle.answer(baskets, request)
+
+
+def test_the_prefixes_of_a_long_itemset_do_not_count_against_the_limit():
+    found = find_itemsets([Rows.of([range(300)] * 2)], Search("closed", 2, max_rows=30))
+    assert (found.sorted_items().rows.to_lists(), found.counts) == ([list(range(300))], [2])
+
+
 def test_rules_split_in_threads_equal_the_oracle_and_share_one_limit(monkeypatch):
     monkeypatch.setattr(rules, "thread_count", lambda worth_it: 3)
     baskets = [[item for item in range(8) if item != lacking] for lacking in range(8)]
@@ -62,6 +84,9 @@ def test_kernels_stay_in_bounds_with_the_compiler_off():
         f"{__file__}::test_every_request_equals_the_oracle[rows-0]",
         f"{__file__}::test_every_request_equals_the_oracle[lists-0]",
         f"{__file__}::test_a_search_outgrows_its_first_buffers[lists]",
+        f"{__file__}::test_closed_and_maximal_among_many_items_equal_the_oracle"
+        "[lists-without rarer-maximal]",
+        "tests/mining/test_pickled.py",
         "tests/swmax/test_swmax.py::test_every_slide_equals_the_oracle[0]",
         "tests/toarm/test_queries.py::test_every_strategy_equals_the_oracle[0]",
     ]

@@ -1,4 +1,4 @@
-"""Finds itemsets by their items. Every row given here has its items in ascending order.
+"""Finds itemsets by their items. Equal sets must list their items in the same order.
 
 A row's key is the sum of its items' keys, so a subset's key is a subtraction away. No two distinct
 rows of an index share a key, so a row that is known to be there is found by its key alone.
@@ -13,6 +13,7 @@ from basketwatch.mining.rows import Rows
 
 MISSING = -1
 KEY_MASK = (1 << 62) - 1  # the sum of two keys cannot overflow
+_SALTS = 8  # each fails about once in 100,000 tables of the largest size
 
 
 class Index(NamedTuple):
@@ -35,12 +36,12 @@ class Index(NamedTuple):
 
 
 def index_rows(rows: Rows) -> Index:
-    keys, firsts, salt = np.empty(rows.size, np.int64), np.empty(rows.size, np.int64), 1
-    while True:
+    keys, firsts = np.empty(rows.size, np.int64), np.empty(rows.size, np.int64)
+    for salt in range(1, _SALTS + 1):
         index = Index(rows, np.zeros(2 << rows.size.bit_length(), np.uint32), keys, firsts, salt)
         if _insert_all(index):
             return index
-        salt += 1
+    raise ValueError("two rows hold the same items in different orders; sort them first")
 
 
 @step

@@ -1,6 +1,7 @@
 """Finds the frequent, closed or maximal itemsets of some baskets, within limits."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -10,8 +11,9 @@ from basketwatch.errors import TooCostlyError
 from basketwatch.mining import search
 from basketwatch.mining.bitmaps import maximal_among
 from basketwatch.mining.jit import Codes, Ints
-from basketwatch.mining.projection import rank_items
-from basketwatch.mining.rows import Itemsets, Rows
+from basketwatch.mining.projection import Ranked, rank_items
+from basketwatch.mining.rows import Itemsets, Rows, starts_of
+from basketwatch.mining.superseded import drop_superseded
 from basketwatch.mining.threads import in_threads, thread_count
 from basketwatch.mining.trail import unfold
 
@@ -23,8 +25,10 @@ MAX_WORK = 20_000_000_000  # in bitmap words: some ten seconds
 _MAX_BITMAP_WORDS = 32 << 20  # 256 MB a thread
 _ANY_LENGTH = 1 << 30
 _WORTH_THREADS = 30_000  # items in all the baskets
+_WORTH_UNFOLDING_THREADS = 200_000  # items in all the itemsets
+_TRIAL_SHARE = 10
 _FEW_BASKETS = 10_000
-_KINDS = {"itemsets": search.FREQUENT, "closed": search.CLOSED, "maximal": search.MAXIMAL}
+_FAMILIES = {"itemsets": search.FREQUENT, "closed": search.CLOSED, "maximal": search.MAXIMAL}
 
 
 @dataclass(frozen=True)
@@ -46,13 +50,14 @@ def find_itemsets(baskets: Sequence[Rows], wanted: Search) -> Itemsets:
     if wanted.required:
         return _find_holding(baskets, wanted)
     if wanted.family == "itemsets":
-        return _search(baskets, wanted, wanted.max_length)
+        ranked = rank_items(baskets, wanted.min_count, with_rarer=False)
+        return _search(ranked, wanted, _limits(wanted), with_rarer=False)
     few = sum(part.size for part in baskets) <= _FEW_BASKETS
     if wanted.family == "maximal" and wanted.min_count == 1 and few:
         # The baskets themselves are the only candidates; a search would visit all that they share.
         found = maximal_among(Rows.join(baskets))
     else:
-        found = _search(baskets, wanted, None)
+        found = _find_closed_or_maximal(baskets, wanted)
     return wanted.within_length(found)
 
 
@@ -72,30 +77,55 @@ def _find_holding(baskets: Sequence[Rows], wanted: Search) -> Itemsets:
     return wanted.within_length(Itemsets(found.rows.with_items(wanted.required), found.counts))
 
 
-def _search(baskets: Sequence[Rows], wanted: Search, max_length: int | None) -> Itemsets:
-    ranked = rank_items(baskets, wanted.min_count, with_rarer=wanted.family != "itemsets")
-    length = min(max_length or _ANY_LENGTH, _ANY_LENGTH)
-    threads = thread_count(ranked.holders.size >= _WORTH_THREADS)
+def _find_closed_or_maximal(baskets: Sequence[Rows], wanted: Search) -> Itemsets:
+    """Leaving rarer items out of a root's part is twice as fast, unless all items fit one word.
+
+    It may then find every prefix of a long itemset, so it gets only a share of the limits.
+    """
+    ranked = rank_items(baskets, wanted.min_count, with_rarer=False)
+    if ranked.codes.size > 64:
+        with suppress(TooCostlyError):
+            found = _search(ranked, wanted, _limits(wanted) // _TRIAL_SHARE, with_rarer=False)
+            return drop_superseded(found, closed=wanted.family == "closed")
+        ranked = rank_items(baskets, wanted.min_count, with_rarer=True)
+    return _search(ranked, wanted, _limits(wanted), with_rarer=True)
+
+
+def _limits(wanted: Search) -> Ints:
     work = MAX_WORK if wanted.max_rows >= MAX_ROWS else MAX_WORK // 10
-    limits = np.array([wanted.max_rows, wanted.max_rows * _ITEMS_A_ROW, work])
+    return np.array([wanted.max_rows, wanted.max_rows * _ITEMS_A_ROW, work])
+
+
+def _search(ranked: Ranked, wanted: Search, limits: Ints, with_rarer: bool) -> Itemsets:
+    family, length = _FAMILIES[wanted.family], _ANY_LENGTH
+    if wanted.family == "itemsets" and wanted.max_length:
+        length = min(wanted.max_length, _ANY_LENGTH)
+    threads = thread_count(ranked.holders.size >= _WORTH_THREADS)
     spent = np.zeros((threads, 16), np.int64)
 
     def run(thread: int) -> Codes:
-        kind = _KINDS[wanted.family]
-        goal = search.Goal(kind, wanted.min_count, length, limits, spent, thread, threads)
+        goal = search.Goal(family, with_rarer, wanted.min_count, length, limits, spent, thread)
         outcome, trail = search.search(ranked, goal, _MAX_BITMAP_WORDS)
         if outcome != search.DONE:
             raise _too_costly(wanted, spent.sum(axis=0)[:3] > limits)
         return trail
 
-    trails = in_threads(run, threads)
-    rows, cells = spent.sum(axis=0)[[search.ROWS, search.CELLS]]
+    return _unfolded(in_threads(run, threads), ranked.codes, length, spent)
+
+
+def _unfolded(trails: Sequence[Codes], codes: Codes, max_length: int, spent: Ints) -> Itemsets:
+    rows, cells = starts_of(spent[:, search.ROWS]), starts_of(spent[:, search.CELLS])
     found = Itemsets(
-        Rows(np.zeros(rows + 1, np.int64), np.empty(cells, np.uint32)), np.empty(rows, np.int64)
+        Rows(np.zeros(rows[-1] + 1, np.int64), np.empty(cells[-1], np.uint32)),
+        np.empty(rows[-1], np.int64),
     )
-    row = 0
-    for trail in trails:
-        row = unfold(trail, ranked.codes, length, found, row)
+    threads = len(trails) if cells[-1] >= _WORTH_UNFOLDING_THREADS else 1
+
+    def run(thread: int) -> None:
+        for part in range(thread, len(trails), threads):
+            unfold(trails[part], codes, max_length, found, rows[part], cells[part])
+
+    in_threads(run, threads)
     return found
 
 

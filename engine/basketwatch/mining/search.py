@@ -25,13 +25,13 @@ _STEP_WORK = 16  # what handling one bitmap costs, in words
 
 
 class Goal(NamedTuple):
-    kind: int
+    family: int
+    with_rarer: bool  # whether a root's rarer partners are drawn, to be passed over
     min_count: int
     max_length: int
     limits: Ints  # ROWS, CELLS and WORK
     spent: Ints  # the same for each thread, a cache line apart
     thread: int
-    threads: int
 
 
 class Stack(NamedTuple):
@@ -102,7 +102,7 @@ def _extend(stack: Stack, goal: Goal, depth: int) -> None:
             count = _intersect(stack.bits, words, entries[entry, _BITMAP], bitmap, free)
             bitmap = free
         if count == entries[entry, _COUNT]:
-            stack.path[height] = entries[other, _RANK] + OPTIONAL * (goal.kind == FREQUENT)
+            stack.path[height] = entries[other, _RANK] + OPTIONAL * (goal.family == FREQUENT)
             height += 1
         elif count >= goal.min_count:
             _insert(entries, first, end, entries[other, _RANK], count, bitmap)
@@ -142,7 +142,7 @@ def _look_ahead(stack: Stack, goal: Goal, depth: int) -> tuple[int, int]:
 def _over_limit(goal: Goal) -> bool:
     for what in range(3):
         spent = 0
-        for thread in range(goal.threads):
+        for thread in range(len(goal.spent)):
             spent += goal.spent[thread, what]
         if spent > goal.limits[what]:
             return True
@@ -178,7 +178,7 @@ def _descend(stack: Stack, goal: Goal) -> int:
             return OVER_LIMIT
 
         count, bitmap = entries[level[_CURSOR], _COUNT], entries[level[_CURSOR], _BITMAP]
-        if goal.kind != FREQUENT:
+        if goal.family != FREQUENT:
             spent[WORK] += level[_CURSOR] * _STEP_WORK // 4
             if _passed_over_keeps(stack, depth, bitmap, count, count):
                 level[_CURSOR] += 1
@@ -187,14 +187,14 @@ def _descend(stack: Stack, goal: Goal) -> int:
         spent[WORK] += others * (words + _STEP_WORK)
         state[_SHARED] = min(state[_SHARED], level[_HEIGHT])
         height = levels[depth + 1, _HEIGHT]
-        if goal.kind == MAXIMAL:
+        if goal.family == MAXIMAL:
             height, count = _look_ahead(stack, goal, depth)
         if count:
             state[_USED] = write_note(
                 stack.trail, state[_USED], count, stack.path, state[_SHARED], height
             )
             state[_SHARED] = height
-            fixed = depth + 1 if goal.kind == FREQUENT else height
+            fixed = depth + 1 if goal.family == FREQUENT else height
             rows, cells = unfolded_size(fixed, height - fixed, goal.max_length)
             spent[ROWS] += rows
             spent[CELLS] += cells
@@ -255,8 +255,8 @@ def search(ranked: Ranked, goal: Goal, max_words: int) -> tuple[int, Codes]:
         np.empty(4096, np.uint64),
         np.empty(4096, np.uint32),
     )
-    for root in range(goal.thread, ranks, goal.threads):
-        bound = root + 1 if goal.kind == FREQUENT else ranks
+    for root in range(goal.thread, ranks, len(goal.spent)):
+        bound = ranks if goal.with_rarer else root + 1
         base = ranked.holder_starts[root]
         stack.state[_WORDS] = words = (ranked.holder_starts[root + 1] - base + 63) >> 6
         found = (bound + 63) & -64
@@ -268,7 +268,7 @@ def search(ranked: Ranked, goal: Goal, max_words: int) -> tuple[int, Codes]:
         stack = _with_room(stack, found, free, found)
         if not ranked.cells.size:
             found = transpose_rows(ranked, root, bound, goal.min_count, partners, stack.bits)
-        elif goal.kind != FREQUENT or (found > 2 and goal.max_length > 2):
+        elif found > (2 if goal.family == FREQUENT else 1) and goal.max_length > 2:
             # A root's pairs are counted already, so bitmaps serve only what is longer.
             draw_lists(ranked, root, bound, partners.offsets, stack.bits[:free])
         _start(stack, root, base, partners, found, free)

@@ -40,8 +40,10 @@ def unfolded_size(fixed: int, optional: int, max_length: int) -> tuple[int, int]
 
 
 @kernel
-def unfold(trail: Codes, codes: Codes, max_length: int, found: Itemsets, row: int) -> int:
-    """Write a trail's itemsets into `found`, from `row` on. Returns the next free row."""
+def unfold(
+    trail: Codes, codes: Codes, max_length: int, found: Itemsets, row: int, cell: int
+) -> None:
+    """Write a trail's itemsets into `found`, from a row and a place in its items on."""
     starts, items = found.rows
     path = np.empty(codes.size, np.int64)
     itemset, optional = np.empty(codes.size, np.uint32), np.empty(codes.size, np.uint32)
@@ -66,9 +68,9 @@ def unfold(trail: Codes, codes: Codes, max_length: int, found: Itemsets, row: in
         length, following = fixed, 0
         while True:
             for place in range(length):
-                items[starts[row] + place] = itemset[place]
-            found.counts[row] = count
-            starts[row + 1] = starts[row] + length
+                items[np.uint64(cell + place)] = itemset[place]
+            cell += length
+            found.counts[row], starts[row + 1] = count, cell
             row += 1
             while length > fixed and (following == choices or length == max_length):
                 length -= 1
@@ -77,4 +79,3 @@ def unfold(trail: Codes, codes: Codes, max_length: int, found: Itemsets, row: in
                 break
             itemset[length], chosen[length] = optional[following], following
             length, following = length + 1, following + 1
-    return row
