@@ -77,6 +77,8 @@ def leader_killed(trial):
 def writes_refused(trial):
     """The kernel refuses every write that makes a file larger than 20 kB."""
     name = trial.any_worker()
+    assert trial.workers[name].stop() == 0
+    trial.start(name)  # with a short log, to which the limit applies too
     with trial.under_load():
         process = trial.workers[name].process
         resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (20_000, 20_000))
@@ -129,6 +131,16 @@ def blocks_compacted(trial):
         assert trial.workers[name].stop() == 0
         shutil.rmtree(trial.store(name))
         trial.start(name)
+
+
+def blocks_topic_deleted(trial):
+    """The last resort, when Kafka's only copy is corrupt."""
+    trial.stop_all()
+    trial.admin(lambda admin: admin.delete_topics([trial.topic("blocks")]))
+    eventually(lambda: trial.topic("blocks") not in trial.admin(lambda admin: admin.list_topics()))
+    for name in "ab":
+        shutil.rmtree(trial.store(name))
+    trial.start("a", "b")
 
 
 def repeated_and_unkeyed(trial):
@@ -202,7 +214,14 @@ def _compact(trial, done):
 
 KILLS = [killed_at_random, *(partial(killed_before, step) for step in STEPS + MONITOR_STEPS)]
 WORKERS = [worker_joins_and_leaves, frozen_past_its_session, offsets_expired, leader_killed]
-DISKS = [disks_wiped, writes_refused, store_damaged, chunk_damaged, blocks_compacted]
+DISKS = [
+    disks_wiped,
+    writes_refused,
+    store_damaged,
+    chunk_damaged,
+    blocks_compacted,
+    blocks_topic_deleted,
+]
 INPUT = [
     repeated_and_unkeyed,
     transactions_aborted,

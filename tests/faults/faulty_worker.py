@@ -48,7 +48,8 @@ async def accept_and_commit(cursor, fetch):
 
 
 async def accept_nothing(cursor, fetch):
-    return None
+    if fetch.values:
+        watchdog._STALL_SECONDS = 8
 
 
 Cluster.send, Cursor.commit = send_or_die, commit_or_die
@@ -57,5 +58,5 @@ if FLAW != "default session":
 if FLAW == "commits first":
     Cursor.accept = accept_and_commit
 if FLAW == "reads nothing":
-    Cursor.accept, watchdog._STALL_SECONDS = accept_nothing, 8
+    Cursor.accept = accept_nothing
 main()

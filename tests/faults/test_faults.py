@@ -98,4 +98,4 @@ def test_a_worker_that_reads_nothing_exits(broker, tmp_path, seed):
         trial.start("a")
         trial.kafka.produce("baskets", ["{}"], partition=2)
         assert trial.workers["a"].process.wait(90) == 1
-        assert "no progress in reading partition 2" in trial.workers["a"].output()
+        assert "no progress in reading partition" in trial.workers["a"].output()

@@ -40,7 +40,9 @@ class Deployment:
 
     def start_worker(self, name="worker", web_port=0, **options):
         log = self.folder / f"{self.prefix}-{name}-{len(self.workers)}.log"
-        worker = Service(log, *self.worker_arguments(name, web_port), **options)
+        worker = Service(
+            log, *self.worker_arguments(name, web_port), **{"ready": "ready: ", **options}
+        )
         self.workers.append(worker)
         return worker
 

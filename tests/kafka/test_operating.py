@@ -17,7 +17,9 @@ def test_metrics_and_status_tell_what_became_of_each_message(deploy):
     worker = kafka.start_worker(web_port=port)
     sales = messages(["ab"] * 5, "2024-03-04")
     void = {"id": "x", "time": "2024-03-04", "void": True}
-    kafka.produce("baskets", [*sales, sales[0], void, None, "bad", *messages("c", "2024-03-06")], 0)
+    kafka.produce(
+        "baskets", [*sales, sales[0], void, None, "bad", *messages("c", "2024-03-05T12:00")], 0
+    )
     kafka.wait_for(baskets=6, through="2024-03-05T00:00:00Z")
     kafka.produce("baskets", sales[:2], 0)
     expected = {
@@ -71,6 +73,24 @@ def test_rejected_messages_count_once_when_sent_again_after_a_fix(deploy):
         assert "is not JSON" in done.stderr
     eventually(lambda: status(kafka)["lag"] == 0)
     assert kafka.ask({"kind": "blocks"})["baskets"] == 3
+    kafka.run("forget", "--yes")
+    assert "3: its block was forgotten" in kafka.run("resend").stderr
+
+
+def test_what_names_a_basket_may_change_only_after_a_clean_stop(deploy):
+    kafka = deploy(blocks={"idle": "1h"}, kafka={"partitions": 1})
+    worker, days = kafka.start_worker(), ["2024-03-06T12:00", "2024-03-04", "2024-03-04"]
+    sales = [{"receipt": n, "time": day, "items": ["tea"]} for n, day in enumerate(days)]
+    kafka.produce("baskets", sales)
+    kafka.wait_for(baskets=2)  # the first is held, so all three would be read again
+    kafka.config.write_text(f'{kafka.config.read_text()}\n[input]\nid = "receipt"')
+    assert "input.id" in run(*kafka.worker_arguments("new"), status=2).stderr
+
+    assert worker.stop() == 0
+    kafka.start_worker()
+    kafka.produce("baskets", [{**sales[1], "receipt": 9}])
+    eventually(lambda: status(kafka)["lag"] == 0)
+    assert kafka.ask({"kind": "blocks"})["baskets"] == 4
 
 
 def test_a_reply_goes_only_to_a_topic_under_the_answers_name(deploy):
@@ -102,7 +122,7 @@ def test_another_input_topic_under_the_same_prefix_is_refused(deploy):
 
 
 def test_of_two_workers_that_start_at_once_and_conflict_one_is_refused(deploy):
-    one, other = deploy(), deploy(blocks={"interval": "1h"})
+    one, other = deploy(blocks={"interval": "1d"}), deploy(blocks={"interval": "1h"})
     other.config.write_text(other.config.read_text().replace(other.prefix, one.prefix))
     with ThreadPoolExecutor() as pool:
         workers = list(pool.map(lambda kafka: kafka.start_worker(ready=""), (one, other)))

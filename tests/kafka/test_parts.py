@@ -95,7 +95,7 @@ def test_a_former_owners_checkpoint_does_not_replace_a_later_one(store):
 
 
 def test_a_damaged_chunk_is_marked_for_repair_and_foreign_records_are_passed_by(store, chunks):
-    junk = ["junk", "1/segment/junk", "1/progress/0", "1/watermark", "1/monitor/m"]
+    junk = ["junk", "367", "367/2", "1/segment/junk", "1/progress/0", "1/watermark", "1/monitor/m"]
     apply(store, [(key, b"junk") for key in [chunks[0][0], *junk]] + chunks[1:])
     assert (store.query().baskets, store.relation.table.get("progress/0")) == (0, None)
     assert len(list(store.relation.table.scan("damaged/"))) == 1

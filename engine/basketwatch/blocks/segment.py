@@ -42,6 +42,10 @@ class Void(NamedTuple):
     key: int
     report: Rejected
 
+    @property
+    def nbytes(self) -> int:
+        return 1000 + len(self.report["value"])
+
 
 @dataclass(frozen=True)
 class Segment:

@@ -58,7 +58,7 @@ class Windowing:
         if records.size:
             self._held.append(records)
             self._voids += decoded.voids
-            self._held_bytes += records.nbytes
+            self._held_bytes += records.nbytes + sum(void.nbytes for void in decoded.voids)
             self._held_since_us = self._held_since_us or now_us
             self._first_held = min(self._first_held, int(records.facts[:, INTERVAL].min()))
             newest_us = int(records.facts[:, TIME].max())
@@ -88,6 +88,11 @@ class Windowing:
         held_from = [int(records.facts[:, OFFSET].min()) for records in self._held]
         resume_at = min(held_from, default=self._progress.offset)
         return HandIn(segment, replace(self._progress, resume_at=resume_at))
+
+    def close(self, now_us: int) -> HandIn | None:
+        """All that is held, and a last word on the progress."""
+        self._announced = None
+        return self.due(now_us, self._progress.quiet_since_us is not None, everything=True)
 
     def _advance(self, now_us: int, quiet_since_us: int | None) -> None:
         latest_us, watermark_us = self._progress.latest_us, self._progress.watermark_us

@@ -8,6 +8,7 @@ from basketwatch.answers.request import Slice
 from basketwatch.blocks.calendar import Calendar
 from basketwatch.blocks.records import CONTEXT, INTERVAL, OFFSET, Records
 from basketwatch.blocks.segment import Labels
+from basketwatch.durations import duration_us
 from basketwatch.mining.jit import Flags
 from basketwatch.relation.selection import Selection
 from basketwatch.settings import BlockSettings
@@ -23,6 +24,13 @@ class Forget(Slice, frozen=True):
 
     ends: dict[int, int] = {}  # noqa: RUF012
     offset: int = 0  # its own on the blocks topic, once it has been read from there
+
+
+def first_kept(calendar: Calendar, settings: BlockSettings, watermark_us: int | None) -> int | None:
+    """The first interval that `blocks.keep` allows."""
+    if watermark_us is None or settings.keep == "forever":
+        return None
+    return calendar.interval_at(max(watermark_us - duration_us(settings.keep), -(10**16)))
 
 
 class Forgotten:

@@ -63,4 +63,6 @@ class Pending:
 
 
 def _size(segment: Segment) -> int:
-    return segment.records.nbytes + _PART_OVERHEAD_BYTES
+    return (
+        segment.records.nbytes + sum(void.nbytes for void in segment.voids) + _PART_OVERHEAD_BYTES
+    )

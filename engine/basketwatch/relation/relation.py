@@ -16,10 +16,9 @@ from basketwatch.answers.request import Slice
 from basketwatch.blocks.calendar import Calendar
 from basketwatch.blocks.merging import merge_segments
 from basketwatch.blocks.segment import Labels, Segment, Void, decode_segment
-from basketwatch.durations import duration_us
 from basketwatch.relation import slabs, stored
 from basketwatch.relation.blocks import Blocks, Piece
-from basketwatch.relation.forgetting import Forget, Forgotten
+from basketwatch.relation.forgetting import Forget, Forgotten, first_kept
 from basketwatch.relation.lookups import Lookups
 from basketwatch.relation.pending import Pending
 from basketwatch.relation.selection import Selection
@@ -77,10 +76,7 @@ class Relation:
     @property
     def kept_from(self) -> int | None:
         """The first interval that `blocks.keep` allows."""
-        if self.watermark_us is None or self.settings.blocks.keep == "forever":
-            return None
-        oldest_us = self.watermark_us - duration_us(self.settings.blocks.keep)
-        return self.calendar.interval_at(max(oldest_us, -(10**16)))
+        return first_kept(self.calendar, self.settings.blocks, self.watermark_us)
 
     def apply(
         self,
@@ -112,11 +108,15 @@ class Relation:
         return [packed for packed, (segment, _) in whole.items() if decoded[packed] is not segment]
 
     def forget(self, name: str, order: Forget, also: Changes) -> int:
-        """Delete blocks, keep the order and give back the disk. Returns how many baskets went."""
+        """Delete blocks, keep the order and give back the disk. Returns how many baskets went.
+
+        The order and `also` are written last, so that an interrupted one is done again.
+        """
         selection = Selection(self.calendar, self.settings.blocks.context, order)
         with self.lock:
             self.settle(self.unsettled())
             draft, before = Draft(self.table, also), self.totals()[1]
+            touched = set()
             draft.changes[name] = msgspec.json.encode(order) if order.ends else None
             for slab in (each for at in self.intervals(selection) for each in self._slabs(at)):
                 if selection.all_contexts:
@@ -125,11 +125,11 @@ class Relation:
                 segment = stored.read_segment(self.table, slab)
                 left = segment.without(self._forgotten.selected(segment.records, name, order))
                 if left is not segment:
-                    draft.remove(slab)
-                    draft.add(slab.interval, left)
+                    touched.add(slab.interval)
+                    self._replace(slab, left)  # at once, or all the period's would be in memory
             self._commit(draft, sync=True)
             self.orders[name] = order
-            touched = {slab.interval for slab in draft.sizes}
+            touched |= {slab.interval for slab in draft.sizes}
             self._note_change(touched)
             self._cache.clear()
             deleted = before - self.totals()[1]
@@ -220,11 +220,9 @@ class Relation:
                 self.settle([interval])
                 for slab in self._slabs(interval):
                     if self._sizes[interval][slab].voids:
-                        segment, draft = stored.read_segment(self.table, slab), Draft(self.table)
+                        segment = stored.read_segment(self.table, slab)
                         left = [v for v in segment.voids if (v.time_us, v.key) not in reported]
-                        draft.remove(slab)
-                        draft.add(interval, replace(segment, voids=left))
-                        self._commit(draft)
+                        self._replace(slab, replace(segment, voids=left))
 
     def _decode(self, packed: bytes) -> tuple[Segment, int | None]:
         segment, header = decode_segment(packed, self.labels)
@@ -262,6 +260,12 @@ class Relation:
             done = self._pending.finished_by(interval)
             self.table.write({f"pending/{numbered(number)}": None for number in done})
         self._pending.remove(interval)
+
+    def _replace(self, slab: Slab, segment: Segment) -> None:
+        draft = Draft(self.table)
+        draft.remove(slab)
+        draft.add(slab.interval, segment)
+        self._commit(draft)
 
     def _commit(self, draft: Draft, sync: bool = False) -> None:
         if not self.table.read_only or sync:

@@ -25,6 +25,7 @@ from basketwatch_stream.kafka.cluster import Message
 
 CHUNK_BYTES = 500_000
 NEXT_OFFSET = "blocks-offset"
+_KINDS = ("segment", "progress", "watermark", "monitor", "part", "forget")
 _NAME = re.compile(
     r"segment(/[0-9a-f]+){3}(/[0-9]+){4}|progress/[0-9]+|watermark|(monitor|part|forget)/.+",
     re.DOTALL,
@@ -163,6 +164,17 @@ class _Batch:
             relation.table.write(dict.fromkeys(marks, orjson.dumps(next_offset)))
 
 
+def orders_and_watermark(records: Iterable[Any]) -> dict[str, Any]:
+    """For a reader that keeps no relation: these records' values, by name."""
+    named = ((_name_of(record), record) for record in records if record.value)
+    types = {"forget": Forget, "watermark": int}
+    return {
+        name: msgspec.json.decode(record.value, type=types[kind])
+        for name, record in named
+        if (kind := name.partition("/")[0]) in types and _is_sound(kind, record)
+    }
+
+
 def _forget(relation: Relation, name: str, record: Any) -> None:
     order = replace(msgspec.json.decode(record.value, type=Forget), offset=record.offset)
     selection = Selection(relation.calendar, relation.settings.blocks.context, order)
@@ -178,9 +190,9 @@ def _forget(relation: Relation, name: str, record: Any) -> None:
 
 def _name_of(record: Any) -> str:
     version, _, name = (record.key or b"").decode(errors="replace").partition("/")
-    if version.isdecimal():
+    if re.fullmatch("[0-9]{1,4}", version) and name.partition("/")[0] in _KINDS:
         check_format(int(version), f"the record at {_place(record)}")
-    if version.isdecimal() and _NAME.fullmatch(name):
+    if version == str(FORMAT) and _NAME.fullmatch(name):
         return name
     log.error("the key %s at %s is not ours, and is passed by", shown(record.key), _place(record))
     return ""

@@ -129,6 +129,12 @@ class Cluster:
         (response,) = await persist(ask, "describe the consumer group")
         return len(response.to_object()["groups"][0]["members"])
 
+    async def committed(self) -> dict[Any, int]:
+        """The consumer group's offsets, where it has any."""
+        ask = partial(self.admin.list_consumer_group_offsets, self.settings.prefix)
+        found = await persist(ask, "tell the committed offsets")
+        return {at: each.offset for at, each in found.items()}
+
     async def create_topics(self, roles: Iterable[str]) -> None:
         """Create the missing ones, and refuse an internal one that would lose or reorder data."""
         replicas = min(3, len((await self.describe())["brokers"]))
@@ -159,12 +165,15 @@ class Cluster:
     async def _verify(self, topic: Topic, replicas: int) -> None:
         name = self.topic(topic.role)
         resource = ConfigResource(ConfigResourceType.TOPIC, name, dict.fromkeys(topic.config))
-        ask = partial(self.admin.describe_configs, [resource])
-        (response,) = await persist(ask, f"describe {name}")
-        code, reason, *_, entries = response.resources[0]
-        if code:
-            raise ClusterError(f"cannot check {name}: {reason or for_code(code).__name__}")
-        found = {entry[0]: entry[1] for entry in entries}
+
+        async def ask() -> dict[str, str]:
+            (response,) = await self.admin.describe_configs([resource])
+            code, *_, entries = response.resources[0]
+            if code:
+                raise for_code(code)(name)
+            return {entry[0]: entry[1] for entry in entries}
+
+        found = await persist(ask, f"describe {name}")
         for key, value in topic.config.items():
             if found.get(key) != value:
                 raise InputError(

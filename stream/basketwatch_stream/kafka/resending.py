@@ -12,12 +12,16 @@ from aiokafka import TopicPartition
 
 from basketwatch.blocks.batch import Batch, Origin
 from basketwatch.blocks.decoder import UNMATCHED, Decoder
+from basketwatch.blocks.records import OFFSET
+from basketwatch.relation.forgetting import Forgotten, first_kept
 from basketwatch.store import wall_clock_us
+from basketwatch_stream.kafka.blocks_topic import orders_and_watermark
 from basketwatch_stream.kafka.cluster import Cluster, in_time
 from basketwatch_stream.kafka.feed import with_id
 from basketwatch_stream.kafka.shared_settings import adopt_settings
 
 _GONE = "Kafka no longer has the original; mend its value from `watch rejected`, and `send` that"
+_FORGOTTEN = "its block was forgotten after it came"
 _FROM_FILE = "it was never on Kafka; mend the file, and `send` it again"
 
 
@@ -25,16 +29,23 @@ async def resend_rejected(cluster: Cluster, dry_run: bool) -> tuple[int, Counter
     """Returns how many went, and the reasons why the others did not. Twice counts once."""
     settings, consumer = await adopt_settings(cluster), await cluster.reader()
     decoder, sent, left = Decoder(settings), 0, Counter[str]()
+    orders = await _orders_and_watermark(cluster, consumer)
+    kept_from = first_kept(decoder.calendar, settings.blocks, orders.pop("watermark", None))
+    forgotten = Forgotten(orders, settings.blocks, decoder.labels)
     for at, offsets in (await _rejected_offsets(cluster, consumer, left)).items():
         origin = Origin.of_partition(*at)
         async for records in _records(cluster, consumer, at, min(offsets), max(offsets) + 1):
             values = {each.offset: each.value for each in records if each.offset in offsets}
+            if not values:
+                continue
             offsets -= values.keys()
             batch = Batch(origin, list(values.values()), list(values))
-            for still in decoder.decode(batch, wall_clock_us()).rejected if values else ():
-                left[still["reason"]] += 1
-                del values[still["source"]["offset"]]
-            places = {origin.place(offset): value for offset, value in values.items() if value}
+            decoded = decoder.decode(batch, wall_clock_us(), kept_from)
+            reasons = {each["source"]["offset"]: each["reason"] for each in decoded.rejected}
+            hidden = forgotten.among(decoded.records, at.partition)
+            reasons |= dict.fromkeys(decoded.records.facts[hidden, OFFSET].tolist(), _FORGOTTEN)
+            left.update(reasons.values())
+            places = {origin.place(n): v for n, v in values.items() if v and n not in reasons}
             sent += len(places)
             if not dry_run:
                 named = ((p, with_id(value, settings.input.id, p)) for p, value in places.items())
@@ -43,26 +54,32 @@ async def resend_rejected(cluster: Cluster, dry_run: bool) -> tuple[int, Counter
     return sent, +left
 
 
+async def _orders_and_watermark(cluster: Cluster, consumer: Any) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    async for records in _whole_topic(cluster, consumer, "blocks"):
+        found |= orders_and_watermark(records)
+    return found
+
+
 async def _rejected_offsets(
     cluster: Cluster, consumer: Any, left: Counter[str]
 ) -> dict[TopicPartition, set[int]]:
     offsets, from_files = defaultdict(set), set()
-    for at, end in (
-        await cluster.offsets(await cluster.partitions("rejected"), at_end=True)
-    ).items():
-        async for records in _records(cluster, consumer, at, 0, end):
-            for rejected in (orjson.loads(each.value) for each in records):
-                source = rejected["source"]
-                if "file" in source:
-                    from_files.add(rejected["id"])
-                elif (
-                    source["topic"] == cluster.topic("baskets") and rejected["reason"] != UNMATCHED
-                ):
-                    offsets[TopicPartition(source["topic"], source["partition"])].add(
-                        source["offset"]
-                    )
+    async for records in _whole_topic(cluster, consumer, "rejected"):
+        for rejected in (orjson.loads(each.value) for each in records):
+            source = rejected["source"]
+            if "file" in source:
+                from_files.add(rejected["id"])
+            elif source["topic"] == cluster.topic("baskets") and rejected["reason"] != UNMATCHED:
+                offsets[TopicPartition(source["topic"], source["partition"])].add(source["offset"])
     left[_FROM_FILE] += len(from_files)
     return offsets
+
+
+async def _whole_topic(cluster: Cluster, consumer: Any, role: str) -> AsyncIterator[list[Any]]:
+    for at, end in (await cluster.offsets(await cluster.partitions(role), at_end=True)).items():
+        async for records in _records(cluster, consumer, at, 0, end):
+            yield records
 
 
 async def _records(

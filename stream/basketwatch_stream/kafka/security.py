@@ -42,7 +42,7 @@ async def why_unreachable(broker: str, options: dict[str, Any]) -> str:
     host, _, port = broker.split(",")[0].rpartition(":")
     try:
         connection = await create_conn(
-            host.strip("[]"), int(port), request_timeout_ms=5000, **options
+            host.strip("[]"), int(port), request_timeout_ms=30_000, **options
         )
     except ssl.SSLCertVerificationError as error:
         return f"the certificate of {broker} is not trusted: {error.verify_message}; see ca_file"

@@ -10,6 +10,8 @@ from basketwatch.settings import SecuritySettings, Settings, check_layout, resol
 from basketwatch_stream.kafka.cluster import Cluster, in_time
 from basketwatch_stream.kafka.topics import topic_name
 
+_NAMING = ("id", "time", "context")
+
 
 async def read_settings(cluster: Cluster) -> Settings | None:
     """The settings that a worker last started with."""
@@ -53,3 +55,9 @@ def check_agreement(settings: Settings, shared: Settings) -> None:
             f"the baskets topic is {own}, but the prefix {shared.kafka.prefix} holds the blocks of "
             f"{theirs}; set kafka.baskets_topic back, or start anew with another prefix"
         )
+
+
+def renaming(settings: Settings, shared: Settings) -> str | None:
+    """A changed setting by which a message that is read again would be another basket."""
+    changed = (n for n in _NAMING if getattr(settings.input, n) != getattr(shared.input, n))
+    return next((f"input.{name}" for name in changed), None)

@@ -31,6 +31,7 @@ class Context:
     assigned: frozenset[TopicPartition] | None = frozenset()  # None while it waits for the group
     positions: dict[TopicPartition, int] = field(default_factory=dict)  # how far each is read
     answered: int = 0  # requests from Kafka
+    monitor_rounds: int = 0
 
     async def in_thread(self, work: Callable[[*Arguments], Value], *arguments: *Arguments) -> Value:
         """Decoding, mining and RocksDB stay off the event loop."""

@@ -28,7 +28,7 @@ class Cursor:
         self._app, self._cluster = context.app, context.cluster
         self._expected = self._committed = 0
 
-    async def start(self, mark: Progress | None = None) -> int:
+    async def start(self, mark: Progress | None = None, needs_mark: bool = False) -> int:
         """Returns the offset to resume at. If the group's has expired, that is the mark's."""
         partition = self._partition
         committed = await in_time(self._app.committed(partition), "tell the committed offset")
@@ -37,6 +37,13 @@ class Cursor:
                 f"partition {partition.partition} of {partition.topic} is shorter than what has "
                 "been read from it; a topic that was made anew needs another [kafka] prefix"
             )
+        if needs_mark and committed and mark is None:
+            log.warning(
+                "the blocks topic holds nothing of partition %d, so all of it is read again",
+                partition.partition,
+            )
+            await self.set_back(0)
+            committed = 0
         self._committed = -1 if committed is None else committed
         if committed is None:
             committed = mark.resume_at if mark else await self._offset(at_end=False)

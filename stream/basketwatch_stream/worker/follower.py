@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 from aiokafka import TopicPartition
+from aiokafka.errors import CorruptRecordException
 
 from basketwatch.blocks.watermark import Progress
 from basketwatch.errors import StoreError
@@ -25,7 +26,7 @@ class Follower:
         self.partition = TopicPartition(cluster.topic("blocks"), 0)
         self.next_offset: int = relation.table.get_json(NEXT_OFFSET) or 0
         self._applied = asyncio.Event()
-        self.applying_since: float | None = None
+        self.applying = False
 
     async def run(self) -> None:
         if self.next_offset > await self._end():
@@ -36,7 +37,14 @@ class Follower:
         consumer = await self._cluster.reader("blocks")
         consumer.seek(self.partition, self.next_offset)
         while True:
-            fetched = await consumer.getmany(timeout_ms=1000)
+            try:
+                fetched = await consumer.getmany(timeout_ms=1000)
+            except CorruptRecordException:
+                raise StoreError(
+                    f"Kafka's copy of {self.partition.topic} is corrupt after offset "
+                    f"{self.next_offset}; have another replica lead it, or else delete that topic "
+                    "and the workers' folders, so that the input is read again"
+                ) from None
             position = await consumer.position(self.partition)
             if position != self.next_offset:
                 await self._apply(fetched.get(self.partition, []), position)
@@ -74,9 +82,9 @@ class Follower:
         return {int(number): msgspec.json.decode(mark, type=Progress) for number, mark in marks}
 
     async def _apply(self, records: list[Any], position: int) -> None:
-        loop, self.applying_since = asyncio.get_running_loop(), time.monotonic()
+        loop, self.applying = asyncio.get_running_loop(), True
         await loop.run_in_executor(self._threads, apply_records, self._relation, records, position)
-        self.next_offset, self.applying_since = position, None
+        self.next_offset, self.applying = position, False
         applied, self._applied = self._applied, asyncio.Event()
         applied.set()
 

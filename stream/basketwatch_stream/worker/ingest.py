@@ -1,5 +1,6 @@
 """The windowing agent: from fetches of baskets to segments on the blocks topic."""
 
+import asyncio
 import logging
 import time
 from collections import deque
@@ -41,31 +42,49 @@ class Ingest:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._decoder = Decoder(context.relation.settings)
-        self._generation = 0
+        self._generation, self._turn = 0, asyncio.Lock()
         self._owned: dict[TopicPartition, _Owned] = {}
         self._unapplied: deque[int] = deque()  # the last segments' offsets on the blocks topic
         self._warned_at: float | None = None
 
     async def take(self, delivered: Fetch) -> None:
+        async with self._turn:
+            owned = await self._own(delivered.partition)
+            if owned is None or await self._repair(delivered.partition, owned.cursor):
+                return
+            fetch = await owned.cursor.accept(delivered)
+            if fetch is not None and fetch.end:
+                rejected, hand_in = await self._context.in_thread(self._window, owned, fetch)
+                await self._commit(delivered.partition, owned.cursor, rejected, hand_in)
+        if len(self._unapplied) > _SEGMENTS_AHEAD:
+            await self._context.follower.reach(self._unapplied.popleft())
+
+    async def close(self) -> None:
+        """Hand in all that is held and take no more, so that the next owner reads nothing again."""
+        await self._turn.acquire()
+        for partition, owned in self._owned.items():
+            if self._generation == self._context.generation:
+                hand_in = await self._context.in_thread(owned.windowing.close, wall_clock_us())
+                await self._commit(partition, owned.cursor, [], hand_in)
+
+    async def _commit(
+        self,
+        partition: TopicPartition,
+        cursor: Cursor,
+        rejected: list[Rejected],
+        hand_in: HandIn | None,
+    ) -> None:
         """The commit order. A crash between any two steps only repeats what merging absorbs."""
-        context, number = self._context, delivered.partition.partition
-        owned = await self._own(delivered.partition)
-        if owned is None or await self._repair(delivered.partition, owned.cursor):
-            return
-        fetch = await owned.cursor.accept(delivered)
-        if fetch is None or not fetch.end:
-            return
-        rejected, hand_in = await context.in_thread(self._window, owned, fetch)
-        await send_rejected(context.cluster, rejected)
+        cluster = self._context.cluster
+        await send_rejected(cluster, rejected)
         if hand_in is None:
             return
         if hand_in.segment:
-            offset = await context.cluster.send("blocks", segment_records(hand_in.segment))
-            self._unapplied.append(offset or 0)
-        await self._announce(number, hand_in.progress)
-        await owned.cursor.commit(hand_in.progress.resume_at)
-        if len(self._unapplied) > _SEGMENTS_AHEAD:
-            await context.follower.reach(self._unapplied.popleft())
+            self._unapplied.append(
+                await cluster.send("blocks", segment_records(hand_in.segment)) or 0
+            )
+        await self._announce(partition.partition, hand_in.progress)
+        await cursor.commit(hand_in.progress.resume_at)
 
     def _window(self, owned: _Owned, fetch: Fetch) -> tuple[list[Rejected], HandIn | None]:
         windowing, now_us, rejected = owned.windowing, wall_clock_us(), []
@@ -145,7 +164,7 @@ class Ingest:
         context, cursor = self._context, Cursor(self._context, partition)
         await context.follower.catch_up()
         mark = context.follower.progress().get(partition.partition)
-        offset = await cursor.start(mark)
+        offset = await cursor.start(mark, needs_mark=True)
         progress = replace(mark or Progress(), offset=offset, resume_at=offset)
         if mark is None:  # so that whatever retention deletes from here on is missed
             await self._announce(partition.partition, progress)

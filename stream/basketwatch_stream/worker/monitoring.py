@@ -28,6 +28,7 @@ async def run_monitors(context: Context) -> None:
             if xxh3_64_intdigest(settings.name.encode()) % partitions in context.duties
         ]
         while context.generation == generation:
+            context.monitor_rounds += 1
             if not any([await _advance(context, monitor, generation) for monitor in monitors]):
                 await context.follower.news(_TICK_SECONDS)
 

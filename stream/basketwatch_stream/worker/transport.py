@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 import faust
@@ -20,6 +21,9 @@ from faust.transport.drivers import aiokafka as driver
 _SESSION_MS = 10_000  # how long a dead worker keeps its partitions
 _TICK_SECONDS = 0.2
 _BACKPRESSURE_SECONDS = 0.005
+_TAKEN_BYTES = 16 << 20
+_RECORD_BYTES = 200  # beside its value
+_VALUE_BYTES = attrgetter("serialized_value_size")
 
 
 @dataclass(frozen=True)
@@ -90,7 +94,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
             if (offset := self.app.rewinds.pop(at, None)) is not None:
                 consumer.seek(at, offset)
         starts = {at: state.position for at, state in states.items() if state.has_valid_position}
-        records = await consumer._fetcher.fetched_records(starts.keys()) if starts else {}
+        records = await _take(consumer._fetcher, starts.keys()) if starts else {}
 
         fetches, now = {}, time.monotonic()
         for at, start in starts.items():
@@ -105,6 +109,17 @@ class _Thread(driver.AIOKafkaConsumerThread):
 
     def verify_event_path(self, now: float, tp: Any) -> None:
         """Faust's check for slow streams goes by acknowledgements, which are not used."""
+
+
+async def _take(fetcher: Any, partitions: Any) -> dict[TopicPartition, list[Any]]:
+    """Kafka's limits on a fetch count compressed bytes, so it is unpacked a part at a time."""
+    records: dict[TopicPartition, list[Any]] = {}
+    room = _TAKEN_BYTES
+    while room > 0 and (taken := await fetcher.fetched_records(partitions, max_records=500)):
+        for at, some in taken.items():
+            records.setdefault(at, []).extend(some)
+            room -= sum(map(_VALUE_BYTES, some)) + _RECORD_BYTES * len(some)
+    return records
 
 
 class _Consumer(driver.Consumer):

@@ -9,7 +9,9 @@ from basketwatch_stream.kafka.cluster import ClusterError
 from basketwatch_stream.worker.context import Context
 
 _STALL_SECONDS = 120
-_LONGEST_APPLY_SECONDS = 3600  # a forget rewrites all the blocks of its period
+_BUSY_PATIENCE = 30  # times as long: a forget rewrites all of its period, and a slide can be long
+_BUSY_SHARE = 0.25  # of a core
+_MONITORS = "running the monitors"
 _TICK_SECONDS = 1
 
 
@@ -19,19 +21,22 @@ def exit_unless_renewed(seconds: float) -> None:
 
 
 async def watch_progress(context: Context) -> None:
-    stalled: dict[str, tuple[Hashable, float]] = {}
+    stalled: dict[str, tuple[Hashable, float]] = {}  # each duty's place, and its seconds there
     while True:
         exit_unless_renewed(4 * _STALL_SECONDS)
         if context.relation.table.fault:  # a request may have met it, and been refused
             raise context.relation.table.fault
-        duties, now = await _undone(context), time.monotonic()
-        for duty, place in duties.items():
-            if duty not in stalled or stalled[duty][0] != place:
-                stalled[duty] = place, now
-            elif now - stalled[duty][1] > _STALL_SECONDS:
-                raise ClusterError(f"no progress in {duty} for {_STALL_SECONDS} s")
-        stalled = {duty: stalled[duty] for duty in duties}
+        duties, began, cpu_s = await _undone(context), time.monotonic(), time.process_time()
         await asyncio.sleep(_TICK_SECONDS)
+        busy = time.process_time() - cpu_s > _BUSY_SHARE * (time.monotonic() - began)
+        stalled = {duty: stalled[duty] for duty in duties.keys() & stalled.keys()}
+        for duty, place in duties.items():
+            was, seconds = stalled.get(duty, (place, 0))
+            excused = busy and (context.follower.applying or duty == _MONITORS)
+            seconds += _TICK_SECONDS / (_BUSY_PATIENCE if excused else 1)
+            stalled[duty] = place, seconds if was == place else 0
+            if stalled[duty][1] > _STALL_SECONDS:
+                raise ClusterError(f"no progress in {duty} for {_STALL_SECONDS} s")
 
 
 async def _undone(context: Context) -> dict[str, Hashable]:
@@ -44,9 +49,6 @@ async def _undone(context: Context) -> dict[str, Hashable]:
     marks = {number: mark.resume_at for number, mark in follower.progress().items()}
     context.metrics.lag = sum(max(0, ends[at] - marks.get(at.partition, 0)) for at in inputs)
 
-    applying_s = time.monotonic() - (follower.applying_since or time.monotonic())
-    if 2 * _TICK_SECONDS < applying_s < _LONGEST_APPLY_SECONDS:
-        return {}  # everything else may be waiting for that
     positions = {at: context.positions.get(at, 0) for at in assigned or ()}
     positions[follower.partition] = follower.next_offset
     duties: dict[str, Hashable] = {
@@ -57,4 +59,8 @@ async def _undone(context: Context) -> dict[str, Hashable]:
         for at, position in positions.items()
         if position != ends[at]
     }
-    return duties | ({"joining the consumer group": None} if assigned is None else {})
+    if assigned is None:
+        duties["joining the consumer group"] = None
+    if context.duties:
+        duties[_MONITORS] = context.monitor_rounds
+    return duties

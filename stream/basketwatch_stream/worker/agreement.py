@@ -1,0 +1,59 @@
+"""Settles a starting worker's settings with those of the others, and of the stored data."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec.structs import replace
+
+from basketwatch.blocks.watermark import Progress
+from basketwatch.errors import InputError
+from basketwatch.monitor.monitor import check_monitors
+from basketwatch.settings import Settings, resolve_settings
+from basketwatch_stream.kafka.cluster import Cluster
+from basketwatch_stream.kafka.shared_settings import (
+    check_agreement,
+    read_settings,
+    renaming,
+    write_settings,
+)
+from basketwatch_stream.worker.context import Context
+
+Config = Mapping[str, Any] | None
+
+
+async def complete_settings(cluster: Cluster, config: Config, local: Settings) -> Settings:
+    """What the file leaves out comes from the cluster's settings."""
+    shared = await read_settings(cluster)
+    settings = resolve_settings(config, shared) if shared else local
+    check_monitors(settings)
+    cluster.settings = settings.kafka
+    if shared and await cluster.workers():
+        check_agreement(settings, shared)
+    return replace(settings, security=local.security)
+
+
+async def publish_settings(context: Context) -> None:
+    """They may differ from the last only while no worker runs and nothing has been read."""
+    cluster, settings = context.cluster, context.relation.settings
+    shared = await read_settings(cluster)
+    if shared:
+        running, marks = await cluster.workers(), context.follower.progress()
+        if running:
+            check_agreement(settings, shared)
+        elif any(mark.offset for mark in marks.values()):
+            # Only the topic: stored segments check the layout, and rejected messages fix none.
+            check_agreement(settings, replace(settings, kafka=shared.kafka))
+        if (name := renaming(settings, shared)) and (running or await _rereads(cluster, marks)):
+            raise InputError(
+                f"{name} has changed, so baskets that are read again would count twice; run with "
+                "the earlier settings until the lag is 0, stop every worker, and then change it"
+            )
+    await write_settings(cluster, settings)
+
+
+async def _rereads(cluster: Cluster, marks: Mapping[int, Progress]) -> bool:
+    committed, topic = await cluster.committed(), cluster.topic("baskets")
+    return any(
+        committed.get((topic, number), mark.resume_at) < mark.offset
+        for number, mark in marks.items()
+    )
