@@ -19,7 +19,7 @@ from basketwatch_stream.metrics import Metrics
 
 log = logging.getLogger(__name__)
 Value = TypeVar("Value")
-MAX_WAITING = 256
+MAX_WAITING, MAX_COSTLY = 256, 16
 _QUICK_THREADS = 4
 _QUICK_ROWS = MAX_ROWS // 20
 
@@ -37,7 +37,7 @@ class Lanes:
         self.queries, self.metrics = queries, metrics
         self.quick = ThreadPoolExecutor(_QUICK_THREADS, "query")
         self._slow = ThreadPoolExecutor(1, "costly-query")
-        self._waiting = 0
+        self._waiting = self._costly = 0
 
     async def ask(self, request: Request, then: Callable[[Result], Value]) -> Value:
         """`then` runs in the same lane, since writing a large answer out is costly too."""
@@ -53,9 +53,20 @@ class Lanes:
             with self.metrics.query_seconds.time():
                 with suppress(TooCostlyError):  # leaving this frees the first try's memory
                     return await loop.run_in_executor(self.quick, run, _QUICK_ROWS)
-                return await loop.run_in_executor(self._slow, run, MAX_ROWS)
+                return await self._in_slow_lane(run)
         finally:
             self._waiting -= 1
+
+    async def _in_slow_lane(self, run: Callable[[int], Value]) -> Value:
+        if self._costly >= MAX_COSTLY:
+            raise BusyError(
+                f"{MAX_COSTLY} costly requests are waiting already; raise the support, or ask later"
+            )
+        self._costly += 1
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._slow, run, MAX_ROWS)
+        finally:
+            self._costly -= 1
 
     def close(self) -> None:
         for lane in (self.quick, self._slow):

@@ -8,11 +8,11 @@ import orjson
 from aiokafka import TopicPartition
 from aiokafka.errors import KafkaError
 
-from basketwatch.answers.request import MAX_ID_LENGTH, parse_request
+from basketwatch.answers.request import parse_request
 from basketwatch.errors import InputError, shown
 from basketwatch_stream.kafka.cluster import ClusterError, send_all
 from basketwatch_stream.kafka.parts import cut
-from basketwatch_stream.lanes import Lanes, parse_json, refusal
+from basketwatch_stream.lanes import Lanes, parse_json, refusal, usable_id
 from basketwatch_stream.worker.context import Context
 from basketwatch_stream.worker.cursors import Cursor
 from basketwatch_stream.worker.transport import Fetch
@@ -68,8 +68,7 @@ class Answering:
         try:
             fields = parse_json(value)
             named = fields if isinstance(fields, dict) else {}
-            if type(given := named.get("id")) in (str, int) and len(str(given)) <= MAX_ID_LENGTH:
-                id_ = given
+            id_ = place if (given := usable_id(fields)) is None else given
             topic = await self._allowed(named.get("reply_to"), topic)
             parts = await self._lanes.ask(
                 parse_request(fields),

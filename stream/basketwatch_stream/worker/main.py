@@ -67,7 +67,7 @@ async def _work_on_sound_store(
     """A worker's store is a copy of the blocks topic, so a damaged one is thrown away."""
     for last_try in (False, True):
         try:
-            return await _work(broker, folder, config, web, life)
+            await _work(broker, folder, config, web, life)
         except DamagedError as error:
             if not (folder / _COPY_MARK).exists():
                 raise
