@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import basketwatch as bw
-from basketwatch.mining import miner, projection, rules
+from basketwatch.mining import miner, ranking, rules
 from basketwatch.mining.miner import Search, find_itemsets
 from basketwatch.mining.rows import Rows
 from basketwatch.mining.thresholds import small_ratio
@@ -19,7 +19,7 @@ from tests.samples import random_baskets, random_request
 
 @pytest.fixture(params=["rows", "lists"])
 def either_projection(request, monkeypatch):
-    monkeypatch.setattr(projection, "_WORDS_WORTH_A_LIST", 10**6 if request.param == "rows" else -1)
+    monkeypatch.setattr(ranking, "_WORDS_WORTH_A_LIST", 10**6 if request.param == "rows" else -1)
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -87,6 +87,7 @@ def test_kernels_stay_in_bounds_with_the_compiler_off():
         f"{__file__}::test_closed_and_maximal_among_many_items_equal_the_oracle"
         "[lists-without rarer-maximal]",
         "tests/mining/test_pickled.py",
+        "tests/answers/test_measures.py::test_fishers_test_equals_scipys",
         "tests/swmax/test_swmax.py::test_every_slide_equals_the_oracle[0]",
         "tests/toarm/test_queries.py::test_every_strategy_equals_the_oracle[0]",
     ]

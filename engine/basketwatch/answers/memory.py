@@ -21,11 +21,8 @@ from basketwatch.mining.vocabulary import Vocabulary
 
 class _InMemory(Source):
     def __init__(self, baskets: Baskets) -> None:
-        self.baskets, self.labels, self._bitmaps = (
-            len(baskets),
-            baskets.labels,
-            Bitmaps(baskets.rows),
-        )
+        self.baskets, self.labels = len(baskets), baskets.labels
+        self._bitmaps = Bitmaps(baskets.rows)
 
     def code_of(self, item: Any) -> int | None:
         return self.labels.index(item) if item in self.labels else None

@@ -11,8 +11,9 @@ from basketwatch.errors import TooCostlyError
 from basketwatch.mining import search
 from basketwatch.mining.bitmaps import maximal_among
 from basketwatch.mining.jit import Codes, Ints
-from basketwatch.mining.projection import Ranked, rank_items
+from basketwatch.mining.ranking import Ranked, rank_items
 from basketwatch.mining.rows import Itemsets, Rows, starts_of
+from basketwatch.mining.stack import new_stack
 from basketwatch.mining.superseded import drop_superseded
 from basketwatch.mining.threads import in_threads, thread_count
 from basketwatch.mining.trail import unfold
@@ -105,7 +106,9 @@ def _search(ranked: Ranked, wanted: Search, limits: Ints, with_rarer: bool) -> I
 
     def run(thread: int) -> Codes:
         goal = search.Goal(family, with_rarer, wanted.min_count, length, limits, spent, thread)
-        outcome, trail = search.search(ranked, goal, _MAX_BITMAP_WORDS)
+        outcome, trail = search.search(
+            ranked, goal, new_stack(ranked.codes.size), _MAX_BITMAP_WORDS
+        )
         if outcome != search.DONE:
             raise _too_costly(wanted, spent.sum(axis=0)[:3] > limits)
         return trail

@@ -69,39 +69,39 @@ def _upper_tail(hits: int, tries: int, all_hits: int, all_tries: int) -> float:
     return total * math.exp(_log_chance(hits, tries, all_hits, all_tries))
 
 
+@step
+def _opposite_tail(hits: int, tries: int, all_hits: int, all_tries: int) -> float:
+    """The chance of so few hits that they are no likelier than `hits`."""
+    seen, all_misses = _log_chance(hits, tries, all_hits, all_tries), all_tries - all_hits
+    low = max(tries - hits + 1, (tries + 1) * (all_misses + 1) // (all_tries + 2))
+    high = min(tries, all_misses) + 1
+    while low < high:  # the fewest misses that are as unlikely
+        middle = (low + high) // 2
+        if _log_chance(middle, tries, all_misses, all_tries) <= seen + _TIE:
+            high = middle
+        else:
+            low = middle + 1
+    return _upper_tail(low, tries, all_misses, all_tries)
+
+
+@step
+def _p_value(hits: int, tries: int, all_hits: int, all_tries: int, two_sided: bool) -> float:
+    # Few hits are many misses, so only upper tails are needed.
+    if hits < (tries + 1) * (all_hits + 1) // (all_tries + 2):
+        hits, all_hits = tries - hits, all_tries - all_hits
+        if not two_sided:
+            return 1 - _upper_tail(hits + 1, tries, all_hits, all_tries)
+    chance = _upper_tail(hits, tries, all_hits, all_tries)
+    if two_sided:
+        chance += _opposite_tail(hits, tries, all_hits, all_tries)
+    return min(chance, 1.0)
+
+
 @kernel
 def _fisher(tables: Ints, two_sided: bool, exact_below: float) -> Floats:
     p_values = np.empty(len(tables))
     for at in range(len(tables)):
-        hits, tries, all_hits, all_tries = (
-            tables[at, 0],
-            tables[at, 1],
-            tables[at, 2],
-            tables[at, 3],
-        )
-        if exact_below < 1 and _log_chance(hits, tries, all_hits, all_tries) > math.log(
-            exact_below
-        ):
-            p_values[at] = 1
-            continue
-        # Few hits are many misses, so only upper tails are needed.
-        few = hits < (tries + 1) * (all_hits + 1) // (all_tries + 2)
-        if few:
-            hits, all_hits = tries - hits, all_tries - all_hits
-        if few and not two_sided:
-            p_values[at] = 1 - _upper_tail(hits + 1, tries, all_hits, all_tries)
-            continue
-        chance = _upper_tail(hits, tries, all_hits, all_tries)
-        if two_sided:
-            seen, all_misses = _log_chance(hits, tries, all_hits, all_tries), all_tries - all_hits
-            low = max(tries - hits + 1, (tries + 1) * (all_misses + 1) // (all_tries + 2))
-            high = min(tries, all_misses) + 1
-            while low < high:  # the fewest misses that are as unlikely
-                middle = (low + high) // 2
-                if _log_chance(middle, tries, all_misses, all_tries) <= seen + _TIE:
-                    high = middle
-                else:
-                    low = middle + 1
-            chance += _upper_tail(low, tries, all_misses, all_tries)
-        p_values[at] = min(chance, 1.0)
+        table = tables[at, 0], tables[at, 1], tables[at, 2], tables[at, 3]
+        likely = exact_below < 1 and _log_chance(*table) > math.log(exact_below)
+        p_values[at] = 1.0 if likely else _p_value(*table, two_sided)
     return p_values
