@@ -1,5 +1,7 @@
 """`mine` against the fastest of pyfim's eclat, pyfim's fpgrowth and rusket."""
 
+import numpy as np
+
 import basketwatch as bw
 from tests.benchmarks import vectorised
 from tests.benchmarks.datasets import basket_sets, quest_lists
@@ -57,9 +59,22 @@ def _rule_times(lists, support):
     own_s, rules = best(bw.mine, lists, **_request("rules", support))
     options = {"conf": 100 * CONFIDENCE, "mode": "o", "zmin": 2, "report": "a"}
     peer_s, peer_rules = pyfim(lists, rules.min_count, "r", **options)
-    if sorted(rules.columns()["count"]) != sorted(count for *_, count in peer_rules):
-        raise SystemExit("basketwatch and pyfim disagree on rules")
+    _check_same_rules(rules, peer_rules)
     return peer_s, own_s
+
+
+def _check_same_rules(result, peer_rules):
+    """Millions of rows are slow to build, so each rule is a sum of random weights for its parts."""
+    table = result._table
+    left, right = np.random.default_rng(0).integers(2**32, size=(2, len(table.labels)))
+    (starts, items), counts = table.rules.itemsets
+    ours = counts[table.rules.whole]
+    for weights, side in ((left, table.rules.antecedent), (right, table.rules.consequent)):
+        ours += np.add.reduceat(weights[items], starts[:-1])[side]
+    left, right = (dict(zip(table.labels, each.tolist(), strict=True)) for each in (left, right))
+    theirs = [sum(map(left.get, body)) + right[head] + count for head, body, count in peer_rules]
+    if not np.array_equal(np.sort(ours), np.sort(theirs)):
+        raise SystemExit("basketwatch and pyfim disagree on rules")
 
 
 def _growth():
