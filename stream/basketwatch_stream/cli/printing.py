@@ -1,9 +1,11 @@
 """Standard output: answers and emitted messages, for people and for programs."""
 
 import csv
+import io
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, repeat
+from operator import itemgetter
 from typing import Any
 
 import orjson
@@ -37,41 +39,56 @@ def print_answer(
 
 def print_table(rows: Iterator[Row], wanted: Sequence[str] = ()) -> int:
     """Print aligned columns, as wide as the first few thousand rows need. Returns the row count."""
-    first = list(islice(rows, _ROWS_AT_ONCE))
+    batches = _batches(rows)
+    first = next(batches, None)
     if not first:
         return 0
-    columns = table_columns(first[0], wanted)
-    names, numeric = list(columns), list(columns.values())
-    lines = [names, *([_cell(name, row[name]) for name in names] for row in first)]
-    widths = [
-        min(max(map(cell_len, column)), _WIDEST_PADDING) for column in zip(*lines, strict=True)
-    ]
-    count = -1
-    for cells in chain(lines, ([_cell(name, row[name]) for name in names] for row in rows)):
-        padding = [
-            " " * (width - cell_len(cell)) for cell, width in zip(cells, widths, strict=True)
-        ]
-        padded = zip(cells, padding, numeric, strict=True)
-        print(
-            "  ".join(pad + cell if right else cell + pad for cell, pad, right in padded).rstrip()
-        )
-        count += 1
-    return count
+    numeric, count = table_columns(first[0], wanted), 0
+    heading = [[name, *_cells(name, first)] for name in numeric]
+    widths = [min(max(map(cell_len, column)), _WIDEST_PADDING) for column in heading]
+    for columns in chain([heading], ([_cells(name, some) for name in numeric] for some in batches)):
+        padded = map(_padded, columns, widths, numeric.values())
+        print("\n".join("  ".join(cells).rstrip() for cells in zip(*padded, strict=True)))
+        count += len(columns[0])
+    return count - 1
 
 
-def _cell(name: str, value: Any) -> str:
-    return printable(cell_text(name, value))
+def _batches(rows: Iterator[Row]) -> Iterator[list[Row]]:
+    """A column of some thousand rows is formatted much faster than its cells one by one."""
+    return iter(lambda: list(islice(rows, _ROWS_AT_ONCE)), [])
+
+
+def _cells(name: str, rows: Sequence[Row]) -> list[str]:
+    texts = [cell_text(name, row[name]) for row in rows]
+    together = "".join(texts)
+    return texts if printable(together) == together else list(map(printable, texts))
+
+
+def _padded(cells: Sequence[str], width: int, on_the_right: bool) -> Iterator[str]:
+    """`width` is in a terminal's columns, of which a character may take none or two."""
+    lengths: Iterable[int] = repeat(width)
+    if not "".join(cells).isascii():
+        lengths = (width + len(cell) - cell_len(cell) for cell in cells)
+    return map(str.rjust if on_the_right else str.ljust, cells, lengths)
 
 
 def _print_csv(rows: Iterator[Row], names: Sequence[str]) -> None:
     fields = [
         (name, part) for name in names for part in (Side.__annotations__ if name in SIDES else [""])
     ]
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(f"{name}_{part}".rstrip("_") for name, part in fields)
-    for row in rows:
-        values = [row[name][part] if part else row[name] for name, part in fields]
-        writer.writerow(map(csv_cell, values))
+    print(",".join(f"{name}_{part}".rstrip("_") for name, part in fields))
+    for some in _batches(rows):
+        text = io.StringIO()
+        columns = (_csv_column(some, *field) for field in fields)
+        csv.writer(text, lineterminator="\n").writerows(zip(*columns, strict=True))
+        sys.stdout.write(text.getvalue())
+
+
+def _csv_column(rows: Sequence[Row], name: str, part: str) -> Iterable[Any]:
+    values = map(itemgetter(name), rows)
+    if part:
+        return map(itemgetter(part), values)
+    return map(csv_cell, values) if isinstance(rows[0][name], list | dict) else values
 
 
 def csv_cell(value: Any) -> Any:
@@ -85,5 +102,7 @@ def csv_cell(value: Any) -> Any:
 def print_json(chunks: Iterable[bytes]) -> None:
     """One line. orjson leaves some control characters as they are, so those are escaped here."""
     for chunk in chunks:
-        sys.stdout.buffer.write(printable(chunk.decode().removesuffix("\n")).encode())
+        line = chunk.removesuffix(b"\n")
+        escaped = line.isascii() and b"\x7f" not in line
+        sys.stdout.buffer.write(line if escaped else printable(line.decode()).encode())
     sys.stdout.buffer.write(b"\n")
