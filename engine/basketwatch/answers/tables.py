@@ -153,11 +153,11 @@ class RuleTable(PatternTable):
 
     def measure(self, name: str, chosen: Ints) -> NDArray[Any]:
         """Each measure is one division of whole numbers, so equal ratios tie exactly."""
+        if name == "count":  # the usual sort, over all rows, needs a third of the reads
+            return self.rules.itemsets.counts[self.rules.whole[chosen]]
         both, left, right = self.counts(chosen)
         baskets = self.baskets
         match name:
-            case "count":
-                return both
             case "antecedent_count":
                 return left
             case "consequent_count":

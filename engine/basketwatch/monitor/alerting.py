@@ -141,23 +141,18 @@ class Alerting:
 
     def _movers(self, changes: Changes) -> Iterator[tuple[Shift, Sequence[Shift]]]:
         """Each item that moved, with the itemsets that followed it; then those that moved alone."""
-        shifts, itemsets = changes.volume_shifts(), changes.itemsets
-        members = dict(
-            zip(
-                shifts,
-                itemsets.take(np.array([s.test for s in shifts], np.int64)).to_lists(),
-                strict=True,
-            )
-        )
+        shifts, labels = changes.volume_shifts(), self._items.labels
+        tests = np.array([shift.test for shift in shifts], np.int64)
+        members = list(zip(shifts, changes.itemsets.take(tests).to_lists(), strict=True))
         singles = {
-            (items[0], shift.rose): shift for shift, items in members.items() if len(items) == 1
+            (items[0], shift.rose): (shift.q_value, labels[items[0]], shift)
+            for shift, items in members
+            if len(items) == 1
         }
         followers: dict[Shift, list[Shift]] = defaultdict(list)
-        for shift, items in members.items():
+        for shift, items in members:
             leads = [singles[item, shift.rose] for item in items if (item, shift.rose) in singles]
-            leader = min(
-                leads, key=lambda s: (s.q_value, self._names(itemsets, s.test)), default=shift
-            )
+            leader = min(leads)[-1] if leads else shift
             followers[leader] += [shift] if shift != leader else []
         yield from followers.items()
 
