@@ -28,7 +28,7 @@ def decoded(baskets):
 
 def test_plain_items_come_back_as_they_were():
     rng = random.Random(0)
-    alike = [f"{'a' * before}b{'a' * after}" for before in range(12) for after in range(12)]
+    alike = [f"{'a' * before}b{'a' * after}" for before in range(20) for after in range(12)]
     items = INTS + TEXTS + alike
     baskets = [rng.choices(items, k=rng.choice([0, 1, 2, 9])) for _ in range(400)]
     assert decoded(baskets) == baskets
@@ -38,6 +38,11 @@ def test_plain_items_come_back_as_they_were():
 def test_lists_that_pickle_writes_in_batches_are_read_whole(size):
     for baskets in ([[7]] * size, [[]] * size, [list(range(size)), [], [3]]):
         assert decoded(baskets) == baskets
+
+
+def test_a_string_that_pickle_writes_on_its_own():
+    baskets = [["x" * 70_000, 1], ["x" * 70_000]]
+    assert decoded(baskets) == baskets
 
 
 def test_more_items_than_the_first_table_holds():

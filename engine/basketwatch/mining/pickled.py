@@ -6,9 +6,9 @@ nothing is taken for what it is not. The opcodes are documented in `pickletools`
 unpickled.
 """
 
-import io
 import pickle
 from operator import getitem
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,17 +18,19 @@ from basketwatch.mining.jit import Codes, Ints, Words, kernel, step
 from basketwatch.mining.rows import Rows
 
 _PROTOCOL = 3  # later ones put frames between the opcodes
-_LIST, _MARK, _STOP = pickle.EMPTY_LIST[0], pickle.MARK[0], pickle.STOP[0]
+_LIST, _MARK = pickle.EMPTY_LIST[0], pickle.MARK[0]
 _APPEND, _APPENDS = pickle.APPEND[0], pickle.APPENDS[0]
 _INT1, _INT2, _INT4 = pickle.BININT1[0], pickle.BININT2[0], pickle.BININT[0]
 _LONG, _TEXT = pickle.LONG1[0], pickle.BINUNICODE[0]
 _FIRST_BASKET = 3  # after the protocol and the outer list
+_TRAILER = 11  # octets after the baskets: a float, the pair that holds both, and STOP
 
 _READ, _FULL, _NOT_PLAIN = range(3)
 _AT, _BASKET, _USED, _CODES = range(4)  # where reading stands
-_KEY, _START, _PLACE = range(3)  # what is known of a code
+_HEAD, _TAIL, _START, _PLACE = range(4)  # what is known of a code
 _FIRST_CODES = 1024
 _SLOTS_A_CODE = 4
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
 class _Pickle(NamedTuple):
@@ -40,7 +42,7 @@ class _Table(NamedTuple):
     """A hash table of the items seen so far."""
 
     slots: Codes  # a code plus 1, or 0
-    known: Ints  # by code: its key, and where it first is in the pickle and in the rows
+    known: Words  # by code: its item's two ends, and where it first is in the pickle and the rows
 
 
 class _PlainPickler(pickle.Pickler):
@@ -55,15 +57,16 @@ def encode_plain(baskets: list[Any]) -> tuple[Rows, list[Any]] | None:
         return None
     # The shortest item takes two octets. Pages that are never written cost nothing.
     rows = Rows(np.zeros(len(baskets) + 1, np.int64), np.empty(data.octets.size // 2, np.uint32))
-    state, known = np.array([_FIRST_BASKET, 0, 0, 0]), np.zeros((0, 3), np.int64)
+    state, known = np.array([_FIRST_BASKET, 0, 0, 0]), np.zeros((0, 4), np.uint64)
     outcome = _FULL
     while outcome == _FULL:
-        known = np.concatenate([known, np.empty((max(3 * len(known), _FIRST_CODES), 3), np.int64)])
+        known, earlier = np.empty((max(4 * len(known), _FIRST_CODES), 4), np.uint64), known
+        known[: len(earlier)] = earlier
         table = _Table(np.zeros(_SLOTS_A_CODE * len(known), np.uint32), known)
         outcome = _read_baskets(data, table, rows, state)
     if outcome == _NOT_PLAIN:
         return None
-    places = known[: state[_CODES], _PLACE]
+    places = known[: state[_CODES], _PLACE].astype(np.int64)
     owners = np.searchsorted(rows.starts, places, "right") - 1
     holders = map(baskets.__getitem__, owners.tolist())
     labels = list(map(getitem, holders, (places - rows.starts[owners]).tolist()))
@@ -74,17 +77,15 @@ def _pickled(baskets: list[Any]) -> _Pickle | None:
     first = baskets[0] if baskets else None
     if type(first) is not list or not set(map(type, first[:8])) <= {int, str}:
         return None  # which spares pickling what would be refused
-    file = io.BytesIO()
-    pickler = _PlainPickler(file, _PROTOCOL)
+    pieces: list[bytes] = []
+    pickler = _PlainPickler(SimpleNamespace(write=pieces.append), _PROTOCOL)
     pickler.fast = True  # no memo: an item is spelled out each time
     try:
-        pickler.dump(baskets)
+        pickler.dump((baskets, 0.0))  # the float lets a whole word be read at the last item
     except (pickle.PicklingError, RecursionError, ValueError, OverflowError):
         return None
-    size = file.tell()
-    file.write(bytes(8))
-    padded = file.getbuffer()
-    return _Pickle(np.frombuffer(padded, np.uint8), np.ndarray(size, "<u8", padded, strides=(1,)))
+    octets = np.frombuffer(b"".join(pieces), np.uint8)
+    return _Pickle(octets, np.ndarray(octets.size - 7, "<u8", octets, strides=(1,)))
 
 
 @step
@@ -99,54 +100,44 @@ def _item_size(data: _Pickle, at: int) -> int:
 
 
 @step
-def _key(data: _Pickle, at: int, size: int) -> int:
-    """An item of up to eight octets is its own key. A longer one's is a hash, under its opcode."""
+def _ends(data: _Pickle, at: int, size: int) -> tuple[np.uint64, np.uint64]:
+    """An item's first and last word, which are all of a short one. The first tells its size."""
     if size <= 8:
-        return int(np.int64(data.words[at] & (~np.uint64(0) >> np.uint64(64 - 8 * size))))
-    mixed = data.words[at + size - 8]
-    for place in range(at, at + size - 8, 8):
-        mixed = (mixed ^ (mixed >> np.uint64(29))) * np.uint64(0x9E3779B97F4A7C15)
-        mixed += data.words[place]
-    mixed = (mixed ^ (mixed >> np.uint64(29))) * np.uint64(0x9E3779B97F4A7C15)
-    return int(np.int64(mixed & ~np.uint64(0xFF)))
+        return data.words[at] & (~np.uint64(0) >> np.uint64(64 - 8 * size)), np.uint64(0)
+    return data.words[at], data.words[at + size - 8]
 
 
 @step
-def _same(data: _Pickle, one: int, other: int, size: int) -> bool:
-    """Compares two items of over eight octets. The first word holds an item's size."""
-    for offset in range(0, size - 8, 8):
-        if data.words[one + offset] != data.words[other + offset]:
-            return False
-    return bool(data.words[one + size - 8] == data.words[other + size - 8])
-
-
-@step
-def _home(table: _Table, key: int) -> int:
-    mixed = np.uint64(np.int64(key)) * np.uint64(0x9E3779B97F4A7C15)
+def _home(data: _Pickle, table: _Table, head: np.uint64, at: int, size: int) -> int:
+    """Fibonacci hashing, which spreads a run of ints more evenly than a random hash would."""
+    mixed = head * _GOLDEN
+    for offset in range(8, size, 8):
+        mixed = (mixed ^ (mixed >> np.uint64(32))) * _GOLDEN
+        mixed = (mixed + data.words[at + min(offset, size - 8)]) * _GOLDEN
     return int(np.int64((mixed >> np.uint64(32)) * np.uint64(table.slots.size) >> np.uint64(32)))
 
 
 @step
-def _slot_of(data: _Pickle, table: _Table, key: int, at: int, size: int) -> int:
+def _slot_of(data: _Pickle, table: _Table, at: int, size: int) -> int:
     """The slot that holds an item, or the empty one where it would go."""
-    slot = _home(table, key)
+    head, tail = _ends(data, at, size)
+    slot = _home(data, table, head, at, size)
     while table.slots[slot]:
-        code = table.slots[slot] - 1
-        if table.known[code, _KEY] == key and (
-            size <= 8 or _same(data, at, table.known[code, _START], size)
-        ):
+        known = table.known[table.slots[slot] - 1]
+        differing = (known[_HEAD] ^ head) | (known[_TAIL] ^ tail)
+        for offset in range(8, 0 if differing else size - 8, 8):
+            differing |= data.words[at + offset] ^ data.words[np.int64(known[_START]) + offset]
+        if not differing:
             break
         slot = (slot + 1) & (table.slots.size - 1)
     return slot
 
 
 @step
-def _refill(table: _Table, codes: int) -> None:
+def _refill(data: _Pickle, table: _Table, codes: int) -> None:
     for code in range(codes):
-        slot = _home(table, table.known[code, _KEY])
-        while table.slots[slot]:
-            slot = (slot + 1) & (table.slots.size - 1)
-        table.slots[slot] = code + 1
+        at = int(np.int64(table.known[code, _START]))
+        table.slots[_slot_of(data, table, at, _item_size(data, at))] = code + 1
 
 
 @step
@@ -155,14 +146,14 @@ def _read_items(data: _Pickle, table: _Table, items: Codes, state: Ints) -> int:
     at, used = state[_AT], state[_USED]
     size = _item_size(data, at)
     while size:
-        key = _key(data, at, size)
-        slot = _slot_of(data, table, key, at, size)
+        slot = _slot_of(data, table, at, size)
         if not table.slots[slot]:
             code = state[_CODES]
             if code == len(table.known):
                 return _FULL
             known = table.known[code]
-            known[_KEY], known[_START], known[_PLACE] = key, at, used
+            known[_HEAD], known[_TAIL] = _ends(data, at, size)
+            known[_START], known[_PLACE] = at, used
             table.slots[slot] = state[_CODES] = code + 1
         items[used] = table.slots[slot] - 1
         at, used = at + size, used + 1
@@ -189,8 +180,8 @@ def _read_basket(data: _Pickle, table: _Table, items: Codes, state: Ints) -> int
 @kernel
 def _read_baskets(data: _Pickle, table: _Table, rows: Rows, state: Ints) -> int:
     """Fill `rows`. When the table is full, `state` is left at the start of a basket."""
-    _refill(table, state[_CODES])
-    while data.octets[state[_AT]] != _STOP:
+    _refill(data, table, state[_CODES])
+    while state[_AT] < data.octets.size - _TRAILER:
         at, basket = state[_AT], state[_BASKET]
         opcode = data.octets[at]
         state[_AT] += 1
