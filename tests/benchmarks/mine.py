@@ -11,6 +11,7 @@ from tests.benchmarks.rusket_peer import rusket
 TARGETS = {"itemsets": "s", "closed": "c", "maximal": "m"}
 FROM_LISTS = ("from lists", "closed", "maximal", "rules")
 CONFIDENCE = 0.625  # exact in binary, so that pyfim loses no rule on the boundary
+MANY_RULES = 1_000_000  # pyfim takes seconds over these, so one run is steady
 GROWTH_BASKETS, GROWTH_SUPPORT = 100_000, 0.001
 
 
@@ -58,7 +59,8 @@ def _itemset_times(lists, kind, support):
 def _rule_times(lists, support):
     own_s, rules = best(bw.mine, lists, **_request("rules", support))
     options = {"conf": 100 * CONFIDENCE, "mode": "o", "zmin": 2, "report": "a"}
-    peer_s, peer_rules = pyfim(lists, rules.min_count, "r", **options)
+    runs = 1 if len(rules) > MANY_RULES else 2
+    peer_s, peer_rules = pyfim(lists, rules.min_count, "r", runs, **options)
     _check_same_rules(rules, peer_rules)
     return peer_s, own_s
 

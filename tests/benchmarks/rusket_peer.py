@@ -16,7 +16,7 @@ from tests.benchmarks.measure import timed
 
 ALGORITHMS = ("fpgrowth", "eclat", "fin")
 _MAX_DENSE_CELLS = 200_000_000
-_PATIENCE = 2  # a first run may take this many times the best so far
+_PATIENCE = 1.5  # a first run may take this many times the best so far
 _RUNS = 2  # after the first
 
 
