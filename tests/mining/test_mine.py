@@ -38,7 +38,9 @@ def test_every_request_equals_the_oracle(seed, either_projection):
 @pytest.mark.parametrize("kind", ["itemsets", "closed", "maximal"])
 def test_input_large_enough_for_threads_equals_the_oracle(kind, either_projection):
     rng = random.Random(1)
-    baskets = [rng.sample(range(rng.choice([8, 40, 150])), 4) for _ in range(12_000)]
+    baskets = [
+        rng.sample(range(rng.choice([8, 40, 150])), rng.choice([0, 4, 4, 5])) for _ in range(12_000)
+    ]
     request = {"kind": kind, "min_count": 25}
     assert oracle.keyed(bw.mine(baskets, **request)) == oracle.answer(baskets, request)
 

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from basketwatch.mining.jit import Codes, Ints, Words, kernel
+from basketwatch.mining.jit import Codes, Ints, Words, kernel, step
 from basketwatch.mining.rows import Rows, code_limit, compact, starts_of
 
 _WORDS_WORTH_A_LIST = 6  # transposing this many words of a basket costs what walking its list does
 _MAX_ROW_WORDS = 24 << 20
+_ITEMS_AT_ONCE = 4096
 _SPARSE_FROM = 20_000  # codes: a small block of a huge catalogue is numbered afresh
 
 
@@ -69,17 +70,36 @@ def _count_items(items: Codes, counts: Ints) -> None:
         counts[item] += 1
 
 
+@step
+def _mark_starts(starts: Ints, basket: int, first: int, steps: Codes) -> int:
+    """Count the baskets that start at each place from `first` on. Returns the next basket.
+
+    A running sum then gives each item's basket. A loop for each basket would mispredict its end.
+    """
+    for place in range(steps.size):
+        steps[place] = 0
+    while starts[basket] < first + steps.size:
+        steps[np.uint64(starts[basket] - first)] += 1
+        basket += 1
+    return basket
+
+
 @kernel
 def _set_rows(baskets: Rows, ranks: Codes, ranked: Ranked, first: int, filled: Ints) -> int:
     """An item that is not frequent sets a bit past the last rank, and a holder past the last."""
-    past_last, columns, holders = ranked.codes.size, ranked.columns, ranked.holders
-    for basket in range(baskets.starts.size - 1):
-        number = np.uint64(first + basket)
-        for item in baskets.items[baskets.starts[basket] : baskets.starts[basket + 1]]:
-            rank = np.uint64(ranks[item])
+    past_last, columns, holders = np.uint64(ranked.codes.size), ranked.columns, ranked.holders
+    steps, basket = np.empty(_ITEMS_AT_ONCE, np.uint32), 1
+    number = np.uint64(first)
+    for start in range(0, baskets.items.size, _ITEMS_AT_ONCE):
+        items = baskets.items[start : start + _ITEMS_AT_ONCE]
+        basket = _mark_starts(baskets.starts, basket, start, steps[: items.size])
+        for place in range(items.size):
+            number += steps[place]
+            rank = np.uint64(ranks[items[place]])
             columns[rank >> np.uint64(6), number] |= np.uint64(1) << (rank & np.uint64(63))
-            holders[np.uint64(filled[rank])] = number
-            filled[rank] += ranks[item] != past_last
+            hole = filled[rank]
+            holders[np.uint64(hole)] = number
+            filled[rank] = hole + (rank != past_last)
     return first + baskets.starts.size - 1
 
 
