@@ -9,21 +9,10 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from basketwatch.answers.request import Request
-from basketwatch.errors import InputError, shown
+from basketwatch.answers.request import AS_SOLD, Request, check_level
+from basketwatch.errors import shown
 from basketwatch.mining.rows import Rows
 from basketwatch.mining.vocabulary import Vocabulary
-from basketwatch.validation import unknown
-
-AS_SOLD = "code"  # the level at which items have no display names
-
-
-def check_level(level: str | None, levels: Collection[str]) -> None:
-    if level in (None, AS_SOLD, *levels):
-        return
-    if not levels:
-        raise InputError(f"level {shown(level)} needs a [catalogue] with levels in the settings")
-    raise unknown("level", level, [*levels, AS_SOLD])
 
 
 class Catalogue:

@@ -6,8 +6,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from basketwatch.answers.answer import answer
-from basketwatch.answers.levels import AS_SOLD, Catalogue, Level
-from basketwatch.answers.request import Request, parse_request
+from basketwatch.answers.levels import Catalogue, Level
+from basketwatch.answers.request import AS_SOLD, Request, parse_request
 from basketwatch.answers.result import Result
 from basketwatch.answers.source import Source
 from basketwatch.errors import InputError

@@ -1,13 +1,14 @@
 """A request: what is asked, of which baskets, at which thresholds."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
-from basketwatch.errors import InputError
+from basketwatch.errors import InputError, shown
 from basketwatch.validation import check_share, convert, unknown
 
+AS_SOLD = "code"  # the level at which items have no display names
 CALENDAR_FILTERS = ("month", "quarter", "weekday")
 MAX_ID_LENGTH = 1000
 MAX_NAMED_ITEMS = 32
@@ -123,3 +124,11 @@ def parse_request(fields: object) -> Request:
     # numpy's numbers count as Python's.
     plain = {k: v.tolist() if hasattr(v, "tolist") else v for k, v in fields.items()}
     return convert(plain, Request, "request field")
+
+
+def check_level(level: str | None, levels: Collection[str]) -> None:
+    if level in (None, AS_SOLD, *levels):
+        return
+    if not levels:
+        raise InputError(f"level {shown(level)} needs a [catalogue] with levels in the settings")
+    raise unknown("level", level, [*levels, AS_SOLD])

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from msgspec import Struct
 
-from basketwatch.answers.levels import AS_SOLD
+from basketwatch.answers.request import AS_SOLD
 from basketwatch.errors import InputError
 from basketwatch.settings.values import Columns, Name, check_context
 

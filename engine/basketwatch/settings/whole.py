@@ -7,8 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from basketwatch.answers.levels import check_level
-from basketwatch.answers.request import CALENDAR_FILTERS
+from basketwatch.answers.request import CALENDAR_FILTERS, check_level
 from basketwatch.durations import (
     duration_us,
     intervals_in,
