@@ -10,6 +10,7 @@ from basketwatch_stream.client import AsyncClient, Client
 from basketwatch_stream.kafka import remote
 from basketwatch_stream.kafka.cluster import ClusterError
 from tests import oracle
+from tests.processes import eventually
 from tests.samples import messages
 
 
@@ -30,6 +31,7 @@ def test_a_client_asks_a_worker_and_hears_its_monitor(deploy, tmp_path):
         alerts, windows = client.alerts(), client.windows()
         kafka.produce("baskets", messages(baskets, "2024-03-04", store=1))
         kafka.produce("baskets", messages([["tea"]], "2024-03-05T12:00", store=2))
+        eventually(lambda: kafka.messages("alerts") and kafka.messages("windows"))
         alert = next(alerts)
         assert (alert["level"], alert["current"]["antecedent_count"]) == ("category", 2)
         assert next(windows)["baskets"] == 2
@@ -90,9 +92,9 @@ def test_a_client_gives_up_on_silence_and_closes_under_a_waiting_thread(no_worke
             waiting = pool.submit(list, client.alerts())
             with pytest.raises(ClusterError, match="no worker answered"):
                 client.ask()
-        assert waiting.result() == []
+        assert waiting.result(30) == []
     with pytest.raises(bw.InputError, match="not connected"):
         client.ask()
     with pytest.raises(bw.InputError, match="HOST:PORT"):
         Client("nowhere")
-    assert not [each for each in set(threading.enumerate()) - threads if each.daemon]
+    eventually(lambda: not any(each.daemon for each in set(threading.enumerate()) - threads))

@@ -8,7 +8,7 @@ import numpy as np
 
 from basketwatch.errors import TooCostlyError
 from basketwatch.mining.index import index_rows
-from basketwatch.mining.jit import Codes, Ints, kernel
+from basketwatch.mining.jit import Codes, Ints
 from basketwatch.mining.miner import MAX_ROWS, Search
 from basketwatch.mining.rows import Itemsets, Rows, code_limit, starts_of
 from basketwatch.mining.splits import LEFT, RIGHT, Filter, split_itemsets
@@ -45,12 +45,6 @@ class Rules(NamedTuple):
 
     def take(self, chosen: Ints) -> "Rules":
         return Rules(self.itemsets, *(column[chosen] for column in self[1:]))
-
-    def keys(self) -> Rows:
-        """Each rule as one ascending row: an item on the left is even, one on the right odd."""
-        whole = self.itemsets.rows.take(self.whole)
-        right = self.itemsets.rows.take(self.consequent)
-        return Rows(whole.starts, _mark_right(whole, right))
 
 
 def derive_rules(itemsets: Itemsets, wanted: RuleSearch, wholes: int | None = None) -> Rules:
@@ -117,15 +111,3 @@ def pick_from_frequent(frequent: Itemsets, wanted: Search) -> Itemsets:
         search = RuleSearch(confidence, max_rows=frequent.rows.items.size)
         kept[derive_rules(frequent, search).antecedent] = False
     return wanted.within_length(frequent.where(kept))
-
-
-@kernel
-def _mark_right(whole: Rows, right: Rows) -> Codes:
-    marked = np.empty(whole.items.size, np.uint32)
-    for rule in range(whole.starts.size - 1):
-        at = right.starts[rule]
-        for place in range(whole.starts[rule], whole.starts[rule + 1]):
-            on_right = at < right.starts[rule + 1] and right.items[at] == whole.items[place]
-            marked[place] = 2 * whole.items[place] + on_right
-            at += on_right
-    return marked

@@ -17,7 +17,8 @@ from basketwatch_stream.cli import (
     serving,
     watching,
 )
-from basketwatch_stream.cli.terminal import prepare_output, printable
+from basketwatch_stream.cli.terminal import prepare_output
+from basketwatch_stream.printable import printable
 
 BAD_INPUT, FAILED, INTERRUPTED = 2, 1, 130
 

@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from basketwatch_stream.cli.printing import print_json
-from basketwatch_stream.cli.terminal import printable
+from basketwatch_stream.printable import printable
 
 _MARKS = {"stronger": ("▲", "32"), "weaker": ("▼", "31")}  # with their colours
 

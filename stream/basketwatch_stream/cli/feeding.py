@@ -21,7 +21,8 @@ from basketwatch_stream.cli.options import (
     Reading,
     read_settings_file,
 )
-from basketwatch_stream.cli.terminal import announce_compiling, note, printable, progress_bars
+from basketwatch_stream.cli.terminal import announce_compiling, note, progress_bars
+from basketwatch_stream.printable import printable
 
 if TYPE_CHECKING:
     from rich.progress import Progress

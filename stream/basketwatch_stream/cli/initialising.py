@@ -13,7 +13,8 @@ from basketwatch.errors import InputError
 from basketwatch.files import FileOptions
 from basketwatch.messages import Row
 from basketwatch_stream.cli.options import Reading
-from basketwatch_stream.cli.terminal import announce_compiling, note, printable
+from basketwatch_stream.cli.terminal import announce_compiling, note
+from basketwatch_stream.printable import printable
 
 if TYPE_CHECKING:
     from basketwatch.files.guessing.proposal import Proposal

@@ -13,7 +13,8 @@ from basketwatch_stream.cli.options import (
     Data,
     read_settings_file,
 )
-from basketwatch_stream.cli.terminal import announce_compiling, note, printable
+from basketwatch_stream.cli.terminal import announce_compiling, note
+from basketwatch_stream.printable import printable
 
 if TYPE_CHECKING:
     from basketwatch_stream.kafka.cluster import Cluster

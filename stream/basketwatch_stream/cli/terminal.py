@@ -1,21 +1,15 @@
-"""Standard error: notes and progress. Users' text is shown as text, never obeyed."""
+"""Standard error: notes and progress."""
 
 import io
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from basketwatch_stream.printable import printable
+
 if TYPE_CHECKING:
     from rich.progress import Progress
-
-# Control characters, line separators, and those that change the direction of writing.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-
-
-def printable(text: str) -> str:
-    return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def note(text: str) -> None:

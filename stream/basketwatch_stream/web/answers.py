@@ -1,26 +1,20 @@
 """Requests in, and whole answers out as JSON or CSV, a little at a time."""
 
 import asyncio
-import io
 import time
 from collections.abc import AsyncIterator, Iterator
-from contextlib import redirect_stdout, suppress
+from contextlib import suppress
 from itertools import chain, islice
-from typing import TypeVar
 
 from aiohttp import web
 
-from basketwatch.answers.request import Request, parse_request
+from basketwatch.answers.request import parse_request
 from basketwatch.answers.result import Result
 from basketwatch.messages import Row
-from basketwatch_stream.answer_json import json_chunks
-from basketwatch_stream.cli.printing import print_answer
+from basketwatch_stream.answer_text import csv_chunks, json_chunks
 from basketwatch_stream.lanes import parse_json, usable_id
 from basketwatch_stream.web.replies import failure
 from basketwatch_stream.web.site import Site
-
-Chunk = TypeVar("Chunk")
-_CSV_ROWS_AT_ONCE = 1000
 
 
 async def answer(site: Site, http: web.Request, *, as_csv: bool) -> web.StreamResponse:
@@ -37,7 +31,7 @@ async def answer(site: Site, http: web.Request, *, as_csv: bool) -> web.StreamRe
     response.headers["Server-Timing"] = f"query;dur={1000 * (time.perf_counter() - started):.1f}"
     if as_csv:
         response.content_type, response.charset = "text/csv", "utf-8"
-        chunks = _csv_chunks(site, request, rows)
+        chunks = _off_the_loop(site, map(str.encode, csv_chunks(request.kind, rows)))
     else:
         response.content_type = "application/json"
         chunks = _off_the_loop(site, json_chunks(result.header(), rows))
@@ -54,21 +48,7 @@ def _with_rows(result: Result) -> tuple[Result, Iterator[Row]]:
     return result, chain(list(islice(rows, 1)), rows)
 
 
-async def _off_the_loop(site: Site, chunks: Iterator[Chunk]) -> AsyncIterator[Chunk]:
+async def _off_the_loop(site: Site, chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
     loop = asyncio.get_running_loop()
     while chunk := await loop.run_in_executor(site.lanes.quick, lambda: next(chunks, None)):
         yield chunk
-
-
-async def _csv_chunks(site: Site, request: Request, rows: Iterator[Row]) -> AsyncIterator[bytes]:
-    yield (heading := _csv(request, []))
-    batches = iter(lambda: list(islice(rows, _CSV_ROWS_AT_ONCE)), [])
-    async for some in _off_the_loop(site, batches):
-        yield _csv(request, some).removeprefix(heading)
-
-
-def _csv(request: Request, rows: list[Row]) -> bytes:
-    """The command line's own CSV. Standard output is borrowed, so this stays on the event loop."""
-    with redirect_stdout(io.StringIO()) as text:
-        print_answer({"kind": request.kind}, {}, rows, "csv")
-    return text.getvalue().encode()
