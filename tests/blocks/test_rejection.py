@@ -31,6 +31,7 @@ def without(field):
         (b'{"store": 1, "items": [1], "time": ' + b"[" * 1010 + b"]" * 1010 + b"}", "time a list"),
         ({**GOOD, "time": True}, "neither ISO 8601"),
         ({**GOOD, "time": 1e300}, "time 1e+300"),
+        ({**GOOD, "time": 1709546400000000}, "set input.fine_epochs"),
         ({**GOOD, "time": "0001-01-01"}, "time '0001-01-01'"),
         ({**GOOD, "time": "2099-01-01"}, "more than a day ahead"),
         ({**GOOD, "items": "milk"}, "items must be a list"),

@@ -112,9 +112,10 @@ class Decoder:
             values = [0 if value is ABSENT else value for value in values]
         times_us = whole_epochs_us(values)
         if times_us is None:
-            times_us = np.array(
-                columns.convert(path, partial(instant_us, zone), values, 0), np.int64
-            )
+            read = partial(instant_us, zone)
+            if self._settings.input.fine_epochs:
+                read = partial(read, fine_epochs=True)
+            times_us = np.array(columns.convert(path, read, values, 0), np.int64)
 
         limits = [(times_us > now_us + DAY_US, "more than a day ahead of the clock")]
         if kept_from is not None:

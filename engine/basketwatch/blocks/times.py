@@ -16,9 +16,10 @@ EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECONDS_FROM, _MICROSECONDS_FROM, _NANOSECONDS_FROM = 10**11, 10**14, 10**17
 _EARLIEST_US = -2_208_988_800 * SECOND_US  # 1900
 _LATEST_US = 221_845_392_000 * SECOND_US  # 9000
+_TOO_FINE = "is too large for epoch milliseconds; for micro- or nanoseconds, set input.fine_epochs"
 
 
-def instant_us(zone: tzinfo, value: Any) -> int:
+def instant_us(zone: tzinfo, value: Any, fine_epochs: bool = False) -> int:
     """Read ISO 8601 or an epoch number. A time without a zone is in `zone`."""
     kind = type(value)
     try:
@@ -32,10 +33,14 @@ def instant_us(zone: tzinfo, value: Any) -> int:
             number = float(value)
             if number < _MICROSECONDS_FROM:
                 time_us = round(number * (1e3 if number >= _MILLISECONDS_FROM else 1e6))
-            else:  # too many digits for a float
+            elif fine_epochs:  # too many digits for a float
                 time_us = int(value) // (1000 if number >= _NANOSECONDS_FROM else 1)
+            else:
+                raise InputError(f"{shown(value)} {_TOO_FINE}")
         else:
             raise ValueError
+    except InputError:
+        raise
     except (ValueError, OverflowError):
         if value is ABSENT or value is None:
             raise InputError("is missing") from None

@@ -73,6 +73,7 @@ class InputSettings(Struct, frozen=True, forbid_unknown_fields=True):
     exclude: tuple[str | int, ...] = ()
     void_when: str | tuple[str | int, ...] | None = None
     skip_missing_items: bool = False
+    fine_epochs: bool = False
 
     def __post_init__(self) -> None:
         if self.void_when == () or (isinstance(self.void_when, str) and self.void_when != "set"):

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from basketwatch.blocks.batch import Batch, Origin
 from basketwatch.blocks.decoder import Decoded, Decoder
 from basketwatch.blocks.records import INTERVAL
+from basketwatch.blocks.unseen import SAMPLE_MESSAGES, unseen_paths
 from basketwatch.blocks.watermark import Progress
 from basketwatch.blocks.windowing import HandIn, Windowing
 from basketwatch.messages import Rejected
@@ -46,6 +47,7 @@ class Ingest:
         self._owned: dict[TopicPartition, _Owned] = {}
         self._unapplied: deque[int] = deque()  # the last segments' offsets on the blocks topic
         self._warned_at: float | None = None
+        self._sample: list[bytes | None] | None = []  # until the paths have been checked
 
     async def take(self, delivered: Fetch) -> None:
         async with self._turn:
@@ -113,18 +115,21 @@ class Ingest:
         metrics.tombstones.inc(len(fetch.values) - decoded.records.size - len(decoded.rejected))
         if relation.open_interval is not None:
             metrics.late.inc((decoded.records.facts[:, INTERVAL] < relation.open_interval).sum())
-        now = time.monotonic()
-        if decoded.rejected and (
-            self._warned_at is None or now - self._warned_at > _WARNING_SECONDS
-        ):
-            self._warned_at, first = now, decoded.rejected[0]
-            log.warning(
-                "rejected %d, the first at %s: %r",
-                len(decoded.rejected),
-                first["id"],
-                first["reason"],
-            )
+        self._warn(fetch, decoded.rejected)
         return decoded
+
+    def _warn(self, fetch: Fetch, rejected: list[Rejected]) -> None:
+        now = time.monotonic()
+        if rejected and (self._warned_at is None or now - self._warned_at > _WARNING_SECONDS):
+            self._warned_at, first = now, rejected[0]
+            where = first["id"], first["reason"]
+            log.warning("rejected %d, the first at %s: %r", len(rejected), *where)
+        if self._sample is not None:
+            self._sample += fetch.values[: SAMPLE_MESSAGES - len(self._sample)]
+            if len(self._sample) == SAMPLE_MESSAGES:
+                for warning in unseen_paths(self._context.relation.settings, self._sample):
+                    log.warning("%s", warning)
+                self._sample = None
 
     async def _announce(self, partition: int, progress: Progress) -> None:
         await self._context.cluster.send(

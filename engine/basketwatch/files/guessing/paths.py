@@ -49,6 +49,8 @@ def guess_paths(values: Iterable[bytes | None], options: FileOptions) -> Parts:
     id_ = fields.id_field(rest, times, bool(item)) or fields.id_field(outer, times, bool(item))
     places = fields.place_fields(others) | fields.place_fields(near)
     places.pop("country", None)  # in an order it is the customer's
+    if len(times) == 1 and any(len(each) >= 15 and each.isdigit() for each in times[0].values):
+        more["fine_epochs"] = True
     return Parts(
         options.id_column or (id_.path if id_ else None),
         options.time_column or [time.path for time in times],

@@ -32,6 +32,7 @@ _MEANINGS = {
     "version": "Of two messages for one basket, the one with the higher version wins.",
     "void": "Marks a cancelled sale.",
     "void_when": 'The values that do so; "set" is any value.',
+    "fine_epochs": "The time counts micro- or nanoseconds.",
     "skip_missing_items": "Some lines have no item. They are left out, and the rest is counted.",
 }
 

@@ -1,0 +1,54 @@
+"""Paths in `[input]` that a message may lack, so that a misspelt one would reject nothing."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+import orjson
+
+from basketwatch.blocks.fields import ABSENT, value_at
+from basketwatch.errors import shown
+from basketwatch.settings import InputSettings, Settings
+
+SAMPLE_MESSAGES = 1000
+
+
+def unseen_paths(settings: Settings, sample: Iterable[bytes | None]) -> list[str]:
+    """A warning for each path that the user has named, and no message of the sample has."""
+    given, default = settings.input, InputSettings()
+    paths = {
+        name: path
+        for name in ("id", "version", "void", "quantity")
+        if isinstance(path := getattr(given, name), str) and path != getattr(default, name)
+    }
+    for name in sorted(given.context.keys() - set(settings.blocks.context)):
+        paths[f"context.{name}"] = given.context[name]
+    messages = list(json_objects(sample)) if paths else []
+    return [
+        f"none of the first {len(messages):,} messages has {shown(path)}; check input.{name}"
+        for name, path in paths.items()
+        if messages and not _has(_nested(messages) if name == "quantity" else messages, path)
+    ]
+
+
+def json_objects(values: Iterable[bytes | None]) -> Iterator[dict[str, Any]]:
+    for value in values:
+        with suppress(orjson.JSONDecodeError):
+            if type(message := orjson.loads(value or b"")) is dict:
+                yield message
+
+
+def _has(objects: Iterable[dict[str, Any]], path: str) -> bool:
+    within_line = path.rpartition("[].")[2]
+    return any(value_at(each, within_line) is not ABSENT for each in objects)
+
+
+def _nested(messages: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    waiting: list[Any] = list(messages)
+    while waiting:
+        value = waiting.pop()
+        if type(value) is dict:
+            yield value
+            waiting += value.values()
+        elif type(value) is list:
+            waiting += value
