@@ -66,6 +66,25 @@ def test_an_encoding_and_a_sheet_can_be_named(read):
     assert read(workbook("A", "B"), sheet="B") == (NAMES, CATEGORIES)
 
 
+def test_a_cell_of_prose_may_run_over_lines(read):
+    names, _ = read('item,category,name\n1,Tea,"Assam\nrich, dark, malty"\n')
+    assert names == {"1": "Assam\nrich, dark, malty"}
+
+
+@pytest.mark.parametrize(
+    ("key", "sold"),
+    [("123  ", "123  "), ("123", "123.0"), ("123.0", 123), ("cre\u0300me\xa01",) * 2],
+)
+def test_a_sold_item_finds_its_key_however_either_is_padded(table_file, new_store, key, sold):
+    file = table_file(["item,name,category", f"{key},Milk,Dairy"])
+    store = new_store(catalogue={"file": file, "name": "name", "levels": ["category"]})
+    store.add([{"time": "2024-03-04", "items": [sold, "0123"]}])
+    for asked, label in [({}, "Milk"), ({"level": "category"}, "Dairy")]:
+        result = store.query(asked, kind="itemsets", max_length=1)
+        assert result.columns()["items"] == [["0123"], [label]]
+        assert "hint" not in result.to_dict()
+
+
 def test_whole_numbers_of_a_frame_with_gaps_are_whole(read):
     frame = pd.DataFrame({"item": [1, 2], "name": ["a", "b"], "category": [10, None]})
     assert read(frame.to_parquet())[1] == {"1": "10"}
@@ -80,15 +99,17 @@ def test_whole_numbers_of_a_frame_with_gaps_are_whole(read):
             "sku;name;category\n1;a;b",
             "no column 'item'; in the settings, name one of 'sku', 'name'",
         ),
-        ("item,name,category,name\n1,a,b,c", "'name' twice"),
+        ("item,name,category,name\n1,a,b,c", "two columns are called 'name'"),
         (f"{CLEAN}8,Milk,Drinks", "line 5 gives '8' 'Drinks', and an earlier line 'Dairy'"),
         (f"{CLEAN}5,Tea, green,Drinks", "line 5 has more cells"),
-        (f'{CLEAN}5,"Tea,Drinks\n6,Jam,Spreads\n', "line 5 has an unmatched quote"),
+        (f'{CLEAN}5,"Tea,Drinks\n6,Jam,Spreads\n', "opens on line 5 is not closed"),
+        (f'{CLEAN}5,"Tea,Drinks\n6,Pipe 3",Tools\n', "line 5 takes in what look like other rows"),
+        (b"item,name,category\n1,\x81\x8d,b", 'encoding = "windows-1250"'),
         (f"{CLEAN}5.01235E+12,Tea,Drinks", "a spreadsheet has rounded"),
-        (gzip.compress(CLEAN.encode())[:-9], "not whole gzip"),
-        (b"PAR1 and no more", "not Parquet"),
-        (b"PK\x03\x04 and no more", "not a workbook"),
-        (workbook("A", "B"), "'A', 'B' all fit; set sheet"),
+        (gzip.compress(CLEAN.encode())[:-9], "gzip data is cut short"),
+        (b"PAR1 and no more", "Parquet data is damaged"),
+        (b"PK\x03\x04 and no more", "no workbook"),
+        (workbook("A", "B"), "'A', 'B'; set sheet"),
     ],
     ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
 )

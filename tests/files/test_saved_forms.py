@@ -33,6 +33,7 @@ FORMS = {
     "no last newline": CLEAN.rstrip(),
     "gzip": gzip.compress(CLEAN.encode()),
     "title": "Sales; March\nDescription,all tills\n\n" + CLEAN,
+    "title with names": "Product,all,Date,March\nItem,Order\n" + CLEAN,
     "empty rows": CLEAN.replace("\n", "\n\n,,,\n  \n"),
     "header case": CLEAN.replace("id,time,item", " ID ,Time,ITEM "),
     "usual names": CLEAN.replace("id,time,item,quantity", "Receipt No,Timestamp,SKU,Qty"),
@@ -73,9 +74,9 @@ def test_a_guess_of_windows_1252_is_shown_so_that_another_encoding_can_be_named(
     assert files.warnings == [warning]
 
 
-def test_utf_8_with_a_stray_byte_is_not_taken_for_windows_1252(files):
-    with pytest.raises(InputError, match=r"not utf-8 text throughout.*--encoding"):
-        files.baskets("id,item\n1,crème\n".encode() + b"2,caf\xe9\n")
+def test_utf_8_with_a_stray_byte_is_not_garbled_in_silence(files):
+    files.baskets("id,item\n1,crème\n".encode() + b"2,caf\xe9\n")
+    assert "giving 'crÃ¨me'" in files.warnings[0]
 
 
 def test_quotes_keep_separators_and_line_breaks_and_the_lines_below_keep_their_numbers(files):
@@ -86,6 +87,27 @@ def test_quotes_keep_separators_and_line_breaks_and_the_lines_below_keep_their_n
         (4, ['12" pizza']),
         (5, ["Best jam"]),
     ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'id,item\n1,"12 PIZZA\n2,tea\n3,PIZZA 14"\n4,jam\n',
+        'id,item,qty\n1,"12 PIZZA,1\n2,PIZZA 14",1\n',
+        'item,id\n"12 PIZZA,1\nPIZZA 14",2\n',
+        'tea,jam,figs\ntea,"PIZZA\njam\nfigs,PIZZA"\n',
+    ],
+)
+def test_a_stray_quote_that_a_later_one_closes_swallows_no_rows(files, text):
+    with pytest.raises(InputError, match=r"opens on line 2 takes in .*--multiline"):
+        files.baskets(text)
+    read = files.coded(text, multiline=True, item_separator="|", layout="baskets")
+    assert any("\n" in label for label in read.labels)
+
+
+def test_a_title_of_one_familiar_word_is_no_header(files):
+    with pytest.raises(InputError, match="no column 'items' among 'A', 'B', 'C'"):
+        files.baskets("Products\nA,B,C\n1,2024-03-04,tea\n1,2024-03-04,jam\n")
 
 
 def test_line_numbers_hold_through_a_long_file_of_quoted_breaks(files):
@@ -132,9 +154,18 @@ def test_a_workbook_is_read_from_its_sheet_of_sales(files):
     assert files.entries(path) == [(4, message, None)]
 
 
+def test_a_cell_that_is_merged_down_a_receipt_belongs_to_each_line(files):
+    with xlsxwriter.Workbook(path := files.folder / "sales.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["item", "tea", "jam"])
+        sheet.write(0, 1, "id")
+        sheet.merge_range(1, 1, 2, 1, "17")
+    assert files.baskets(path) == [["jam", "tea"]]
+
+
 def test_two_sheets_of_sales_need_a_choice(files):
     sheets = {name: [["id", "item"], [1, name]] for name in ("March", "April")}
     path = workbook(files.folder / "sales.xlsx", **sheets)
-    with pytest.raises(InputError, match="'March', 'April' with --sheet"):
+    with pytest.raises(InputError, match="'March', 'April'; choose one with --sheet"):
         files.baskets(path)
     assert files.baskets(path, sheet="April") == [["April"]]

@@ -8,7 +8,7 @@ from pathlib import Path
 from basketwatch.blocks.batch import Batch, Origin
 from basketwatch.errors import InputError
 from basketwatch.files.content import BATCH_MESSAGES, origin_of, suffix
-from basketwatch.files.text import UNICODE, encoding_of, open_text, telling_lines
+from basketwatch.files.text import UNICODE, encoding_of, open_text
 
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 _NOT_UNICODE = "the line is not UTF-8; name the file's encoding, such as --encoding windows-1252"
@@ -22,7 +22,7 @@ def is_json_lines(path: Path) -> bool:
 def json_batches(path: Path, encoding: str | None) -> Iterator[Batch]:
     """JSON is Unicode. So a stray byte costs one message, and says nothing about the others."""
     origin = origin_of(path)
-    encoding = encoding or encoding_of(telling_lines(path, search=False), UNICODE)
+    encoding = encoding or encoding_of(path, UNICODE)
     with open_text(path, encoding, "surrogateescape") as text:
         head = text.read(4096)
         if "\0" in head and not head.startswith('{"'):

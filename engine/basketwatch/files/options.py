@@ -6,6 +6,14 @@ from typing import Literal
 from basketwatch.errors import InputError, shown
 
 
+class OptionError(InputError):
+    """A file that needs an option. Where there are no flags, the remedy is worded anew."""
+
+    def __init__(self, cause: str, option: str, remedy: str) -> None:
+        super().__init__(f"{cause}; {remedy}")
+        self.cause, self.option = cause, option
+
+
 @dataclass(frozen=True)
 class FileOptions:
     """How to read a table. Whatever is left out comes from the settings or the file itself."""
@@ -33,6 +41,9 @@ class FileOptions:
 
     separator: str | None = None
     """What stands between the cells of a text file: one character, "tab" or "space"."""
+
+    multiline: bool = False
+    """Take a quoted cell to run over several lines, even if they look like rows."""
 
     encoding: str | None = None
     """A text file's encoding, such as windows-1250 or shift_jis."""

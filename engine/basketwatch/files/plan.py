@@ -10,10 +10,9 @@ from basketwatch.files.sql import literal
 from basketwatch.files.tables import Table
 from basketwatch.files.text import Warn
 from basketwatch.files.titles import title_lines
-from basketwatch.files.vocabulary import Vocabulary, plain
+from basketwatch.files.vocabulary import Vocabulary, mostly_dated, plain
 
 _CLOCK = r"\d\d?:\d\d"
-_DATE = r"\d{1,4}([-/.])\d\d?\1\d{2,4}\b"
 _OR_BASKETS = ", or say --layout baskets if each row is a basket"
 
 
@@ -105,9 +104,10 @@ def _check_bare_baskets(
     for wanted in (vocabulary.id, *vocabulary.time, vocabulary.quantity):
         if wanted.required:
             raise (vocabulary.item if wanted.find(header) else wanted).missing(header)
-    dated = sum(any(re.match(_DATE, cell) for cell in row) for row in rows) > len(rows) / 2
     even = usual_rows > max(1, 0.7 * len(rows)) and usual_width > 1
-    tabular = dated or (even and not options.item_separator) or likely_header is rows[0]
+    tabular = (
+        mostly_dated(rows) or (even and not options.item_separator) or likely_header is rows[0]
+    )
     if options.layout == "lines" or (tabular and options.layout is None):
         raise vocabulary.item.missing(header, _OR_BASKETS + " and there is no header")
 

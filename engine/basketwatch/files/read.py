@@ -64,7 +64,7 @@ def build_baskets(
     def warn_of_file(text: str) -> None:
         warn(f"{path}: {text}")
 
-    table = open_table(scratch, path, options, vocabulary, warn_of_file)
+    table = open_table(scratch, path, options, vocabulary.fit, warn_of_file)
     options = options_for(path, table, vocabulary, options)
     plan = plan_reading(table, vocabulary, options, warn_of_file)
     if needs_times and not plan.time:

@@ -3,11 +3,12 @@
 from basketwatch.errors import InputError, shown
 from basketwatch.files.dates import read_times
 from basketwatch.files.plan import Plan
-from basketwatch.files.sql import Scratch, first_line, literal, text_list, trimmed
-from basketwatch.files.tables import Table
+from basketwatch.files.sql import Scratch, literal, text_list, trimmed
+from basketwatch.files.tables import Table, reading_rows
 from basketwatch.files.titles import REMARK
 from basketwatch.settings import InputSettings, Settings
 
+ROUNDED = r"\d([.,]\d+)?[Ee]\+\d+"  # a long number as a spreadsheet shows it
 _TOTALS = r"(?i)(grand |sub-?)?totals?:?"
 # Only the sign matters, so it makes no difference whether "1.234" is one or a thousand.
 _AMOUNT = r"[-+−(]? ?[\d.,'\pZ]*\d[\d.,]* ?[-−)]? ?\pL*\.?"
@@ -61,8 +62,6 @@ def load_rows(
 
 
 def _load_cells(scratch: Scratch, table: Table, plan: Plan, given: InputSettings) -> None:
-    import duckdb
-
     def cell(column: int | None) -> str:
         return "''" if column is None else trimmed(f"c{column}", table.padding)
 
@@ -84,7 +83,7 @@ def _load_cells(scratch: Scratch, table: Table, plan: Plan, given: InputSettings
         empty = f"if({empty}, coalesce({_blank('cells')}, true), false)"
     picks = ", ".join(f"{sql} as {name}" for name, sql in cells.items())
     judgements = ", ".join(f"{sql} as {name}" for name, sql in judged.items())
-    try:
+    with reading_rows():
         scratch.run(f"""
             set preserve_insertion_order = false;
             create table rows as
@@ -96,10 +95,6 @@ def _load_cells(scratch: Scratch, table: Table, plan: Plan, given: InputSettings
                 fault is null and not bought and {plan.version is None} as is_return
             from counted where not ({empty});
             reset preserve_insertion_order""")
-    except (duckdb.IOException, duckdb.OutOfMemoryException):
-        raise
-    except duckdb.Error as error:
-        raise InputError(f"it is damaged, or a row is over 4 MB ({first_line(error)})") from None
 
 
 def _is_void(void_when: str | tuple[str | int, ...] | None) -> str:

@@ -2,7 +2,8 @@
 
 import glob
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,12 +15,12 @@ from basketwatch.files.delimited import (
     LINE_BREAK,
     ROW_BREAK,
     RUN_START,
+    HeaderFit,
     delimited_lines,
 )
 from basketwatch.files.options import FileOptions
 from basketwatch.files.sql import PADDING, Scratch, first_line, literal
 from basketwatch.files.text import Warn
-from basketwatch.files.vocabulary import Vocabulary
 from basketwatch.files.workbooks import sheet_lines
 
 _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -41,15 +42,28 @@ class Table:
 
 
 def open_table(
-    scratch: Scratch, path: Path, options: FileOptions, vocabulary: Vocabulary, warn: Warn
+    scratch: Scratch, path: Path, options: FileOptions, fit: HeaderFit, warn: Warn
 ) -> Table:
     with open_bytes(path) as file:
         mark = file.read(4)
     if mark == b"PAR1":
         return _parquet_table(scratch, path)
     if mark in _WORKBOOK_MARKS:
-        return _text_table(scratch, sheet_lines(path, options.sheet, vocabulary))
-    return _text_table(scratch, delimited_lines(path, options, vocabulary, warn))
+        return _text_table(scratch, sheet_lines(path, options.sheet, fit))
+    return _text_table(scratch, delimited_lines(path, options, fit, warn))
+
+
+@contextmanager
+def reading_rows() -> Iterator[None]:
+    """Around a table's query, which is the first to meet what lies beyond the head."""
+    import duckdb
+
+    try:
+        yield
+    except (duckdb.IOException, duckdb.OutOfMemoryException):
+        raise
+    except duckdb.Error as error:
+        raise InputError(f"it is damaged, or a row is over 4 MB ({first_line(error)})") from None
 
 
 def _text_table(scratch: Scratch, chunks: Iterable[str]) -> Table:
@@ -68,7 +82,8 @@ def _text_table(scratch: Scratch, chunks: Iterable[str]) -> Table:
                 rare.update(mark for mark in ("\0", "\t", LINE_BREAK) if mark in run)
                 if wanted := HEAD_ROWS - len(head):
                     for row in run.split(ROW_BREAK)[:wanted]:
-                        head.append([cell.strip() for cell in row.split(CELL_BREAK)])
+                        cells = row.replace(LINE_BREAK, "\n").split(CELL_BREAK)
+                        head.append([cell.strip() for cell in cells])
     except OSError as error:
         raise InputError(f"cannot copy it to {scratch.folder}: {error.strerror}") from None
     if not any(map(any, head)):

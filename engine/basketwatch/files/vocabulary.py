@@ -29,6 +29,11 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold()) or name
 
 
+def mostly_dated(rows: Sequence[Sequence[str]]) -> bool:
+    dated = sum(any(re.match(r"\d{1,4}([-/.])\d\d?\1\d{2,4}\b", c) for c in row) for row in rows)
+    return 2 * dated > sum(map(any, rows))
+
+
 @dataclass(frozen=True)
 class Wanted:
     """A column to look for."""
@@ -104,16 +109,30 @@ class Vocabulary:
             fields,
         )
 
+    def fit(self, row: Sequence[str]) -> int:
+        """How many of the wanted columns a row names, if the item's is one of them."""
+        others = (self.id, *self.time, self.quantity, *self.fields.values())
+        return 1 + sum(bool(each.find(row)) for each in others) if self.item_columns(row) else 0
+
     def header_in(self, rows: Sequence[Sequence[str]]) -> int | None:
-        """Which row names the columns. Below the first, one familiar word is not proof enough."""
-        named = []
-        for at, row in enumerate(rows):
-            if self.item_columns(row):
-                if self.names_a_sale(row):
-                    return at
-                named.append(at)
-        first = next(at for at, row in enumerate(rows) if any(row))
-        return named[0] if named and (self.item.required or named[0] == first) else None
+        """Which row names the columns: the one that fits best, since a title may name some too.
+
+        Below the first row, one familiar word is not proof enough.
+        """
+
+        def merit(at: int) -> tuple[bool, int, int]:
+            words = sum(bool(cell) and not cell[0].isdigit() for cell in rows[at])
+            return self.names_a_sale(rows[at]), self.fit(rows[at]), words
+
+        named = [at for at, row in enumerate(rows) if self.item_columns(row)]
+        if not named:
+            return None
+        best = max(named, key=merit)
+        if self.names_a_sale(rows[best]) or self.item.required:
+            return best
+        at = named[0]
+        is_title = sum(map(bool, rows[at])) == 1 and mostly_dated(rows[at + 1 :])
+        return None if is_title or any(map(any, rows[:at])) else at
 
     def names_a_sale(self, row: Sequence[str]) -> bool:
         return any(wanted.find(row) for wanted in (self.id, *self.time))

@@ -1,29 +1,29 @@
-"""Takes the wanted columns out of a file, wherever its header is and however it is spelled."""
+"""Takes the wanted columns out of a table, wherever its header is and however it is spelled."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
-from contextlib import suppress
-from itertools import islice
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 from basketwatch.answers.levels import Catalogue
 from basketwatch.blocks.fields import MAX_LABEL_LENGTH
 from basketwatch.errors import InputError, shown
-from basketwatch.lookups.grids import Grid, grids_in
+from basketwatch.files.delimited import HEAD_ROWS
+from basketwatch.files.options import FileOptions, OptionError
+from basketwatch.files.rows import ROUNDED
+from basketwatch.files.sql import open_scratch
+from basketwatch.files.tables import open_table, reading_rows
+from basketwatch.files.vocabulary import Wanted
+from basketwatch.lookups.matching import MatchingCatalogue, tidy
 from basketwatch.settings import CatalogueSettings, LookupSettings, titled
 
-_HEAD_ROWS = 200
-_ROUNDED = re.compile(r"[0-9][.,][0-9]+E\+[0-9]+")
+_REMEDIES = {
+    "encoding": 'save it as UTF-8, or set its encoding, such as encoding = "windows-1250"',
+    "multiline": "close or remove it, or take the line breaks out of that cell",
+    "sheet": "set sheet to one",
+}
 
 Entries = dict[str, list[str]]  # a key → its other cells
-
-
-class _Header(NamedTuple):
-    grid: Grid  # read up to here
-    cells: list[str]
-    missing: list[str]
 
 
 def read_catalogue(settings: CatalogueSettings) -> Catalogue:
@@ -35,7 +35,7 @@ def catalogue_of(settings: CatalogueSettings, entries: Entries) -> Catalogue:
         return {item: cells[at] for item, cells in entries.items() if cells[at]}
 
     levels = {level: column(at) for at, level in enumerate(settings.levels)}
-    return Catalogue(column(-1) if settings.name else {}, levels)
+    return MatchingCatalogue(column(-1) if settings.name else {}, levels)
 
 
 def content_of(settings: LookupSettings) -> bytes:
@@ -52,16 +52,18 @@ def content_of(settings: LookupSettings) -> bytes:
 def entries_in(content: bytes, settings: LookupSettings) -> Entries:
     """The cells of `settings.columns`, by those of the first. A row with no key matches nothing."""
     with titled(settings):
-        grids = grids_in(content, settings.sheet, settings.encoding)
-        grid, header, _ = _chosen([_header(grid, settings.columns) for grid in grids])
-        places = [_place(header, column) for column in settings.columns]
+        wanted = [Wanted((column,), "") for column in settings.columns]
+        rows = _rows(content, settings, wanted)
+        at = _header_in([row for _, row in rows[:HEAD_ROWS]], wanted)
+        header = rows[at][1]
+        places = [each.column(header) or 0 for each in wanted]
         entries: Entries = {}
-        for line, row in grid.rows:
-            if not grid.sheet and any(map(str.strip, row[len(header) :])):
+        for line, row in rows[at + 1 :]:
+            if any(row[len(header) :]):
                 raise InputError(
                     f"line {line} has more cells than the header; quote the one with a separator"
                 )
-            key, *cells = (_tidy(row[at]) if at < len(row) else "" for at in places)
+            key, *cells = (row[place] if place < len(row) else "" for place in places)
             if key:
                 _check_entry(line, key, cells, entries.setdefault(key, cells))
         if not entries:
@@ -69,43 +71,39 @@ def entries_in(content: bytes, settings: LookupSettings) -> Entries:
         return entries
 
 
-def _header(grid: Grid, columns: Sequence[str]) -> _Header:
-    """The first row that names every column, or else the one that comes nearest."""
-    seen = [_Header(grid, [], list(columns))]
-    with suppress(InputError):  # quotes need not pair up under the wrong separator
-        for _, row in islice(grid.rows, _HEAD_ROWS):
-            names = set(map(_folded, row))
-            seen.append(_Header(grid, row, [c for c in columns if _folded(c) not in names]))
-            if not seen[-1].missing:
-                break
-    return min(seen, key=_distance)
+def _rows(
+    content: bytes, settings: LookupSettings, wanted: Sequence[Wanted]
+) -> list[tuple[int, list[str]]]:
+    """Each row after its line."""
+    options = FileOptions(sheet=settings.sheet, encoding=settings.encoding)
+    with open_scratch() as scratch:
+        (copy := scratch.folder / "lookup").write_bytes(content)
+        try:
+            table = open_table(scratch, copy, options, partial(_fit, wanted), lambda _: None)
+        except OptionError as error:
+            raise InputError(f"{error.cause}; {_REMEDIES[error.option]}") from None
+        with reading_rows():
+            rows = scratch.run(f"select line, cells from ({table.query}) order by line")
+    names = [(0, table.head[0])] if table.names_apart else []
+    return [(line, [tidy(cell or "") for cell in cells or ()]) for line, cells in names + rows]
 
 
-def _distance(header: _Header) -> tuple[int, int]:
-    return len(header.missing), -sum(map(bool, header.cells))
+def _fit(wanted: Sequence[Wanted], row: Sequence[str]) -> int:
+    return len(wanted) if all(each.find(row) for each in wanted) else 0
 
 
-def _chosen(headers: Sequence[_Header]) -> _Header:
-    sheets = [each.grid.sheet for each in headers if each.grid.sheet and not each.missing]
-    if len(sheets) > 1:
-        raise InputError(f"the sheets {', '.join(map(shown, sheets))} all fit; set sheet to one")
-    best = min(headers, key=_distance)
-    if not any(best.cells):
-        raise InputError("it is empty; export it again")
-    if best.missing:
-        raise InputError(
-            f"it has no column {shown(best.missing[0])}; in the settings, name one of "
-            + ", ".join(shown(cell.strip()) for cell in best.cells[:20] if cell)
-        )
-    return best
-
-
-def _place(header: list[str], column: str) -> int:
-    alike = [at for at, cell in enumerate(header) if _folded(cell) == _folded(column)]
-    places = [at for at in alike if header[at].strip() == column] or alike
-    if len(places) > 1:
-        raise InputError(f"the header has {shown(column)} twice; rename one")
-    return places[0]
+def _header_in(rows: list[list[str]], wanted: Sequence[Wanted]) -> int:
+    """The first row that names every column. An error shows the one that comes nearest."""
+    missing = []
+    for at, row in enumerate(rows):
+        missing.append([each.names[0] for each in wanted if not each.find(row)])
+        if not missing[at]:
+            return at
+    at = min(range(len(rows)), key=lambda at: (len(missing[at]), -sum(map(bool, rows[at]))))
+    raise InputError(
+        f"it has no column {shown(missing[at][0])}; in the settings, name one of "
+        + ", ".join(shown(cell) for cell in rows[at][:20] if cell)
+    )
 
 
 def _check_entry(line: int, key: str, cells: list[str], earlier: list[str]) -> None:
@@ -115,23 +113,10 @@ def _check_entry(line: int, key: str, cells: list[str], earlier: list[str]) -> N
             f"line {line} gives {shown(key)} {shown(now)}, and an earlier line {shown(before)}; "
             "keep one"
         )
-    if _ROUNDED.fullmatch(key):
+    if re.fullmatch(ROUNDED, key):
         raise InputError(
             f"line {line} has {shown(key)}, a code that a spreadsheet has rounded; export that "
             "column as text"
         )
     if max(map(len, cells)) > MAX_LABEL_LENGTH:
         raise InputError(f"line {line} has a cell of over {MAX_LABEL_LENGTH:,} characters; cut it")
-
-
-def _tidy(cell: str) -> str:
-    """Fixed-width exports pad with spaces or NULs."""
-    return _composed(cell).replace("\xa0", " ").strip(" \t\r\n\0")
-
-
-def _composed(text: str) -> str:
-    return unicodedata.normalize("NFC", text)
-
-
-def _folded(name: str) -> str:
-    return "".join(filter(str.isalnum, _composed(name).casefold())) or name

@@ -86,7 +86,11 @@ def _next_commands(
 ) -> list[list[str]]:
     """Flags that say how the file was saved are no settings, so they are given again."""
     flags = {"config": None if config == _USUAL_CONFIG else config, **asdict(options)}
-    given = [f"--{name.replace('_', '-')}={value}" for name, value in flags.items() if value]
+    given = [
+        "--" + name.replace("_", "-") + ("" if value is True else f"={value}")
+        for name, value in flags.items()
+        if value
+    ]
     asked = ["--confidence", "0.2", "--top", "20"]
     if not has_times:
         return [["mine", str(file), *given, *asked]]

@@ -71,7 +71,7 @@ def _read_messages(path: Path, options: FileOptions, now_us: int, _: Warn) -> _R
 def _read_table(path: Path, options: FileOptions, now_us: int, warn: Warn) -> _Read:
     with open_scratch() as scratch:
         vocabulary = Vocabulary.of(Settings(), options)
-        table = open_table(scratch, path, options, vocabulary, lambda _: None)
+        table = open_table(scratch, path, options, vocabulary.fit, lambda _: None)
         config = guess_columns(table, options_for(path, table, vocabulary, options)).config()
         settings, plain = resolve_settings(config), without_columns(options)
         plan = build_baskets(scratch, path, settings, plain, warn, needs_times=False)
