@@ -10,6 +10,7 @@ SOUND = "id,time,item\n1,2024-03-04,tea\n"
 
 
 def test_each_unusable_row_is_reported_with_only_the_fields_that_are_read(files):
+    rounded = "is not whole, but rounded by a spreadsheet; export it as text"
     rows = {
         "1,2024-03-04,tea,1,4111": None,
         ",2024-03-04,tea,1,4111": "the row has no id",
@@ -21,13 +22,25 @@ def test_each_unusable_row_is_reported_with_only_the_fields_that_are_read(files)
         ",,,,4111": "the row has no item",
         "id,time,item,qty,card": "the row repeats the header",
         "Total,,,6,": "the row holds totals",
+        "Gesamtsumme:,2024-03-04,all,6,": "the row holds totals",
+        "NULL,2024-03-04,tea,1,4111": "the row has no id",
+        "\\N,2024-03-04,tea,1,4111": "the row has no id",
+        "7,2024-03-04,NULL,1,4111": "the row has no item",
+        "1.23457E+11,2024-03-04,tea,1,4111": f'the id "1.23457E+11" {rounded}',
+        "8,2024-03-04,5.01E+12,1,4111": f'the item "5.01E+12" {rounded}',
+        "9,2024-03-04,tea,1,4111": None,
     }
     text = "id,time,item,qty,card\n" + "\n".join(rows)
     expected = dict(enumerate(rows.values(), 2))
     entries = files.entries(text)
     assert {line: fault for line, _, fault in entries} == expected
     assert "4111" not in str(entries)
-    assert files.coded(text).skipped == list(expected.items())[1:]
+    assert files.coded(text).skipped == list(expected.items())[1:-1]
+
+
+def test_a_last_row_with_a_word_for_an_id_is_counted_with_a_warning(files):
+    assert files.baskets("id,item\n1,tea\n2,jam\nCelkem,2\n")[-1] == ["2"]
+    assert "line 4, with the id 'Celkem', is counted" in files.warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -51,8 +64,8 @@ def test_each_unusable_row_is_reported_with_only_the_fields_that_are_read(files)
         ("a.csv", "id,item\n1,tea\n", {}, "no times.*--time-column"),
         ("a.csv", SOUND, {"item_column": "sku"}, "no column 'sku' among 'id', .*--item-column"),
         ("a.csv", SOUND, {"quantity_column": "n"}, "no column 'n' .*--quantity-column"),
-        ("a.csv", "Bon;Artikel\n1;Tee\n2;Tee\n", {}, "'Bon', 'Artikel'.*--item-column"),
-        ("a.csv", "Bon,time,item\n1,2024-03-04,tea\n", {}, "no column 'id'.*--id-column"),
+        ("a.csv", "Bon;Ware\n1;Tee\n2;Tee\n", {}, "'Bon', 'Ware'.*--item-column"),
+        ("a.csv", "Ref,time,item\n1,2024-03-04,tea\n", {}, "no column 'id'.*--id-column"),
         ("a.csv", "id,item,item\n1,a,b\n", {}, "two columns are called 'item'"),
         ("a.csv", "id,items\n1,a\n2,b\n3,c|d\n", {}, "--layout lines or --item-separator"),
         ("a.csv", "id,items\n1,a|b\n1,c|d\n", {}, "--layout lines or --item-separator"),

@@ -167,3 +167,12 @@ def test_a_table_can_be_loaded_into_a_store_whose_feed_has_any_shape(files, new_
     store, table = new_store(input={"items": path}), files.save("id,time,x\n1,2024-03-04,tea\n")
     store.load(read_messages(table, store.settings, FileOptions(item_column="x"), coded=True))
     assert store.query(kind="itemsets").columns()["items"] == [["tea"]]
+
+
+@pytest.mark.parametrize(("clock", "baskets"), [("10:00", 1), ("10:01", 2)])
+def test_a_receipt_in_two_files_is_one_only_at_one_time(files, new_store, clock, baskets):
+    store = new_store()
+    for line in ("1,2024-03-04 10:00,tea", f"1,2024-03-04 {clock},jam"):
+        path = files.save(f"id,time,item\n{line}\n")
+        store.load(read_messages(path, store.settings, FileOptions()))
+    assert store.query().baskets == baskets

@@ -52,6 +52,9 @@ def test_one_date_at_the_end_settles_the_whole_column(files, last, first):
     [
         (("01/01/2024", "01/02/2024"), "'01/02/2024' on line 3 .* '%d/%m/%Y' or '%m/%d/%Y'"),
         (("24-03-01", "24-03-02"), "day or the year.* '%d-%m-%y' or '%y-%m-%d'"),
+        (("24-Mar-01", "24-Mar-02"), "day or the year.* '%d-%b-%y' or '%y-%b-%d'"),
+        (("24-Mar-01",), "day or the year"),
+        (("01/03/2024", "02/03/2024", "03/15/2024"), "line 4 alone puts day and month"),
         (("13/01/2024", "01/13/2024"), "line 2 has the day first, but .* line 3 the month"),
     ],
 )
@@ -84,3 +87,37 @@ def test_a_date_and_a_time_of_day_are_joined_and_neither_may_be_missing(files):
     text = "Date,Time,Transaction,Item\n30/10/2016,9:58,1,Bread\n30/10/2016,,2,Jam\n"
     [(_, _, fault), (_, message, _)] = files.entries(text)
     assert (fault, message["time"]) == ("the row has no time", "2016-10-30T09:58:00")
+
+
+@pytest.mark.parametrize(
+    ("date", "clock"),
+    [
+        ("2024-03-14", "1900-01-01 09:15"),
+        ("2024-03-14", "1899-12-30T09:15:00"),
+        ("3/14/2024", "1/0/1900 9:15 AM"),
+        ("20240314", "91500"),
+        ("20240314", "0915"),
+        ("45365", "0,385416667"),
+        ("3/14/2024 12:00:00 AM", "9:15"),
+        ("2024-03-14T00:00:00.000Z", "09:15"),
+        ("14.03.2024 0:00", "09:15"),
+    ],
+)
+def test_a_date_and_a_time_of_day_lose_what_a_program_filled_in(files, date, clock):
+    [message] = files.messages(f"id;date;time;item\n1;{date};{clock};tea\n")
+    assert message["time"] == "2024-03-14T09:15:00"
+
+
+def test_the_longest_number_tells_how_a_short_time_of_day_is_read(files):
+    text = "id,date,time,item\n1,2024-03-14,1500,tea\n2,2024-03-14,101500,tea\n"
+    assert [message["time"][11:] for message in files.messages(text)] == ["00:15:00", "10:15:00"]
+
+
+def test_a_time_of_day_alone_is_no_sale_of_the_year_1900(files):
+    with pytest.raises(InputError, match="cannot be read"):
+        files.messages(table("1900-01-01 10:15"), time_column=("time",))
+
+
+def test_a_footer_has_no_say_in_the_order_of_day_and_month(files):
+    with pytest.raises(InputError, match="no other date settles it"):
+        files.entries(table("01/03/2024", "01/03/2024") + "Printed;03/15/2024;by Jo\n")

@@ -33,8 +33,8 @@ class FileOptions:
     date_format: str | None = None
     """How dates are written, such as %d/%m/%Y. A time of day after the date is read as well."""
 
-    layout: Literal["lines", "baskets"] | None = None
-    """Whether a row holds one item (lines) or a whole basket (baskets)."""
+    layout: Literal["lines", "baskets", "onehot"] | None = None
+    """A row holds one item (lines), a basket (baskets), or a yes or no for each (onehot)."""
 
     item_separator: str | None = None
     """What stands between the items of a basket that are in one cell."""
@@ -54,8 +54,8 @@ class FileOptions:
     def __post_init__(self) -> None:
         if self.time_column and len(self.time_column) > 2:
             raise InputError("--time-column takes one column, or two: the date and the time of day")
-        if self.layout not in (None, "lines", "baskets"):
-            raise InputError(f"--layout is lines or baskets, not {shown(self.layout)}")
+        if self.layout not in (None, "lines", "baskets", "onehot"):
+            raise InputError(f"--layout is lines, baskets or onehot, not {shown(self.layout)}")
         if self.layout == "lines" and self.item_separator:
             raise InputError("--item-separator is for one basket a row; leave out --layout lines")
         named = self.separator in (None, "tab", "space")

@@ -4,16 +4,20 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 
-from basketwatch.errors import InputError, shown
+from basketwatch.errors import shown
+from basketwatch.files import fields
+from basketwatch.files.columns import Columns, choose_columns
+from basketwatch.files.item_cells import item_cells, split
+from basketwatch.files.onehot import flag_columns, flagged_items, one_hot_header
 from basketwatch.files.options import FileOptions
-from basketwatch.files.sql import literal
 from basketwatch.files.tables import Table
 from basketwatch.files.text import Warn
 from basketwatch.files.titles import title_lines
 from basketwatch.files.vocabulary import Vocabulary, mostly_dated, plain
 
-_CLOCK = r"\d\d?:\d\d"
+_NUMBERED = re.compile(r"\D{0,4}\d[\d\W]*$")
 _OR_BASKETS = ", or say --layout baskets if each row is a basket"
+_OR_ONE_HOT = ", or --layout onehot if each column is an item"
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,9 @@ class Plan:
     min_width: int = 0
     max_width: int | None = None  # a row with more cells has slipped
     title_lines: int = 0  # where there is no header
+    numbered: bool = False  # whether the ids are numbers, with a short prefix at most
+    opening: tuple[int, ...] = ()  # the columns that are filled on a sale's first line alone
+    guesses: tuple[str, ...] = ()  # each column that was taken for a name other than its own
 
     @property
     def revisable(self) -> bool:
@@ -42,53 +49,80 @@ class Plan:
 
 
 def plan_reading(table: Table, vocabulary: Vocabulary, options: FileOptions, warn: Warn) -> Plan:
-    at = 0 if table.names_apart else vocabulary.header_in(table.head)
+    at = one_hot = one_hot_header(table.head, vocabulary, options)
+    if at is None:
+        at = 0 if table.names_apart else vocabulary.header_in(table.head)
     if at is None:
         title = title_lines(table.head, options.item_separator, warn)
         _check_bare_baskets([row for row in table.head[title:] if any(row)], vocabulary, options)
-        return Plan(_split("cells", options.item_separator), listed=True, title_lines=title)
-    header = table.head[at]
-    rows = [row + [""] * (len(header) - len(row)) for row in table.head[at + 1 :] if any(row)]
-    item_columns = vocabulary.item_columns(header)
-    if not item_columns:
-        raise vocabulary.item.missing(header)
-    if item_columns == vocabulary.item.find(header):
-        vocabulary.item.column(header)
-    id_column = vocabulary.id.column(header)
-    time = _time_columns(header, rows, vocabulary)
-    quantity = vocabulary.quantity.column(header)
+        return Plan(split("cells", options.item_separator), listed=True, title_lines=title)
+    header, rows = table.head[at], fields.rows_below(table.head, at)
+    flags = [] if one_hot is None else flag_columns(header, vocabulary)
+    every = fields.column_fields(["" if n in flags else c for n, c in enumerate(header)], rows)
+    chosen = choose_columns(every, vocabulary, bold=False)
+    if not (item_columns := flags or chosen.items):
+        raise vocabulary.item.missing(header, _OR_ONE_HOT)
     version, void = vocabulary.version.column(header), vocabulary.void.column(header)
     found = {key: wanted.column(header) for key, wanted in vocabulary.fields.items()}
-    fields = {key: column for key, column in found.items() if column is not None}
-    named = {id_column, quantity, version, void, *time, *fields.values()} - {None}
+    places = {key: column for key, column in found.items() if column is not None}
+    named = {chosen.id, chosen.quantity, version, void, *chosen.time, *places.values()} - {None}
 
-    first = item_columns[0]
-    if len(item_columns) > 1:
-        items, runs_on = f"[{', '.join(f'c{column}' for column in item_columns)}]", False
+    first, runs_on = item_columns[0], False
+    if flags:
+        items = flagged_items(header, flags)
+    elif len(item_columns) > 1:
+        items = f"[{', '.join(f'c{column}' for column in item_columns)}]"
     else:
         # An edit or a void repeats its basket's id, and that is no sign of one item a line.
-        marks = [column for column in (id_column, version, void) if column is not None]
-        ids = [] if id_column is None else [tuple(row[at] for at in marks) for row in rows]
-        items, runs_on = _item_cells(header, rows, first, ids, options)
+        marks = [column for column in (chosen.id, version, void) if column is not None]
+        ids = [] if chosen.id is None else [tuple(row[at] for at in marks) for row in rows]
+        items, runs_on = item_cells(header, rows, first, ids, options, vocabulary.item_key)
     listed = items != f"c{first}"
     unread = [name for column, name in enumerate(header) if name and column not in {*named, first}]
-    if id_column is None and not listed and unread and options.layout != "baskets":
+    if chosen.id is None and not listed and unread and options.layout != "baskets":
         raise vocabulary.id.missing(header, _OR_BASKETS)
+    id_ = None if chosen.id is None else every[chosen.id]
     return Plan(
         items,
         listed,
         tuple(header),
         0 if table.names_apart else at + 1,
-        id_column,
-        time,
-        quantity,
+        chosen.id,
+        chosen.time,
+        chosen.quantity,
         version,
         void,
-        fields,
+        places,
         first,
         min_width=1 + max((column or 0 for column in named), default=0),
         max_width=None if runs_on else len(header),
+        numbered=bool(id_ and id_.mostly(_NUMBERED)),
+        opening=tuple(
+            column
+            for column in (*chosen.time, *places.values())
+            if id_ and fields.opens_sales(every[column], id_)
+        ),
+        guesses=_guesses(header, vocabulary, chosen, places),
     )
+
+
+def _guesses(
+    header: list[str], vocabulary: Vocabulary, chosen: Columns, places: dict[str, int]
+) -> tuple[str, ...]:
+    roles = [
+        ("id", vocabulary.id, [chosen.id]),
+        ("time", vocabulary.time[0], chosen.time),
+        ("item", vocabulary.item, chosen.items if len(chosen.items) == 1 else ()),
+        ("quantity", vocabulary.quantity, [chosen.quantity]),
+        *((key, None, [column]) for key, column in places.items()),
+    ]
+    guesses = []
+    for role, wanted, columns in roles:
+        names = [header[column] for column in columns if column is not None]
+        own = all(plain(name) in (plain(role), f"{role}s") for name in names)
+        if not (own or (wanted and wanted.required)):
+            guesses.append(f"{' and '.join(map(shown, names))} as the {role}")
+    return tuple(guesses)
 
 
 def _check_bare_baskets(
@@ -109,59 +143,4 @@ def _check_bare_baskets(
         mostly_dated(rows) or (even and not options.item_separator) or likely_header is rows[0]
     )
     if options.layout == "lines" or (tabular and options.layout is None):
-        raise vocabulary.item.missing(header, _OR_BASKETS + " and there is no header")
-
-
-def _time_columns(
-    header: list[str], rows: list[list[str]], vocabulary: Vocabulary
-) -> tuple[int, ...]:
-    found = [wanted.column(header) for wanted in vocabulary.time]
-    if not vocabulary.time[0].required and (time := found[-1]) is not None:
-        # A column called "time" holds either the whole time or only the time of day.
-        cells = [row[time] for row in rows if row[time]]
-        if sum(bool(re.match(_CLOCK, cell)) for cell in cells) <= len(cells) / 2:
-            return (time,)
-        if found[0] is None:
-            return ()
-    return tuple(column for column in found if column is not None)
-
-
-def _item_cells(
-    header: list[str],
-    rows: list[list[str]],
-    column: int,
-    ids: list[tuple[str, ...]],
-    options: FileOptions,
-) -> tuple[str, bool]:
-    """SQL for the item column's one item or its list, and whether items run on to the right."""
-    cell = f"c{column}"
-    if options.layout == "lines":
-        return cell, False
-    signs = [plain(header[column]).endswith("s"), len(set(ids)) == len(ids)]
-    runs_on = not any(header[column + 1 :]) and any(any(row[column + 1 :]) for row in rows)
-    if runs_on and (options.layout or all(signs)):
-        return _split(f"cells[{column + 1}:]", options.item_separator), True
-    if options.item_separator:
-        return _split(f"[{cell}]", options.item_separator), False
-    texts = [row[column] for row in rows if row[column]]
-    if texts and all(text[0] + text[-1] == "[]" for text in texts):
-        return f"try_cast({cell} as varchar[])", False
-    marks = " " if "".join(texts).replace(" ", "").isdigit() else "|;,"
-    holding = {mark: [text for text in texts if mark in text] for mark in marks}
-    mark = max(marks, key=lambda mark: len(holding[mark]))
-    # A plural name, ids that never repeat and a mark in most cells all speak for lists.
-    signs.append(len(holding[mark]) >= len(texts) / 2)
-    if not holding[mark] or (sum(signs) < 2 and not options.layout):
-        return cell, False
-    if not (all(signs) or options.layout):
-        raise InputError(
-            f"{shown(holding[mark][0])} may be one item or several; "
-            f"say --layout lines or --item-separator '{mark}'"
-        )
-    return _split(f"[{cell}]", mark), False
-
-
-def _split(cells: str, separator: str | None) -> str:
-    if not separator:
-        return cells
-    return f"flatten([string_split(cell, {literal(separator)}) for cell in {cells}])"
+        raise vocabulary.item.missing(header, _OR_BASKETS + " and there is no header" + _OR_ONE_HOT)

@@ -7,15 +7,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from basketwatch.blocks.batch import Batch
-from basketwatch.errors import InputError
+from basketwatch.errors import InputError, shown
 from basketwatch.files.coded import can_code, coded_batches
 from basketwatch.files.content import origin_of, suffix
 from basketwatch.files.grouping import group_rows
-from basketwatch.files.jsonlines import is_json_lines, json_batches
+from basketwatch.files.jsonlines import is_json_lines
 from basketwatch.files.options import FileOptions
 from basketwatch.files.output import fault_batches, message_batches
 from basketwatch.files.plan import Plan, plan_reading
-from basketwatch.files.rows import load_rows
+from basketwatch.files.renaming import flagged_batches
+from basketwatch.files.rows import load_rows, odd_id
 from basketwatch.files.sql import Scratch, open_scratch
 from basketwatch.files.tables import Table, open_table
 from basketwatch.files.text import Warn
@@ -37,7 +38,7 @@ def read_messages(
     """
     with naming(path):
         if is_json_lines(path):
-            yield from json_batches(path, options.encoding)
+            yield from flagged_batches(path, settings, options)
             return
         with open_scratch() as scratch:
             plan = build_baskets(scratch, path, settings, options, warn, needs_times=True)
@@ -73,8 +74,23 @@ def build_baskets(
             "`basketwatch mine`, or name the column with --time-column"
         )
     load_rows(scratch, table, plan, options.date_format, settings)
+    for remark in _remarks(scratch, plan):
+        warn_of_file(remark)
     group_rows(scratch, plan)
     return plan
+
+
+def _remarks(scratch: Scratch, plan: Plan) -> Iterator[str]:
+    if plan.guesses:
+        yield f"took {', '.join(plan.guesses)}"
+    [(returns, last)] = scratch.run(
+        "select count_if(fault is null and not bought), max(line) from rows"
+    )
+    if returns:
+        yield f"left out {returns:,} line{'s' * (returns > 1)} with a quantity of 0 or less"
+    footer = f"select id from sales where line = {last or 0} and {odd_id(plan)}"
+    for (id_,) in scratch.run(footer):
+        yield f"line {last}, with the id {shown(id_)}, is counted; if it is a footer, delete it"
 
 
 def options_for(

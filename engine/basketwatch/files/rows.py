@@ -1,7 +1,10 @@
 """Loads the cells that are read, and judges each row."""
 
+from collections.abc import Sequence
+
 from basketwatch.errors import InputError, shown
-from basketwatch.files.dates import read_times
+from basketwatch.files.dates import JOINT, read_times
+from basketwatch.files.onehot import FALSE, TRUE
 from basketwatch.files.plan import Plan
 from basketwatch.files.sql import Scratch, literal, text_list, trimmed
 from basketwatch.files.tables import Table, reading_rows
@@ -9,7 +12,13 @@ from basketwatch.files.titles import REMARK
 from basketwatch.settings import InputSettings, Settings
 
 ROUNDED = r"\d([.,]\d+)?[Ee]\+\d+"  # a long number as a spreadsheet shows it
-_TOTALS = r"(?i)(grand |sub-?)?totals?:?"
+_TOTALS = (
+    r"(?i)((grand |sub-?|sous-)?tota(ls?|le|al|lt|ux)( g[eé]n[eé]ral)?|(gesamt|zwischen)?summe"
+    r"|gesamt(ergebnis)?|sum|summa|suma|soma|razem|yhteensä|i alt) ?:?"
+)
+# As databases, data frames and spreadsheets write an empty cell.
+_NULLS = ("NULL", "null", "\\N", "NaN", "nan", "<NA>", "#N/A", "(null)")
+_NO_IDS = ("", *_NULLS, "Null", "None", "NA", "N/A", "n/a", "-")
 # Only the sign matters, so it makes no difference whether "1.234" is one or a thousand.
 _AMOUNT = r"[-+−(]? ?[\d.,'\pZ]*\d[\d.,]* ?[-−)]? ?\pL*\.?"
 _BOUGHT = f"""case
@@ -24,9 +33,6 @@ _VERSION = r"""case
     when regexp_matches(version_text, '^\d{4}-\d\d-\d\d') then to_json(version_text)
     else to_json(try_cast(regexp_extract(version_text, '^([-+]?\d+)([.,]00?)?$', 1) as bigint))
     end"""
-# A spreadsheet saves a truth value in the language of its menus.
-_TRUE = "true t yes y 1 1.0 wahr vrai verdadero verdadeiro vero waar sant sann sand tosi prawda"
-_FALSE = "false f no n 0 0.0 falsch faux falso onwaar falskt usann falsk epätosi fałsz"
 
 
 def load_rows(
@@ -41,14 +47,18 @@ def load_rows(
     _load_cells(scratch, table, plan, settings.input)
     data = "(from rows where not is_return)"
     if plan.time:
-        read_times(scratch, f"{data} where fault is null", date_format, settings.blocks.timezone)
+        line = f"if({odd_id(plan)}, null, line) as line"
+        sound = f"(select stamp, {line} from {data} where fault is null)"
+        zone = settings.blocks.timezone
+        read_times(scratch, sound, date_format, zone, two_columns=len(plan.time) > 1)
         unread = """'the time ' || to_json(stamp[:60])
             || ' cannot be read; see --date-format and --time-column'"""
         scratch.run(f"""
             create view sales as from {data} join times using (stamp) where fault is null;
             create view faults as
             select *, coalesce(fault, if(stamp = '', 'the row has no time', {unread})) as reason
-            from {data} where fault is not null or stamp not in (select stamp from times)""")
+            from (select * replace (replace(stamp, '{JOINT}', ' ') as stamp) from {data}
+                where fault is not null or stamp not in (select stamp from times))""")
     else:
         scratch.run(f"""
             create view sales as
@@ -59,6 +69,13 @@ def load_rows(
             raise InputError(f"no row can be used; on line {line}, {reason}")
         if not scratch.run("select 1 from rows limit 1"):
             raise InputError(f"it has no rows below the header {shown(', '.join(plan.header))}")
+
+
+def odd_id(plan: Plan) -> str:
+    """SQL for whether an id is a word among numbers, as that of a footer in any language is."""
+    return (
+        "if(ascii(id) > 57, not regexp_matches(id, '[0-9]'), false)" if plan.numbered else "false"
+    )
 
 
 def _load_cells(scratch: Scratch, table: Table, plan: Plan, given: InputSettings) -> None:
@@ -89,7 +106,7 @@ def _load_cells(scratch: Scratch, table: Table, plan: Plan, given: InputSettings
             create table rows as
             with picked as (
                 select line, width, cells, {picks}
-                from ({table.query}) where line > {plan.header_line}
+                from ({_filled_down(table.query, plan)}) where line > {plan.header_line}
             ), counted as (select *, {judgements} from picked)
             select line, {", ".join(cells | judged)}, {_fault(plan, table)} as fault,
                 fault is null and not bought and {plan.version is None} as is_return
@@ -102,8 +119,8 @@ def _is_void(void_when: str | tuple[str | int, ...] | None) -> str:
     if isinstance(void_when, tuple):
         return f"void_text in {text_list(map(str, void_when))} or lower(void_text) = 'true'"
     return f"""case
-        when void_text = '' or lower(void_text) in {text_list(_FALSE.split())} then false
-        when {void_when == "set"} or lower(void_text) in {text_list(_TRUE.split())} then true
+        when void_text = '' or lower(void_text) in {text_list(FALSE.split())} then false
+        when {void_when == "set"} or lower(void_text) in {text_list(TRUE.split())} then true
         end"""
 
 
@@ -112,11 +129,19 @@ def _blank(cells: str) -> str:
 
 
 def _stamp(date: str = "''", clock: str | None = None) -> str:
-    if clock is None:
-        return date
-    # Spreadsheets and data frames give a date the time 00:00:00.
-    date = f"replace(replace({date}, ' 00:00:00', ''), 'T00:00:00', '')"
-    return f"if({clock} = '', '', {date} || ' ' || {clock})"
+    return date if clock is None else f"if({clock} = '', '', {date} || '{JOINT}' || {clock})"
+
+
+def _filled_down(query: str, plan: Plan) -> str:
+    """What stands on a sale's first line alone holds for the lines of its id below."""
+    if not plan.opening:
+        return query
+    lines = f"over (partition by c{plan.id} order by line)"
+    columns = ", ".join(
+        f"last_value(nullif(trim(c{at}), '') ignore nulls) {lines} as c{at}"
+        for at in set(plan.opening)
+    )
+    return f"select * replace ({columns}) from ({query})"
 
 
 def _fault(plan: Plan, table: Table) -> str:
@@ -137,7 +162,7 @@ def _fault(plan: Plan, table: Table) -> str:
         if plan.max_width is not None:
             beyond = _blank(f"cells[{plan.max_width + 1}:]")
             reasons[f"if(width > {plan.max_width}, not {beyond}, false)"] = counted
-    no_item = "coalesce(len(items), 0) = 0"
+    no_item = "coalesce(len(items), 0) = 0" if plan.listed else _among("items", ("", *_NULLS))
     if plan.revisable:
         reasons["is_void is null"] = _unreadable("void", "void_text", "true or false")
         reasons["version is null"] = _unreadable(
@@ -148,9 +173,24 @@ def _fault(plan: Plan, table: Table) -> str:
         no_item += f" and cells[{plan.first_item + 1}] is distinct from '[]'"
     reasons[no_item] = "'the row has no item'"
     if plan.id is not None:
-        reasons["id = ''"] = "'the row has no id'"
+        reasons[_among("id", _NO_IDS)] = "'the row has no id'"
+        reasons |= _rounded("id", "id")
+    if not plan.listed:
+        reasons |= _rounded("item", "items")
     reasons["bought is null"] = _unreadable("quantity", "quantity", "a number")
     return f"case {' '.join(f'when {test} then {reason}' for test, reason in reasons.items())} end"
+
+
+def _among(cell: str, texts: Sequence[str]) -> str:
+    """Most cells start with a digit, which is quicker to see than that they are in no list."""
+    listed = ", ".join(map(literal, texts))
+    return f"if(ascii({cell}) between 48 and 57, false, {cell} in ({listed}))"
+
+
+def _rounded(role: str, cell: str) -> dict[str, str]:
+    """Different codes round to the same one."""
+    test = f"if(contains({cell}, '+'), regexp_full_match({cell}, '{ROUNDED}'), false)"
+    return {test: _unreadable(role, cell, "whole, but rounded by a spreadsheet; export it as text")}
 
 
 def _unreadable(role: str, cell: str, expected: str) -> str:

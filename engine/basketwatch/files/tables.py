@@ -126,6 +126,8 @@ def _as_text(column: str, kind: str) -> str:
     if kind in ("FLOAT", "DOUBLE"):
         # Whole numbers become floats in a data frame as soon as one is missing.
         return f"regexp_replace(nullif({column}::varchar, 'nan'), '\\.0$', '')"
+    if kind.startswith(("STRUCT", "MAP")):
+        return f"to_json({column})::varchar"
     return f"decode({column}, 'replace')" if kind == "BLOB" else f"{column}::varchar"
 
 

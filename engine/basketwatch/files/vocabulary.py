@@ -3,27 +3,58 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from basketwatch.errors import InputError, shown
 from basketwatch.files.options import FileOptions
 from basketwatch.settings import InputSettings, Settings
 
-SALES = ("basket", "transaction", "receipt", "invoice", "order", "ticket", "sale")
-NUMBERED = ("id", "no", "number", "")
+
+def _names(starts: str, ends: Sequence[str] = ("",)) -> tuple[str, ...]:
+    return tuple(start + end for end in ends for start in starts.split())
+
+
+SALES = "basket transaction receipt invoice order ticket sale txn trans bill"
+_FOREIGN_SALES = "bon kassenbon beleg rechnung rechnungs facture factura commande pedido"
+_NUMBERED = ("id", "no", "number", "nr", "num", "nummer", "")
+_CLOCKED = ("time", "timestamp", "datetime")
 
 # Each in order of preference.
-IDS = ("id", *(sale + ending for ending in NUMBERED for sale in SALES), "tid")
+IDS = ("id", *_names(f"{SALES} {_FOREIGN_SALES}", _NUMBERED), "ordername", "tid")
+CLOCKS = ("time", *_names(SALES, ["time"]), *_names("timeofday uhrzeit zeit hora heure tijd"))
 TIMES = (
-    *(sale + word for word in ("time", "timestamp", "datetime") for sale in ("", *SALES)),
-    "createdat",
+    *(*_CLOCKED, *_names(f"{SALES} sales purchase", _CLOCKED), "soldat"),
+    *("date", *_names(f"{SALES} sales purchase business", ["date"])),
+    *_names("dateofsale datum fecha"),
+    *("createdat", "ts"),  # may be when the row was written, and not the sale made
+    *CLOCKS,
 )
-DATES = tuple(sale + "date" for sale in ("", *SALES))
 ITEMS = (
-    *("items", "item", "products", "product", "sku", "stockcode", "itemid", "productid"),
-    *("itemcode", "productcode", "itemname", "productname", "itemdescription", "description"),
+    *_names("items item products product sku stockcode itemid productid itemcode productcode"),
+    *_names("itemname productname itemdescription description lineitemsku lineitemname lineitems"),
+    *_names("artikel artikelnr artikelnummer article artículo articulo produit producto"),
+    *_names("upc ean gtin plu barcode"),
 )
+QUANTITIES = (
+    "currentquantity",  # an order that was edited keeps the first quantity beside this one
+    *_names("quantity qty units", ("", "sold", "ordered", "purchased")),
+    *_names("item lineitem line product sales sold order", ("quantity", "qty")),
+    *_names("menge anzahl aantal antal cantidad quantité quantite qté quantità quantidade"),
+)
+PLACES = {
+    "store": "store shop branch location outlet filiale magasin tienda",
+    "region": "region",
+    "country": "country",
+    "till": "till register terminal kasse caisse caja",
+}
 
 
+def place_names(place: str) -> tuple[str, ...]:
+    words = PLACES[place].split() if place in PLACES else [place]
+    return tuple(word + end for word in words for end in ("", *_NUMBERED, "code", "name"))
+
+
+@lru_cache(1 << 12)
 def plain(name: str) -> str:
     """A column's name without case, spaces or punctuation."""
     return re.sub(r"[\W_]+", "", name.casefold()) or name
@@ -45,11 +76,11 @@ class Wanted:
     def find(self, header: Sequence[str]) -> list[int]:
         """The columns that have the most preferred name."""
         plain_header = [plain(cell) for cell in header]
-        for name in self.names:
+        present = set(plain_header)
+        for name in (name for name in self.names if plain(name) in present):
             if name in header:
                 return [at for at, cell in enumerate(header) if cell == name]
-            if (key := plain(name)) in plain_header:
-                return [at for at, cell in enumerate(plain_header) if cell == key]
+            return [at for at, cell in enumerate(plain_header) if cell == plain(name)]
         return []
 
     def column(self, header: Sequence[str]) -> int | None:
@@ -73,40 +104,41 @@ class Vocabulary:
     """A flag or setting names one column, which must exist. Otherwise the usual names do."""
 
     id: Wanted
-    time: tuple[Wanted, Wanted] | tuple[Wanted]
+    time: tuple[Wanted, ...]  # two only if the user names a date and a time of day
     item: Wanted
     quantity: Wanted
     version: Wanted
     void: Wanted
     fields: dict[str, Wanted]  # context and scope, by their keys in a message
+    item_key: str  # where the item column holds objects, as in "lines[].sku"
 
     @classmethod
     def of(cls, settings: Settings, options: FileOptions) -> "Vocabulary":
         given, default = settings.input, InputSettings()
         times = options.time_column or (() if given.time == default.time else given.time)
+        times = (times,) if isinstance(times, str) else times
         quantity = given.quantity if isinstance(given.quantity, str) else None
+        item = options.item_column or (given.items if given.items != default.items else "")
+        column, _, item_key = item.partition("[].")
         fields: dict[str, Wanted] = {}
         for field in (*settings.blocks.context, *given.scope):
             key = given.context.get(field, field)
-            names = (key,) if field in given.context else (key, *(key + end for end in NUMBERED))
+            names = (key,) if field in given.context else place_names(field)
             required = field in settings.blocks.context
             fields.setdefault(key, Wanted(names, "context under [input]", required))
         return cls(
             _wanted("id", options.id_column or (given.id != default.id and given.id), IDS),
-            _times((times,) if isinstance(times, str) else times),
-            _wanted(
-                "item",
-                options.item_column or (given.items != default.items and given.items),
-                ITEMS,
-            ),
+            tuple(_wanted("time", name, TIMES) for name in times or [None]),
+            Wanted((item, column), "--item-column", True) if item else _wanted("item", None, ITEMS),
             _wanted(
                 "quantity",
                 options.quantity_column or quantity,
-                ("quantity", "qty") if given.quantity else (),
+                QUANTITIES if given.quantity else (),
             ),
             Wanted((given.version,), "version under [input]", given.version != default.version),
             Wanted((given.void,), "void under [input]", given.void != default.void),
             fields,
+            item_key,
         )
 
     def fit(self, row: Sequence[str]) -> int:
@@ -138,19 +170,15 @@ class Vocabulary:
         return any(wanted.find(row) for wanted in (self.id, *self.time))
 
     def item_columns(self, header: Sequence[str]) -> list[int]:
-        """A run of columns such as "Item 1", "Item 2", or else those with the item's name."""
+        return self.item_run(header) or self.item.find(header)
+
+    def item_run(self, header: Sequence[str]) -> list[int]:
+        """Columns such as "Item 1" and "Item 2", unless the user has named one."""
         pattern = r"(item|product)\d+"
         run = [at for at, cell in enumerate(header) if re.fullmatch(pattern, plain(cell))]
-        return run if len(run) > 1 and not self.item.required else self.item.find(header)
+        return run if len(run) > 1 and not self.item.required else []
 
 
 def _wanted(role: str, named: str | bool | None, usual: tuple[str, ...]) -> Wanted:
     required = bool(named)
     return Wanted((str(named),) if required else usual, f"--{role}-column", required)
-
-
-def _times(named: tuple[str, ...]) -> tuple[Wanted, Wanted] | tuple[Wanted]:
-    if len(named) == 1:
-        return (_wanted("time", named[0], ()),)
-    date, clock = named or (None, None)
-    return _wanted("time", date, DATES), _wanted("time", clock, TIMES)

@@ -11,10 +11,11 @@ from basketwatch.blocks.decoder import Decoder
 from basketwatch.blocks.records import FLAGS, OFFSET, VOID, Records
 from basketwatch.errors import InputError
 from basketwatch.files.content import origin_of
-from basketwatch.files.jsonlines import is_json_lines, json_batches
+from basketwatch.files.jsonlines import is_json_lines
 from basketwatch.files.options import FileOptions
 from basketwatch.files.output import coded_items, message_batches, skipped_rows
 from basketwatch.files.read import build_baskets, naming
+from basketwatch.files.renaming import flagged_batches
 from basketwatch.files.sql import open_scratch
 from basketwatch.files.text import Warn
 from basketwatch.mining.baskets import Baskets
@@ -29,7 +30,7 @@ def read_whole(
 ) -> tuple[Baskets, Skipped]:
     with naming(path):
         if is_json_lines(path):
-            baskets, skipped = _merged(json_batches(path, options.encoding), settings, now_us)
+            baskets, skipped = _merged(flagged_batches(path, settings, options), settings, now_us)
         else:
             baskets, skipped = _read_table(path, settings, options, now_us, warn)
         if skipped and not len(baskets):

@@ -5,57 +5,40 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from basketwatch.errors import InputError
-from basketwatch.files.guessing import fields
-from basketwatch.files.guessing.fields import Field
+from basketwatch.files import fields
+from basketwatch.files.columns import choose_columns
 from basketwatch.files.guessing.parts import Parts
+from basketwatch.files.guessing.paths import revisions
+from basketwatch.files.onehot import one_hot_header
 from basketwatch.files.options import FileOptions
 from basketwatch.files.plan import plan_reading
 from basketwatch.files.tables import Table
-from basketwatch.files.vocabulary import Vocabulary, Wanted
+from basketwatch.files.vocabulary import Vocabulary
 from basketwatch.settings import Settings
 
 
 def guess_columns(table: Table, options: FileOptions) -> Parts:
     """A flag wins, then a telling name, then what the cells look like."""
     vocabulary = Vocabulary.of(Settings(), options)
+    if one_hot_header(table.head, vocabulary, options) is not None:
+        return Parts(options.id_column, options.time_column or ())
     at = 0 if table.names_apart else vocabulary.header_in(table.head)
     if at is None and _is_bare_baskets(table, vocabulary, options):
         return Parts()
     at = _foreign_header(table.head) if at is None else at
-    header, rows = table.head[at], [row for row in table.head[at + 1 :] if any(row)]
-    cells = [row + [""] * (len(header) - len(row)) for row in rows]
-    every = [fields.column_field(name, [row[n] for row in cells]) for n, name in enumerate(header)]
-
-    def flagged(*wanted: Wanted) -> list[Field]:
-        found = (each.column(header) for each in wanted if each.required)
-        return [every[column] for column in found if column is not None]
-
-    taken = flagged(vocabulary.id, *vocabulary.time, vocabulary.item, vocabulary.quantity)
-    item_run = [every[column] for column in vocabulary.item_columns(header)]
-    taken += item_run if len(item_run) > 1 else []
-
-    def free() -> list[Field]:
-        return [field for field in every if field.path and field not in taken]
-
-    def take(*found: Field | None) -> Field | None:
-        taken.extend(filter(None, found[:1]))
-        return found[0]
-
-    times = flagged(*vocabulary.time) or fields.time_fields(free())
-    places = fields.place_fields(free())
-    taken += [*times, *places.values()]
-    quantity = take(*flagged(vocabulary.quantity), fields.quantity_field(free()))
-    item = None if len(item_run) > 1 else take(*flagged(vocabulary.item), fields.named_item(free()))
-    one_a_row = len(item_run) < 2 and not (item and item.spellings[0] in ("items", "products"))
-    id_ = take(*flagged(vocabulary.id), fields.id_field(free(), times, one_a_row))
-    if item is None and len(item_run) < 2:
-        item = fields.item_by_content(free(), id_)
+    header = table.head[at]
+    every = fields.column_fields(header, fields.rows_below(table.head, at))
+    chosen = choose_columns(every, vocabulary, bold=True)
+    item = header[chosen.items[0]] if len(chosen.items) == 1 else None
+    cancelled = [field for field in every if field.spellings[0].endswith("edat")]
     return Parts(
-        id_.path if id_ else None,
-        [time.path for time in times],
-        item.path if item else None,
-        quantity.path if quantity else None,
-        {name: field.path for name, field in places.items()},
+        None if chosen.id is None else header[chosen.id],
+        [header[column] for column in chosen.time],
+        options.item_column if vocabulary.item_key else item,
+        None if chosen.quantity is None else header[chosen.quantity],
+        {name: header[column] for name, column in chosen.places.items()},
+        # A line's own time of update would replace its sale's other lines.
+        {key: value for key, value in revisions(cancelled).items() if key != "version"},
     )
 
 

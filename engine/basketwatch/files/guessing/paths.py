@@ -9,8 +9,8 @@ from typing import Any
 import orjson
 
 from basketwatch.errors import InputError
-from basketwatch.files.guessing import fields
-from basketwatch.files.guessing.fields import Field
+from basketwatch.files import fields
+from basketwatch.files.fields import Field
 from basketwatch.files.guessing.parts import Parts
 from basketwatch.files.options import FileOptions
 from basketwatch.files.vocabulary import ITEMS, plain
@@ -57,7 +57,7 @@ def guess_paths(values: Iterable[bytes | None], options: FileOptions) -> Parts:
         item_path,
         options.quantity_column or quantity,
         {name: field.path for name, field in places.items()},
-        more | ({} if item else _revisions(rest)),
+        more | ({} if item else revisions(rest)),
     )
 
 
@@ -92,7 +92,7 @@ def _in_lines(path: str, lines: list[Any]) -> _Items:
     )
 
 
-def _revisions(near: list[Field]) -> dict[str, Any]:
+def revisions(near: list[Field]) -> dict[str, Any]:
     """How an order that is sent again says that it has changed or been cancelled."""
     found: dict[str, Any] = {}
     for field in fields.by_name(near, (("updatedat", "version"), ""))[:1]:

@@ -15,6 +15,7 @@ from basketwatch.files.jsonlines import is_json_lines, json_batches
 from basketwatch.files.options import FileOptions
 from basketwatch.files.output import message_batches
 from basketwatch.files.read import build_baskets, naming, options_for
+from basketwatch.files.renaming import refuse_table_flags
 from basketwatch.files.sql import open_scratch
 from basketwatch.files.tables import open_table
 from basketwatch.files.text import Warn
@@ -63,6 +64,7 @@ _Read = tuple[dict[str, dict[str, Any]], Sample]
 
 
 def _read_messages(path: Path, options: FileOptions, now_us: int, _: Warn) -> _Read:
+    refuse_table_flags(options)
     first = next(json_batches(path, options.encoding))
     config = guess_paths(first.values[:_GUESSED_FROM], options).config()
     return config, sample_of(json_batches(path, options.encoding), resolve_settings(config), now_us)
