@@ -24,22 +24,23 @@ CHAIN = {
 def run(_folder):
     with tempfile.TemporaryDirectory() as scratch, real_broker(Path(scratch)) as broker:
         columns = "Backlog read in", "CPU a basket, each", "Rebuild", "Store", "Blocks topic"
-        heading(f"{BASKETS:,} baskets of {STORES:,} stores", "Workers", *columns)
-        for count in (1, 2):
-            row(count, *_backlog(Deployment(broker, Path(scratch), CHAIN), count))
+        heading(f"A backlog of {STORES:,} stores", "Baskets", "Workers", *columns)
+        for baskets, count in [(BASKETS // 10, 1), (BASKETS, 1), (BASKETS, 2)]:
+            kafka = Deployment(broker, Path(scratch), CHAIN)
+            row(f"{baskets:,}", count, *_backlog(kafka, baskets, count))
         heading("Waits", "From", "Median", "Longest", "Times")
         for name, seconds in _recoveries(Deployment(broker, Path(scratch), {})).items():
             row(name, ms(statistics.median(seconds)), ms(max(seconds)), len(seconds))
 
 
-def _backlog(kafka, count):
-    json_bytes = backlog.fill(kafka, backlog.sales(BASKETS, DAYS, STORES))
+def _backlog(kafka, baskets, count):
+    json_bytes = backlog.fill(kafka, backlog.sales(baskets, DAYS, STORES))
     ports = [free_port() for _ in range(count)]
     with ThreadPoolExecutor() as pool:
         workers = list(pool.map(lambda port: kafka.start_worker(str(port), port), ports))
     started, cpu_s = time.perf_counter(), _cpu_s(ports)
-    backlog.wait_until_read(ports, BASKETS)
-    if {ask_over_http(port, kind="blocks", top=1)["baskets"] for port in ports} != {BASKETS}:
+    backlog.wait_until_read(ports, baskets)
+    if {ask_over_http(port, kind="blocks", top=1)["baskets"] for port in ports} != {baskets}:
         raise SystemExit("a worker did not count every basket once")
     read_s, cpu_s = time.perf_counter() - started, _cpu_s(ports) - cpu_s
     for worker in workers:
@@ -53,12 +54,12 @@ def _backlog(kafka, count):
     stored = backlog.folder_bytes(kafka.worker_arguments(str(ports[0]))[2])
     topic = sum(len(record.value or b"") for record in kafka.records("blocks"))
     sizes = (
-        f"{size / BASKETS:.0f} B a basket, {size / json_bytes:.0%} of the JSON"
+        f"{size / baskets:.0f} B a basket, {size / json_bytes:.0%} of the JSON"
         for size in (stored, topic)
     )
     return (
         f"{read_s:.1f} s",
-        f"{cpu_s / count / BASKETS * 1e6:.1f} µs",
+        f"{cpu_s / count / baskets * 1e6:.1f} µs",
         f"{rebuild_s:.1f} s",
         *sizes,
     )
