@@ -10,7 +10,7 @@ from aiokafka.admin import NewPartitions
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.protocol.admin import DeleteGroupsRequest
 
-from tests.processes import eventually
+from tests.processes import eventually, run
 
 STEPS = ["rejected", "segment", "progress", "commit", "watermark"]
 MONITOR_STEPS = ["claim", "windows", "alerts", "checkpoint"]
@@ -136,11 +136,17 @@ def blocks_compacted(trial):
 def blocks_topic_deleted(trial):
     """The last resort, when Kafka's only copy is corrupt."""
     trial.stop_all()
+    length = trial.kafka.records("blocks")[-1].offset + 1
     trial.admin(lambda admin: admin.delete_topics([trial.topic("blocks")]))
     eventually(lambda: trial.topic("blocks") not in trial.admin(lambda admin: admin.list_topics()))
-    for name in "ab":
-        shutil.rmtree(trial.store(name))
-    trial.start("a", "b")
+    shutil.rmtree(trial.store("a"))
+    trial.start("a")
+    # Once the new topic is as long as the old, only its records tell that b's folder is stale.
+    trial.kafka.produce_keyed("blocks", [(b"1/part/0/padding", None)] * length)
+    assert "made anew" in run(*trial.kafka.worker_arguments("b"), status=2).stderr
+    for name in "bc":
+        shutil.rmtree(trial.store(name), ignore_errors=True)
+    trial.start("b")
 
 
 def repeated_and_unkeyed(trial):

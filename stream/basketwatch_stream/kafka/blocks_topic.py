@@ -25,9 +25,10 @@ from basketwatch_stream.kafka.cluster import Message
 
 CHUNK_BYTES = 500_000
 NEXT_OFFSET = "blocks-offset"
-_KINDS = ("segment", "progress", "watermark", "monitor", "part", "forget")
+_KINDS = ("segment", "progress", "watermark", "monitor", "part", "forget", "anchor")
 _NAME = re.compile(
-    r"segment(/[0-9a-f]+){3}(/[0-9]+){4}|progress/[0-9]+|watermark|(monitor|part|forget)/.+",
+    r"segment(/[0-9a-f]+){3}(/[0-9]+){4}|progress/[0-9]+|watermark"
+    r"|(monitor|part|forget|anchor)/.+",
     re.DOTALL,
 )
 log = logging.getLogger(__name__)
@@ -100,6 +101,8 @@ def apply_records(relation: Relation, records: Iterable[Any], next_offset: int) 
             batch.watermarks_us.append(orjson.loads(record.value))
         elif kind == "monitor":
             batch.add_checkpoint(f"monitor/{rest}", record.value)
+        elif kind == "anchor":
+            batch.changes[f"anchor/{rest}"] = orjson.dumps(record.offset)
         elif kind == "forget":
             batch.apply(record.offset)
             batch = _Batch(relation)

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+import uuid
 from concurrent.futures import Executor
 from typing import Any
 
@@ -10,11 +11,13 @@ import msgspec
 from aiokafka import TopicPartition
 from aiokafka.errors import CorruptRecordException
 
+from basketwatch.blocks.packing import FORMAT
 from basketwatch.blocks.watermark import Progress
 from basketwatch.errors import StoreError
 from basketwatch.relation.relation import Relation
-from basketwatch_stream.kafka.blocks_topic import NEXT_OFFSET, apply_records
-from basketwatch_stream.kafka.cluster import Cluster
+from basketwatch_stream.kafka.blocks_topic import NEXT_OFFSET, apply_records, state_record
+from basketwatch_stream.kafka.cluster import Cluster, in_time
+from basketwatch_stream.kafka.reading import reading
 
 log = logging.getLogger(__name__)
 _REPORT_SECONDS = 2
@@ -28,12 +31,15 @@ class Follower:
         self._applied = asyncio.Event()
         self.applying = False
 
-    async def run(self) -> None:
-        if self.next_offset > await self._end():
+    async def check_topic(self) -> None:
+        """Refuse a topic that has only the name of the one that the store is a copy of."""
+        if self.next_offset > await self._end() or not await self._holds_anchor():
             raise StoreError(
-                f"{self.partition.topic} is shorter than when {self._relation.table.folder} was "
-                "filled from it; if the topic was made anew, give another data folder"
+                f"{self.partition.topic} lacks what {self._relation.table.folder} was filled "
+                "from; if the topic was made anew, give another data folder"
             )
+
+    async def run(self) -> None:
         consumer = await self._cluster.reader("blocks")
         consumer.seek(self.partition, self.next_offset)
         while True:
@@ -67,6 +73,9 @@ class Follower:
                 log.info("catching up: %d%%, %d of %d block records", share, done, end - first)
             await self.news(_REPORT_SECONDS)
         log.info("caught up from offset %d of %s", first, self.partition.topic)
+        if self._anchor() is None:
+            await self._cluster.send("blocks", [state_record(f"anchor/{uuid.uuid4().hex}", True)])
+            await self.catch_up()
 
     async def news(self, timeout_s: float) -> None:
         """Return when more has been applied, or after a while."""
@@ -80,6 +89,18 @@ class Follower:
         """What each input partition has last said."""
         marks = self._relation.table.scan("progress/")
         return {int(number): msgspec.json.decode(mark, type=Progress) for number, mark in marks}
+
+    def _anchor(self) -> tuple[str, bytes] | None:
+        """A random key that compaction never drops, and its offset."""
+        return next(iter(self._relation.table.scan("anchor/")), None)
+
+    async def _holds_anchor(self) -> bool:
+        if (anchor := self._anchor()) is None:
+            return True
+        async with reading(self._cluster, "blocks") as consumer:
+            consumer.seek(self.partition, int(anchor[1]))
+            record = await in_time(consumer.getone(), f"give a record of {self.partition.topic}")
+        return bool(record.key == f"{FORMAT}/anchor/{anchor[0]}".encode())
 
     async def _apply(self, records: list[Any], position: int) -> None:
         loop, self.applying = asyncio.get_running_loop(), True

@@ -94,6 +94,7 @@ async def _work(broker: str, folder: Path, config: Config, web: WebOptions, life
 
         threads = opened.enter_context(ThreadPoolExecutor(6, "pipeline"))
         follower, metrics = Follower(cluster, relation, threads), Metrics(relation)
+        await follower.check_topic()
         lanes = opened.enter_context(closing(Lanes(Queries(relation), metrics)))
         app = create_app(cluster, folder)
         context = Context(app, cluster, relation, follower, threads, metrics)
