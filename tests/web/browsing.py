@@ -7,7 +7,14 @@ from playwright.sync_api import expect, sync_playwright
 
 PATIENCE_MS = 90_000
 _NAMES = ("chromium", "chromium-browser", "google-chrome")
-_OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+LAN_NAME = "shop.test"  # of 127.0.0.1, which the browser then treats as any plain HTTP host
+_FLAGS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-quic",
+    "--no-proxy-server",
+    f"--host-resolver-rules=MAP {LAN_NAME} 127.0.0.1",
+]
 
 
 @contextmanager
@@ -17,7 +24,7 @@ def chromium():
     assert path, "the page's tests need Chromium on the PATH: apt-get install chromium"
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=_OFFLINE)
+        yield playwright.chromium.launch(executable_path=path, args=_FLAGS)
 
 
 @contextmanager

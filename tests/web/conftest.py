@@ -1,5 +1,8 @@
+from functools import partial
+
 import pytest
 
+from tests.web.browsing import chromium, visiting
 from tests.web.shop import fill_shop, serving
 
 
@@ -13,3 +16,14 @@ def shop(shop_folder):
     """The address of `serve` on the shop, which no test changes."""
     with serving(shop_folder) as address:
         yield address
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture
+def visit(browser, shop):
+    return partial(visiting, browser, shop)

@@ -37,12 +37,12 @@ class Access:
 
     def check_site(self, request: web.Request) -> None:
         """A site can point its own name at this address, but it cannot come by the token."""
-        name = re.sub(r":[0-9]+$", "", request.host).strip("[]").lower()
-        if self._token is None and name not in _THIS_MACHINE:
+        if self._token is None and not _names_this_machine(request):
             raise web.HTTPForbidden(text="ask for this by the name 127.0.0.1 or localhost")
-        own = (None, f"http://{request.host}", f"https://{request.host}")
-        foreign = from_another_site(request) and not _follows_a_link(request)
-        if foreign or request.headers.get("Origin") not in own:
+        if "Sec-Purpose" in request.headers:  # a site's prefetch can look like a typed address
+            raise web.HTTPForbidden(text="prefetching and prerendering are refused")
+        foreign = _from_another_site(request) and not _follows_a_link(request)
+        if foreign or request.headers.get("Origin") not in (None, *_own_origins(request)):
             raise web.HTTPForbidden(text="requests from other sites are refused")
 
     def admits(self, request: web.Request) -> bool:
@@ -60,7 +60,24 @@ class Access:
             )
 
 
-def from_another_site(request: web.Request) -> bool:
+def may_be_a_foreign_link(request: web.Request) -> bool:
+    """Over plain HTTP to another machine there is only the Referer, which a site can withhold."""
+    if "Sec-Fetch-Site" in request.headers:
+        return _from_another_site(request)
+    if referer := request.headers.get("Referer"):
+        return not any(referer.startswith(f"{origin}/") for origin in _own_origins(request))
+    return not _names_this_machine(request)
+
+
+def _names_this_machine(request: web.Request) -> bool:
+    return re.sub(r":[0-9]+$", "", request.host).strip("[]").lower() in _THIS_MACHINE
+
+
+def _own_origins(request: web.Request) -> tuple[str, str]:
+    return f"http://{request.host}", f"https://{request.host}"
+
+
+def _from_another_site(request: web.Request) -> bool:
     """Browsers send no Origin for an image, a frame or a link, but they do send this."""
     return request.headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin")
 

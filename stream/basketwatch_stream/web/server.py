@@ -12,7 +12,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from basketwatch.errors import InputError
-from basketwatch_stream.web.access import PROTECTIVE_HEADERS, Access, from_another_site
+from basketwatch_stream.web.access import PROTECTIVE_HEADERS, Access, may_be_a_foreign_link
 from basketwatch_stream.web.api import data_routes, readiness
 from basketwatch_stream.web.options import WebOptions
 from basketwatch_stream.web.pulse import SAMPLE_SECONDS
@@ -95,7 +95,7 @@ def _application(site: Site, access: Access) -> web.Application:
 
 async def _page(request: web.Request) -> web.Response:
     """A URL can hold a costly request, so one that another site opened waits for a click."""
-    name = "arrival.html" if from_another_site(request) else "index.html"
+    name = "arrival.html" if may_be_a_foreign_link(request) else "index.html"
     return web.Response(body=(_STATIC / name).read_bytes(), content_type="text/html")
 
 
