@@ -32,7 +32,9 @@ async def listening(site: Site, options: WebOptions) -> AsyncIterator[None]:
     # aiohttp quotes a malformed header in its log, and that header may hold the token.
     silent = logging.Logger(__name__, logging.CRITICAL)
     app = _application(site, Access(options))
-    runner = web.AppRunner(app, access_log=None, logger=silent, shutdown_timeout=1)
+    runner = web.AppRunner(
+        app, access_log=None, logger=silent, shutdown_timeout=1, handler_cancellation=True
+    )
     await runner.setup()
     try:
         try:

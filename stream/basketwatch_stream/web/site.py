@@ -34,7 +34,7 @@ class Site:
         """Return once a request would see every basket handed in so far."""
         if not self.ready.is_set():
             raise StartingError("the server is still catching up; ask again in a moment")
-        await self.catch_up()
+        await asyncio.shield(self.catch_up())  # others share this work, also if the client leaves
 
     def monitor(self, name: str) -> MonitorSettings:
         known = {each.name: each for each in self.relation.settings.monitor}
