@@ -4,6 +4,7 @@ import asyncio
 import csv
 import json
 import socket
+import threading
 import weakref
 from datetime import UTC, datetime, timedelta
 from random import Random
@@ -17,7 +18,7 @@ from basketwatch_stream.web.history import Asked, rule_history
 from basketwatch_stream.web.options import WebOptions
 from basketwatch_stream.web.server import listening
 from basketwatch_stream.web.watched_store import WatchedStore
-from tests.processes import run
+from tests.processes import eventually, run
 from tests.web.shop import fetch, fetch_json, load, serving
 
 TOKEN = "0123456789abcdef0123"
@@ -53,6 +54,7 @@ def test_answers_are_those_of_python_and_the_command_line(shop, shop_folder):
         ("/api/query", None, 405, "Method Not Allowed"),
         ("/api/history", {"monitor": "chain"}, 400, "antecedent"),
         ("/api/history", {**DATA_ROUTES["/api/history"], "monitor": "x"}, 400, "monitor 'x'"),
+        ("/api/history", {**DATA_ROUTES["/api/history"], "to": "soon"}, 400, "ISO 8601"),
         ("/api/monitor", None, 400, "chain"),
         ("/api/forget", {}, 404, "Not Found"),
     ],
@@ -73,6 +75,7 @@ def test_a_bad_call_is_refused_with_its_cause(shop, path, body, status, cause):
         {"Origin": "null"},
         {"Sec-Fetch-Site": "cross-site"},
         {"Sec-Fetch-Site": "same-site", "Sec-Fetch-Dest": "iframe"},
+        {"Sec-Fetch-Site": "none", "Sec-Fetch-Dest": "document", "Sec-Purpose": "prefetch"},
     ],
     ids=str,
 )
@@ -138,6 +141,33 @@ def test_a_server_that_is_starting_or_busy_asks_for_a_retry(shop_folder, monkeyp
             assert (status, json.loads(text)["id"], headers["Retry-After"]) == (503, 7, "1")
 
     asyncio.run(check())
+
+
+def test_a_request_whose_client_has_gone_leaves_the_queue_and_never_runs(shop_folder, monkeypatch):
+    monkeypatch.setattr(lanes, "_QUICK_THREADS", 1)
+    site, port = WatchedStore(shop_folder, None).site, free_port()
+    released, ran = threading.Event(), []
+    monkeypatch.setattr(site.lanes.queries, "ask", lambda request, _: ran.append(request))
+
+    def ask_and_leave():
+        with socket.create_connection(("127.0.0.1", port)) as client:
+            client.sendall(
+                b"POST /api/query HTTP/1.1\r\nHost: localhost\r\nContent-Length: 2\r\n\r\n{}"
+            )
+            eventually(lambda: site.lanes._waiting)
+        eventually(lambda: not site.lanes._waiting)
+
+    async def check():
+        async with listening(site, WebOptions(port)):
+            site.ready.set()
+            site.lanes.quick.submit(released.wait)
+            try:
+                await asyncio.to_thread(ask_and_leave)
+            finally:
+                released.set()
+
+    asyncio.run(check())
+    assert site.lanes.quick.submit(len, ran).result() == 0
 
 
 def test_a_reader_sees_loads_and_deletes_and_lets_go_of_what_was_before(tmp_path):

@@ -10,6 +10,7 @@ from msgspec import Struct
 from basketwatch.answers.request import parse_request
 from basketwatch.answers.result import Result
 from basketwatch.blocks.calendar import Calendar
+from basketwatch.blocks.times import instant_us
 from basketwatch.messages import Row
 from basketwatch.mining.jit import Ints
 from basketwatch.monitor.group import Lengths
@@ -27,6 +28,7 @@ class Asked(Struct, frozen=True, forbid_unknown_fields=True):
     antecedent: list[str]
     consequent: list[str]
     group: dict[str, str] = {}
+    to: str | None = None  # the end of the last window wanted; by default the latest's
 
 
 async def rule_history(site: Site, asked: Asked) -> dict[str, Any]:
@@ -61,14 +63,15 @@ async def rule_history(site: Site, asked: Asked) -> dict[str, Any]:
 
 
 def _past_windows(site: Site, asked: Asked) -> list[Span]:
-    """The latest window and those before it, the oldest first."""
+    """The last window wanted and those before it, the oldest first."""
     relation, latest = site.relation, site.feed.window(asked.monitor, asked.group)
     intervals = relation.intervals()
     if latest is None or not intervals:
         return []
     lengths = Lengths.of(site.monitor(asked.monitor), relation.settings.blocks)
     spans: list[Span] = []
-    end = relation.calendar.interval_at(latest.end_us)
+    to_us = instant_us(relation.calendar.zone, asked.to) if asked.to else latest.end_us
+    end = relation.calendar.interval_at(min(to_us, latest.end_us))
     while end > intervals[0] and len(spans) < _MOST_WINDOWS:
         spans.append((end - lengths.window, end))
         end = relation.calendar.run_start(end - 1, lengths.slide)

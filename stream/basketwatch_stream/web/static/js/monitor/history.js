@@ -20,9 +20,13 @@ export class History {
   #alerts = h("p.marks");
   #drawn = null;
   #hovered = null;
+  #to = null; // no part of the wish, or each slide would give up a slow load
 
   constructor(redraw) {
-    this.loader = new Loader((wish, signal) => api.post("history", wish, signal), redraw);
+    this.loader = new Loader(
+      (wish, signal) => api.post("history", { ...wish, to: this.#to }, signal),
+      redraw,
+    );
     const shared = { tick: format.plainPercent, most: 1, hover: (at) => this.#read(at) };
     this.confidence = new Chart({
       ...shared,
@@ -53,6 +57,7 @@ export class History {
   show(about, monitor, window, rule, lastAlert) {
     if (rule) {
       const { antecedent, consequent } = rule;
+      this.#to = window.to;
       this.loader.want({ monitor: monitor.name, group: window.group, antecedent, consequent }, [
         window.id,
         window.revision,
