@@ -29,6 +29,16 @@ def test_only_the_latest_alerts_are_kept_and_each_once(sent):
     assert [alert["at"] for alert in feed.latest("alerts", "chain")] == days[:49:-1]
 
 
+def test_a_quiet_groups_alerts_outlast_a_flood_of_anothers(sent):
+    feed = Feed([MonitorSettings("chain", by=("store",))])
+    days = [str(date(2000, 1, 1) + timedelta(n)) for n in range(2 * KEPT["alerts"])]
+    for place, day in enumerate(days):
+        group = {"store": "quiet" if place < 3 else "busy"}
+        feed.take("alerts", place, {**sent["alerts"], "id": day, "at": day, "group": group})
+    kept = [alert["at"] for alert in feed.latest("alerts", "chain")]
+    assert kept[::-1] == days[:3] + days[3 - KEPT["alerts"] :]
+
+
 def test_a_rejected_value_is_cut_short(sent):
     feed = Feed([])
     feed.take("rejected", 0, {**sent["rejected"], "value": "x" * 60_000})

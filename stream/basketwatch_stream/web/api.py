@@ -7,16 +7,18 @@ from typing import Any
 import orjson
 from aiohttp import web
 
+from basketwatch.messages import OutputTopic
 from basketwatch.validation import convert
 from basketwatch_stream.lanes import parse_json
 from basketwatch_stream.metrics import CONTENT_TYPE
 from basketwatch_stream.web.about import describe
 from basketwatch_stream.web.answers import answer
+from basketwatch_stream.web.feed import Feed, Group, Message
 from basketwatch_stream.web.history import Asked, rule_history
 from basketwatch_stream.web.replies import reply
 from basketwatch_stream.web.site import Site
 
-_LISTED = {"alerts": 200, "digests": 30}
+_LISTED: dict[OutputTopic, int] = {"alerts": 200, "digests": 30}
 
 
 def data_routes(site: Site) -> list[web.RouteDef]:
@@ -57,10 +59,17 @@ async def _monitor(site: Site, request: web.Request) -> web.Response:
     body: dict[str, Any] = {
         "groups": groups,
         "window": held and orjson.Fragment(await asyncio.to_thread(held.json)),
-        "alerts": feed.latest("alerts", monitor.name)[: _LISTED["alerts"]],
-        "digests": feed.latest("digests", monitor.name)[: _LISTED["digests"]],
+        **_news(feed, monitor.name, group),
+        "all_groups": _news(feed, monitor.name, None) if monitor.by else None,
     }
     return reply(body)
+
+
+def _news(feed: Feed, monitor: str, group: Group | None) -> dict[str, list[Message]]:
+    return {
+        topic: [m for m in feed.latest(topic, monitor) if group in (None, m["group"])][:most]
+        for topic, most in _LISTED.items()
+    }
 
 
 async def _history(site: Site, request: web.Request) -> web.Response:

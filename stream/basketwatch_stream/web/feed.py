@@ -3,6 +3,7 @@
 import threading
 import time
 from bisect import insort
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC
 from operator import itemgetter
@@ -21,6 +22,7 @@ TOPICS: tuple[OutputTopic, ...] = get_args(OutputTopic)
 KEPT = {"alerts": 2000, "digests": 200, "rejected": 100}  # the first two, for each monitor
 WINDOW_BYTES = 64 << 20  # compressed, of all monitors and groups
 _VALUE_CHARACTERS = 2000
+_SPARED_SHARE = 0.01  # of those kept: a group that has no more than this loses its own last
 _SHAPES: dict[str, Any] = {
     "windows": Window,
     "alerts": Alert,
@@ -30,6 +32,7 @@ _SHAPES: dict[str, Any] = {
 
 Message = dict[str, Any]
 Group = Mapping[str, str]
+Key = tuple[str, ...]  # a monitor's name, then its group's values
 
 
 class HeldWindow(NamedTuple):
@@ -42,18 +45,28 @@ class HeldWindow(NamedTuple):
 
 
 class _Latest:
-    """The messages of the highest ranks, each id once."""
+    """The messages of the highest ranks, each id once. In the older half, busy groups make room."""
 
     def __init__(self, size: int) -> None:
-        self.ranked: list[tuple[tuple[int, int], Message]] = []
-        self._size, self._ids = size, set[str]()
+        self.ranked: list[tuple[tuple[int, int], Key, Message]] = []
+        self._size, self._ids, self._counts = size, set[str](), Counter[Key]()
 
-    def add(self, rank: tuple[int, int], message: Message) -> None:
+    def add(self, rank: tuple[int, int], key: Key, message: Message) -> None:
         if message["id"] not in self._ids:
             self._ids.add(message["id"])
-            insort(self.ranked, (rank, message), key=itemgetter(0))
+            self._counts[key] += 1
+            insort(self.ranked, (rank, key, message), key=itemgetter(0))
             if len(self.ranked) > self._size:
-                self._ids.remove(self.ranked.pop(0)[1]["id"])
+                self._drop_one()
+
+    def _drop_one(self) -> None:
+        older, spared = range(self._size // 2), self._size * _SPARED_SHARE
+        at = next((at for at in older if self._counts[self.ranked[at][1]] > spared), 0)
+        _, key, message = self.ranked.pop(at)
+        self._ids.remove(message["id"])
+        self._counts[key] -= 1
+        if not self._counts[key]:
+            del self._counts[key]
 
 
 class Feed:
@@ -63,7 +76,7 @@ class Feed:
         self.stamps = dict.fromkeys(TOPICS, _stamp())  # a topic's changes when its messages do
         self._by = {monitor.name: monitor.by for monitor in monitors}
         self._lock = threading.Lock()
-        self._windows: LRUCache[tuple[str, ...], HeldWindow] = LRUCache(
+        self._windows: LRUCache[Key, HeldWindow] = LRUCache(
             WINDOW_BYTES, lambda held: len(held.packed)
         )
         self._first_ends_us: dict[str, int] = {}
@@ -78,13 +91,13 @@ class Feed:
         """`place` rises along the topic. Raises ValueError for what is not one of its messages."""
         msgspec.convert(message, _SHAPES[topic])
         if topic == "rejected":
-            self._add(topic, "", (0, place), _shortened(message))
+            self._add(topic, ("",), (0, place), _shortened(message))
         elif not (key := self._key(message["monitor"], message["group"])):
             return  # of a monitor that has since been removed or regrouped
         elif topic == "windows":
             self._hold(key, message)
         else:
-            self._add(topic, key[0], (instant_us(UTC, message["at"]), -place), message)
+            self._add(topic, key, (instant_us(UTC, message["at"]), -place), message)
         self.stamps[topic] = _stamp()
 
     def depths(self, topic: OutputTopic) -> Iterator[int]:
@@ -107,17 +120,17 @@ class Feed:
     def latest(self, topic: OutputTopic, monitor: str = "") -> list[Message]:
         """The newest first."""
         with self._lock:
-            return [message for _, message in reversed(self._latest[topic, monitor].ranked)]
+            return [message for *_, message in reversed(self._latest[topic, monitor].ranked)]
 
-    def _key(self, monitor: str, group: Group) -> tuple[str, ...]:
+    def _key(self, monitor: str, group: Group) -> Key:
         by = self._by.get(monitor)
         return () if by is None or set(by) != set(group) else (monitor, *map(group.__getitem__, by))
 
-    def _add(self, topic: str, monitor: str, rank: tuple[int, int], message: Message) -> None:
+    def _add(self, topic: str, key: Key, rank: tuple[int, int], message: Message) -> None:
         with self._lock:
-            self._latest[topic, monitor].add(rank, message)
+            self._latest[topic, key[0]].add(rank, key, message)
 
-    def _hold(self, key: tuple[str, ...], window: Message) -> None:
+    def _hold(self, key: Key, window: Message) -> None:
         end_us = instant_us(UTC, window["to"])
         packed = bytes(cramjam.zstd.compress(orjson.dumps(window), level=1))
         with self._lock:

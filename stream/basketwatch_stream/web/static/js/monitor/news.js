@@ -26,9 +26,9 @@ export class News {
     this.pick = pick;
   }
 
-  show(window, alerts, digests, picked) {
+  show(window, { alerts, digests }, picked) {
     const kind = url.get("news") === "volume" ? "volume" : "alerts";
-    const shown = [window, kind, picked && keyOf(picked)];
+    const shown = [alerts, kind, picked && keyOf(picked)];
     if (shown.every((each, at) => each === this.#shown[at])) return;
     this.#shown = shown;
     const isPicked = (alert) =>

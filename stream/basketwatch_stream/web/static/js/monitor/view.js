@@ -5,7 +5,7 @@ import { ITEMSETS, RULES } from "../columns.js";
 import { h, show } from "../dom.js";
 import * as format from "../format.js";
 import { Loader } from "../loader.js";
-import { empty, keyOf, select, standIn, switcher } from "../parts.js";
+import { checkbox, empty, keyOf, select, standIn, switcher } from "../parts.js";
 import { RESET, Table } from "../table.js";
 import * as url from "../url.js";
 import { Graph } from "./graph.js";
@@ -19,6 +19,7 @@ const LISTS = [
   ["entered", "Entered"],
   ["left", "Left"],
 ];
+const listsAllGroups = () => url.get("groups") === "all";
 
 export class MonitorView {
   #toolbar = h("div.toolbar");
@@ -102,14 +103,14 @@ export class MonitorView {
     show(this.#state, state);
   }
 
-  #drawWindow(monitor, { window, alerts, digests }) {
-    const here = (alert) => format.group(alert.group) === format.group(window.group);
-    const rule = url.chosenRule() ?? alerts.find(here) ?? window.rules[0];
+  #drawWindow(monitor, latest) {
+    const { window, alerts } = latest;
+    const rule = url.chosenRule() ?? alerts[0] ?? window.rules[0];
     this.#showInstead(null);
     show(this.#stats, windowStats(monitor, window));
     this.history.show(this.connection.about, monitor, window, rule, alerts[0]?.id);
     this.graph.show(monitor, window, rule);
-    this.news.show(window, alerts, digests, rule);
+    this.news.show(window, (listsAllGroups() && latest.all_groups) || latest, rule);
     this.#drawList(window, rule);
   }
 
@@ -139,8 +140,12 @@ export class MonitorView {
         url.go(url.queryOf({ view: "monitor", monitor: name })),
       ),
       monitor.by.length > 0 &&
-        groups.length > 0 &&
-        select("Group", groups, group?.[0], chooseGroup),
+        groups.length > 0 && [
+          select("Group", groups, group?.[0], chooseGroup),
+          checkbox("Changes in all groups", listsAllGroups(), (on) =>
+            url.set({ groups: on ? "all" : null }),
+          ),
+        ],
       h("p.note", {}, settings.join(" · ")),
       h(
         this.#pausedAt ? "button.primary" : "button",
