@@ -45,7 +45,7 @@ async def _about(site: Site, _: web.Request) -> web.Response:
 async def _status(site: Site, _: web.Request) -> web.Response:
     health = site.lanes.metrics.health()
     return reply(
-        {"status": readiness(site), **health, "stamps": site.feed.stamps, "warning": site.warning}
+        {"status": readiness(site), **health, "stamps": site.stamps, "warning": site.warning}
     )
 
 

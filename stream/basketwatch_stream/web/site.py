@@ -1,6 +1,7 @@
 """What one server shows, whether a worker or an embedded store is behind it."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
@@ -29,6 +30,12 @@ class Site:
     catch_up: Callable[[], Awaitable[None]]
     pulse: Pulse = field(default_factory=Pulse)
     warning: str | None = None  # why what is shown may be incomplete
+    opened_ns: int = field(default_factory=time.time_ns)  # since when `relation` counts revisions
+
+    @property
+    def stamps(self) -> dict[str, str]:
+        """Each differs after a change to what it is named for."""
+        return {**self.feed.stamps, "baskets": f"{self.opened_ns}.{self.relation.revision}"}
 
     async def up_to_date(self) -> None:
         """Return once a request would see every basket handed in so far."""

@@ -60,6 +60,7 @@ class WatchedStore:
         site, self._files = self.site, files
         site.lanes.queries, site.lanes.metrics = Queries(relation), Metrics(relation)
         site.relation, site.feed, site.warning = relation, feed, _why_no_output(relation)
+        site.opened_ns = time.time_ns()
 
     def _open(self) -> tuple[Listing, Relation, Feed]:
         """The feed is read anew too, since `forget` takes messages away."""

@@ -15,8 +15,7 @@ export class Connection {
 
   /** It differs whenever the stored baskets do. */
   get dataStamp() {
-    const { baskets, unmerged, through } = this.status;
-    return `${baskets + unmerged} ${through}`;
+    return `${this.status.stamps.baskets} ${this.status.through}`;
   }
 
   async run(changed) {

@@ -25,7 +25,7 @@ export class Locate {
     this.loader = new Loader(locate, redraw);
   }
 
-  show(about) {
+  show(about, dataStamp) {
     const rule = url.chosenRule();
     if (!rule) {
       this.element.close();
@@ -39,11 +39,7 @@ export class Locate {
     const period = about.periods.find((each) => each === url.get("per")) ?? about.periods.at(-1);
     const slice = chosenSlice(about);
     const within = url.get("within") === "1";
-    this.loader.want({
-      request: { ...rule, ...(within && slice), level: chosenLevel() },
-      field,
-      period,
-    });
+    this.loader.want({ rule, level: chosenLevel(), slice, within, field, period }, dataStamp);
 
     const options = (names) => names.map((name) => [name, format.capital(name)]);
     const narrowed = slice.from || slice.to || Object.keys(slice.where).length > 0;
@@ -89,7 +85,8 @@ export class Locate {
   }
 }
 
-async function locate({ request, field, period }, signal) {
+async function locate({ rule, level, slice, within, field, period }, signal) {
+  const request = { ...rule, level, ...(within && slice) };
   const rows = async (by, sort, from = request.from) =>
     (await api.ask({ ...request, kind: "locate", by, sort, from }, signal)).rows;
   const [times, places] = await Promise.all([

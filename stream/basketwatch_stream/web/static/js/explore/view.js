@@ -48,7 +48,7 @@ export class ExploreView {
     this.#drawActions(request, answer);
     if (answer) this.#drawAnswer(this.loader.loaded.request, answer);
     else this.#table.showInstead(standIn(this.loader));
-    this.locate.show(about);
+    this.locate.show(about, this.connection.dataStamp);
   }
 
   /** The first rows come at once. All are fetched only for what the server cannot do, and then kept. */
