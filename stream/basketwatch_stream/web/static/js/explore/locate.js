@@ -14,11 +14,14 @@ const MOST_PERIODS = 60;
 const DIFFERS = ["stronger", "weaker"];
 const CLOSED = { ...url.ruleParams(null), by: null, per: null, within: null, places: null };
 
+/** The dialog follows the URL. Its own close event comes late, perhaps after another rule's click. */
+const close = () => url.set(CLOSED);
+
 export class Locate {
   element = h("dialog.locate", {
     "aria-label": "Where and when",
-    onclose: () => url.chosenRule() && url.set(CLOSED),
-    onclick: ({ target }) => target === this.element && this.element.close(),
+    oncancel: close,
+    onclick: ({ target }) => target === this.element && close(),
   });
 
   constructor(redraw) {
@@ -51,7 +54,6 @@ export class Locate {
         url.link(url.queryOf({ view: "monitor", monitor: monitor.name, ...url.ruleParams(rule) })),
         "Over time",
       );
-    const close = h("button", { onclick: () => this.element.close(), autofocus: true }, "Close");
     const toolbar = [
       fields.length > 1 && select("Rows", options(fields), field, (by) => url.set({ by })),
       select("Columns", options(about.periods), period, (per) => url.set({ per })),
@@ -65,7 +67,7 @@ export class Locate {
       "header",
       {},
       h("h2", {}, "Where and when"),
-      h("div.links", {}, overTime, close),
+      h("div.links", {}, overTime, h("button", { onclick: close, autofocus: true }, "Close")),
     );
     show(
       this.element,
