@@ -25,5 +25,6 @@ def describe(site: Site) -> dict[str, Any]:
         "periods": [period for period in ("day", "week", "month") if calendar.within(period)],
         "from": calendar.label(intervals[0]) if intervals else None,
         "to": calendar.label(intervals[-1] + 1) if intervals else None,
+        "through": relation.through,
         "monitors": msgspec.to_builtins(relation.settings.monitor),
     }

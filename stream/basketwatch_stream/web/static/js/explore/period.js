@@ -62,25 +62,29 @@ export class Period {
   }
 }
 
-/** The latest period with data and the one before it, as a start for comparing. */
+/** The latest whole month or week and the one before it, as a start for comparing. */
 export function periodsToCompare(about) {
+  if (!about.to) return [];
+  const isOpen = about.through && Date.parse(about.through) < Date.parse(about.to);
+  const end = dayOf(isOpen ? about.through : about.to, about);
   const months = monthsOf(about);
-  if (months.length >= 3) return months.slice(0, 2);
-  const days = about.periods.includes("month") && !about.periods.includes("day") ? 0 : 7;
-  return days && about.to ? [daysBack(about, days, 0), daysBack(about, 2 * days, days)] : months;
+  const whole = months.filter(({ from, to }) => from >= about.from.slice(0, 10) && to <= end);
+  if (whole.length >= 2) return whole;
+  if (!about.periods.includes("week")) return months;
+  return [daysBack(end, 7, 0), daysBack(end, 14, 7)];
 }
 
 function usualPeriods(about) {
   const recent = about.to && about.periods.includes("week") ? [7, 28] : [];
+  const last = (days) => daysBack(addDays(lastDay(about), 1), days, 0);
   return [
-    ...recent.map((days) => ({ ...daysBack(about, days, 0), name: `Last ${days} days` })),
+    ...recent.map((days) => ({ ...last(days), name: `Last ${days} days` })),
     ...monthsOf(about),
   ];
 }
 
-function daysBack(about, first, end) {
-  const date = (days) => isoDate(Date.parse(lastDay(about)) + (1 - days) * DAY_MS);
-  return { from: date(first), to: date(end) };
+function daysBack(end, first, last) {
+  return { from: addDays(end, -first), to: addDays(end, -last) };
 }
 
 /** The latest first. */
@@ -97,11 +101,14 @@ function monthsOf(about) {
 }
 
 function lastDay({ to, blocks }) {
-  return isoDate(
-    Date.parse(to.slice(0, 10)) - (to.slice(11, 16) <= blocks.day_starts ? DAY_MS : 0),
-  );
+  return addDays(to, to.slice(11, 16) <= blocks.day_starts ? -1 : 0);
 }
 
+function dayOf(time, { blocks }) {
+  return addDays(time, time.slice(11, 16) < blocks.day_starts ? -1 : 0);
+}
+
+const addDays = (iso, days) => isoDate(Date.parse(iso.slice(0, 10)) + days * DAY_MS);
 const isoDate = (ms) => new Date(ms).toISOString().slice(0, 10);
 
 /** A year or month in the URL means its first day. An input that cannot show a value is left blank. */
