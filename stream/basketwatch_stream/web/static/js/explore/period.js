@@ -74,6 +74,15 @@ export function periodsToCompare(about) {
   return [daysBack(end, 7, 0), daysBack(end, 14, 7)];
 }
 
+/** The bounds of a request, in words. */
+export function periodName(bounds) {
+  const [from, to] = [bounds.from, bounds.to].map((bound) => bound && completed(bound));
+  if (!to) return from ? `from ${format.when(from)}` : "all time";
+  if (!from) return `before ${format.when(to)}`;
+  const isMonth = /^\d+-\d+-01$/.test(from) && to === `${addDays(from, 31).slice(0, 7)}-01`;
+  return isMonth ? format.when(from.slice(0, 7)) : format.period(from, to);
+}
+
 function usualPeriods(about) {
   const recent = about.to && about.periods.includes("week") ? [7, 28] : [];
   const last = (days) => daysBack(addDays(lastDay(about), 1), days, 0);

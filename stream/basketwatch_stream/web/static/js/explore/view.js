@@ -11,13 +11,16 @@ import { Controls } from "./controls.js";
 import { Locate } from "./locate.js";
 import { planOf } from "./plan.js";
 import { KINDS, chosenRequest } from "./request.js";
+import { sliceName } from "./slice.js";
 
 const FIRST_ROWS = 500;
 const MOST_ROWS = 200_000;
 
 export class ExploreView {
   #controls = new Controls();
+  #slice = h("h2.slice");
   #stats = h("dl.stats");
+  #summary = h("section.card.summary", { "aria-label": "Summary" }, this.#slice, this.#stats);
   #plan = h("section.card.plans", { "aria-label": "What ran" });
   #title = h("h2");
   #actions = h("div.links");
@@ -31,7 +34,7 @@ export class ExploreView {
     this.locate = new Locate(redraw);
     const header = h("header", {}, this.#title, this.#table.search, this.#actions);
     const rows = h("section.card", { "aria-label": "Answer" }, header, this.#table.element);
-    this.answer = h("div.answer", {}, this.#stats, this.#plan, rows);
+    this.answer = h("div.answer", {}, this.#summary, this.#plan, rows);
     this.element = h("div.explore", {}, this.#controls.element, this.answer, this.locate.element);
   }
 
@@ -42,7 +45,7 @@ export class ExploreView {
     this.#ask(request);
     const answer = this.loader.loaded?.request.kind === request.kind ? this.loader.value : null;
     this.answer.setAttribute("aria-busy", String(this.loader.busy));
-    this.#stats.hidden = !answer;
+    this.#summary.hidden = !answer;
     this.#plan.hidden = !answer?.baskets;
     show(this.#title, KINDS.get(request.kind).title);
     this.#drawActions(request, answer);
@@ -73,6 +76,7 @@ export class ExploreView {
 
   #drawAnswer(request, answer) {
     const kind = KINDS.get(request.kind);
+    show(this.#slice, format.capital(sliceName(request)));
     show(this.#stats, statsOf(request, answer));
     show(this.#plan, planOf(answer));
     if (!answer.total) {
