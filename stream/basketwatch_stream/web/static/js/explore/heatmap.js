@@ -2,11 +2,13 @@
 
 import { h } from "../dom.js";
 import * as format from "../format.js";
-import { verdict } from "../parts.js";
 
-const TOO_LITTLE = "too little data";
+export const TOO_LITTLE = "too little data";
 const MARKS = { stronger: "▲", weaker: "▼" };
 const FULL_TINT = 0.25; // the difference in confidence that gets the deepest colour
+const LEAST_TINT = 0.3;
+
+export const differs = (row) => row.verdict in MARKS;
 
 /** `places` and `times` are the rows of a locate by `field` and by `period`; `cells`, by both. */
 export function heatmap({ field, period, places, times, cells }, overall) {
@@ -63,9 +65,9 @@ export function legend() {
   return h(
     "p.legend",
     {},
-    swatch({ "data-side": "above", "--tint": 0.7 }, "above the overall confidence"),
-    swatch({ "data-side": "below", "--tint": 0.7 }, "below it"),
-    h("span", {}, verdict("stronger", ""), verdict("weaker", ""), "really differs from the rest"),
+    swatch({ "data-verdict": "stronger", "--tint": 0.7 }, "▲ really above the rest"),
+    swatch({ "data-verdict": "weaker", "--tint": 0.7 }, "▼ really below"),
+    swatch({ "data-verdict": "usual" }, "within chance"),
     swatch({ "data-verdict": TOO_LITTLE }, `${TOO_LITTLE}: the counts`),
     h("span", {}, "· left side not bought"),
   );
@@ -78,18 +80,16 @@ function cell(row, overall) {
     ? `, likely ${row.interval.map((bound) => format.percent(bound, 0)).join(" to ")}`
     : "";
   const title = `${format.outOf(row)} baskets${range}${row.verdict ? `: ${row.verdict}` : ""}`;
-  const difference = row.confidence - overall;
-  const tint = row.verdict !== TOO_LITTLE && {
-    "data-side": difference < 0 ? "below" : "above",
-    "--tint": Math.min(1, Math.abs(difference) / FULL_TINT),
-  };
+  const difference = Math.abs(row.confidence - overall);
+  const tint = differs(row) && Math.min(1, Math.max(LEAST_TINT, difference / FULL_TINT));
   // A percentage of a handful of baskets would mislead, so those cells give the counts.
-  const text = tint
-    ? `${MARKS[row.verdict] ?? ""}${format.percent(row.confidence, 0)}`
-    : `${row.count}/${row.antecedent_count}`;
+  const text =
+    row.verdict === TOO_LITTLE
+      ? `${row.count}/${row.antecedent_count}`
+      : `${MARKS[row.verdict] ?? ""}${format.percent(row.confidence, 0)}`;
   return h(
     "td.cell",
-    { title, "aria-label": `${text}, ${title}`, "data-verdict": row.verdict, ...tint },
+    { title, "aria-label": `${text}, ${title}`, "data-verdict": row.verdict ?? "usual", "--tint": tint },
     text,
   );
 }

@@ -6,12 +6,13 @@ import * as format from "../format.js";
 import { Loader } from "../loader.js";
 import { checkbox, empty, rule as ruleParts, select, standIn } from "../parts.js";
 import * as url from "../url.js";
-import { heatmap, legend } from "./heatmap.js";
+import { findings, totalOf } from "./findings.js";
+import { differs, heatmap, legend } from "./heatmap.js";
 import { chosenLevel, chosenSlice } from "./request.js";
+import { isNarrowed } from "./slice.js";
 
 const PLACES_AT_ONCE = 15;
 const MOST_PERIODS = 60;
-const DIFFERS = ["stronger", "weaker"];
 const CLOSED = { ...url.ruleParams(null), by: null, per: null, within: null, places: null };
 
 /** The dialog follows the URL. Its own close event comes late, perhaps after another rule's click. */
@@ -45,7 +46,6 @@ export class Locate {
     this.loader.want({ rule, level: chosenLevel(), slice, within, field, period }, dataStamp);
 
     const options = (names) => names.map((name) => [name, format.capital(name)]);
-    const narrowed = slice.from || slice.to || Object.keys(slice.where).length > 0;
     const monitor = about.monitors.find(({ level }) => (level ?? undefined) === chosenLevel());
     const overTime =
       monitor &&
@@ -57,7 +57,7 @@ export class Locate {
     const toolbar = [
       fields.length > 1 && select("Rows", options(fields), field, (by) => url.set({ by })),
       select("Columns", options(about.periods), period, (per) => url.set({ per })),
-      narrowed
+      isNarrowed(slice)
         ? checkbox("Only the chosen baskets", within, (on) => url.set({ within: on ? 1 : null }))
         : null,
     ];
@@ -87,41 +87,30 @@ export class Locate {
   }
 }
 
-async function locate({ rule, level, slice, within, field, period }, signal) {
-  const request = { ...rule, level, ...(within && slice) };
-  const rows = async (by, sort, from = request.from) =>
-    (await api.ask({ ...request, kind: "locate", by, sort, from }, signal)).rows;
-  const [times, places] = await Promise.all([
+async function locate(wish, signal) {
+  const { rule, level, slice, within, field, period } = wish;
+  const request = { ...rule, level, kind: "locate", ...(within && slice) };
+  const rows = async (by, sort, narrower) =>
+    (await api.ask({ ...request, by, sort, ...narrower }, signal)).rows;
+  const [times, places, chosen] = await Promise.all([
     rows([period], "group"),
     field ? rows([field], "antecedent_count") : [],
+    !within && isNarrowed(slice) && rows([period], "group", slice),
   ]);
-  const from = times.length > MOST_PERIODS ? times.at(-MOST_PERIODS).group[period] : request.from;
-  return {
-    field,
-    period,
-    times,
-    places,
-    cells: field ? await rows([field, period], "group", from) : [],
-  };
+  const recent = times.length > MOST_PERIODS && { from: times.at(-MOST_PERIODS).group[period] };
+  const cells = field ? await rows([field, period], "group", recent) : [];
+  return { ...wish, times, places, chosen, cells };
 }
 
 function found(located) {
-  const { field, period, times, places } = located;
-  const total = (name) => times.reduce((sum, row) => sum + row[name], 0);
-  const overall = { count: total("count"), antecedent_count: total("antecedent_count") };
+  const { period, times, places } = located;
+  const overall = totalOf(times);
   if (!overall.antecedent_count)
     return empty("Nobody bought this", "No basket holds the rule's left side.");
-  overall.confidence = overall.count / overall.antecedent_count;
 
-  const differs = (row) => DIFFERS.includes(row.verdict);
-  const differing = (name, rows) =>
-    `By ${name}, ${format.count(rows.filter(differs).length)} of ${format.count(rows.length)} really differ from the rest.`;
   const wanted = Math.max(PLACES_AT_ONCE, Number.parseInt(url.get("places")) || 0);
   const listed = places.toSorted((a, b) => differs(b) - differs(a)).slice(0, wanted);
   const map = heatmap({ ...located, times: times.slice(-MOST_PERIODS), places: listed }, overall);
-  const differences = [field && differing(field, places), differing(period, times)]
-    .filter(Boolean)
-    .join(" ");
   const notes = [
     listed.length < places.length &&
       `${format.count(listed.length)} of ${format.count(places.length)} rows: those that differ, then the busiest.`,
@@ -132,13 +121,7 @@ function found(located) {
     listed.length < places.length &&
     h("button", { onclick: () => url.set({ places: 2 * wanted }) }, "Show more");
   return [
-    h(
-      "p",
-      {},
-      "Its confidence is ",
-      h("b", {}, format.percent(overall.confidence)),
-      `, in ${format.outOf(overall)} baskets. ${differences}`,
-    ),
+    findings(located),
     h("div.scroller", { tabindex: 0, role: "group", "aria-label": "Confidence by group" }, map),
     legend(),
     h("footer", {}, h("p.note", {}, notes.filter(Boolean).join(" ")), more),
