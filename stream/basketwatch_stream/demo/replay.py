@@ -23,6 +23,7 @@ def serve_replay(folder: Path, days_per_second: float, options: WebOptions) -> N
     """A folder that holds a part of the year goes on from there."""
     with open_journey(folder, _SETTINGS) as store:
         reader = OutboxReader(store.relation)
+        head_start, days = _days_to_come(store)
 
         def add(messages: list[bytes]) -> None:
             if messages:
@@ -31,9 +32,12 @@ def serve_replay(folder: Path, days_per_second: float, options: WebOptions) -> N
                 store.load([])  # closes the last day
             reader.read_on()
 
+        def start_ahead() -> None:
+            if head_start:
+                add(head_start)
+
         async def replay() -> None:
-            head_start, days = await asyncio.to_thread(_days_to_come, store)
-            for messages in [head_start, *days, []] if head_start else [*days, []]:
+            for messages in [*days, []]:
                 due = time.monotonic() + 1 / days_per_second
                 await asyncio.to_thread(add, messages)
                 await asyncio.sleep(due - time.monotonic())
@@ -41,7 +45,7 @@ def serve_replay(folder: Path, days_per_second: float, options: WebOptions) -> N
 
         source = "A replay of the Complete Journey (84.51°)"
         site = embedded_site(source, store.relation, reader.feed, lambda: asyncio.sleep(0))
-        serve_site(site, options, replay)
+        serve_site(site, options, replay, start_ahead)
 
 
 def _days_to_come(store: Store) -> tuple[list[bytes], list[list[bytes]]]:

@@ -26,14 +26,20 @@ def embedded_site(
 
 
 def serve_site(
-    site: Site, options: WebOptions, keep_current: Callable[[], Coroutine[Any, Any, None]]
+    site: Site,
+    options: WebOptions,
+    keep_current: Callable[[], Coroutine[Any, Any, None]],
+    prepare: Callable[[], None] = lambda: None,
 ) -> None:
+    """What `prepare` adds is there when the page is ready, and does not count as throughput."""
+
     async def serve() -> None:
         task = asyncio.current_task()
         for stop in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(stop, lambda: task and task.cancel())
         async with listening(site, options):
             await asyncio.to_thread(warm_up)
+            await asyncio.to_thread(prepare)
             site.ready.set()
             print(f"The page is ready at http://{address_of(options)}/", flush=True)
             await keep_current()

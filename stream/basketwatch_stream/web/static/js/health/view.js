@@ -9,7 +9,7 @@ import { card, empty, standIn, stat } from "../parts.js";
 
 const REFRESH_MS = 2000;
 const AVERAGED_SAMPLES = 5;
-const COMPACT = new Intl.NumberFormat("en", { notation: "compact" });
+const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 
 export class HealthView {
   #source = h("p.note");
