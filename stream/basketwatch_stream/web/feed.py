@@ -73,7 +73,8 @@ class Feed:
     """Takes messages in any order and any number of times, from any thread."""
 
     def __init__(self, monitors: Sequence[MonitorSettings]) -> None:
-        self.stamps = dict.fromkeys(TOPICS, _stamp())  # a topic's changes when its messages do
+        # A topic's stamp changes when its messages do.
+        self.stamps: dict[str, str] = dict.fromkeys(TOPICS, _stamp())
         self._by = {monitor.name: monitor.by for monitor in monitors}
         self._lock = threading.Lock()
         self._windows: LRUCache[Key, HeldWindow] = LRUCache(
