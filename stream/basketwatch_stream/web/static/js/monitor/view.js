@@ -74,11 +74,7 @@ export class MonitorView {
       );
       return;
     }
-    const group = Object.fromEntries(monitor.by.map((field) => [field, url.get(`group.${field}`)]));
-    this.loader.want(
-      { name: monitor.name, ...url.prefixed("group.", group) },
-      this.#pausedAt ?? this.#stamps(),
-    );
+    this.loader.want(this.#wish(monitor), this.#pausedAt ?? this.#stamps());
     const latest = this.loader.loaded?.name === monitor.name ? this.loader.value : null;
     this.#drawToolbar(monitor, latest);
     if (!latest) this.#showInstead(standIn(this.loader));
@@ -90,6 +86,15 @@ export class MonitorView {
         ),
       );
     else this.#drawWindow(monitor, latest);
+  }
+
+  /** A click on an alert names its group. If that is the one on show, a pause must outlast it. */
+  #wish({ name, by }) {
+    const group = Object.fromEntries(by.map((field) => [field, url.get(`group.${field}`)]));
+    const { loaded, value } = this.loader;
+    const isShown = (field) => group[field] === value?.window?.group[field];
+    const holds = this.#pausedAt && loaded?.name === name && by.every(isShown);
+    return holds ? loaded : { name, ...url.prefixed("group.", group) };
   }
 
   #stamps() {
