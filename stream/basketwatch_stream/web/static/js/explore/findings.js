@@ -28,7 +28,7 @@ function confidence(name, total) {
   const figures = total.antecedent_count
     ? ["confidence ", h("b", {}, format.percent(total.confidence)), `, ${format.outOf(total)}`]
     : "no basket holds the left side";
-  return h("p", {}, h("bdi", {}, format.capital(name)), ": ", figures);
+  return h("p", {}, h("bdi", {}, format.capital(name)), ": ", h("span", {}, figures));
 }
 
 function differing(name, rows) {

@@ -67,7 +67,7 @@ export function legend() {
     {},
     swatch({ "data-verdict": "stronger", "--tint": 0.7 }, "▲ really above the rest"),
     swatch({ "data-verdict": "weaker", "--tint": 0.7 }, "▼ really below"),
-    swatch({ "data-verdict": "usual" }, "within chance"),
+    swatch({ "data-verdict": "usual" }, "no clear difference"),
     swatch({ "data-verdict": TOO_LITTLE }, `${TOO_LITTLE}: the counts`),
     h("span", {}, "· left side not bought"),
   );
