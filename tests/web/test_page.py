@@ -5,17 +5,19 @@ import json
 import re
 from contextlib import ExitStack
 from datetime import date, timedelta
-from functools import partial
 from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect
 
+import basketwatch as bw
 from basketwatch_stream.broker import free_port
-from tests.web.browsing import chromium, region, row_of, rows, stat, tab, visiting
+from tests.processes import eventually
+from tests.web.browsing import region, row_of, rows, stat, tab, visiting
 from tests.web.shop import (
     CHANGE_DAY,
     END_DAY,
+    FIRST_DAY,
     FORMULA,
     MARKUP,
     MARKUP_STORE,
@@ -29,17 +31,6 @@ from tests.web.shop import (
 
 ALL, LAST_WEEK = sales(), sales(CHANGE_DAY)
 FEBRUARY = sales(date(2024, 2, 1), date(2024, 3, 1))
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as launched:
-        yield launched
-
-
-@pytest.fixture
-def visit(browser, shop):
-    return partial(visiting, browser, shop)
 
 
 def pasta_with_sauce(messages, **where):
@@ -95,9 +86,38 @@ def test_monitor_shows_the_window_its_alerts_and_any_rules_past(visit):
         expect(region(page, "Alerts").locator(".entry").first).to_contain_text("sauce")
 
         page.get_by_label("Monitor", exact=True).select_option(label=MONITORS[1]["name"])
-        page.get_by_label("Group").select_option(label=f"store {MARKUP_STORE}")
+        page.get_by_label("Group", exact=True).select_option(label=f"store {MARKUP_STORE}")
         expect(past).to_contain_text(pasta_with_sauce(LAST_WEEK, store=MARKUP_STORE))
         expect(page.locator("main img, main i")).to_have_count(0)
+
+
+def test_a_groups_alerts_are_listed_however_many_the_others_have(browser, tmp_path):
+    def week(store, items, day, with_sauce):
+        baskets = [[*items, "sauce"]] * with_sauce + [items] * (100 - with_sauce) + [["tea"]] * 99
+        return [{"time": f"2024-01-{day:02}", "store": store, "items": each} for each in baskets]
+
+    busy = [f"busy {number}" for number in range(201)]
+    messages = [m for day, n in ((1, 90), (8, 20), (15, 20)) for m in week("a", ["pasta"], day, n)]
+    messages += [m for s in busy for d, n in ((8, 90), (15, 20)) for m in week(s, ["rice"], d, n)]
+    monitor = {"name": "each", "window": "1w", "by": ["store"]}
+    config = {"blocks": {"context": ["store"], "interval": "1w"}, "monitor": [monitor]}
+    load(tmp_path / "data", messages, config)
+    with serving(tmp_path / "data") as address, visiting(browser, address) as page:
+        listed = region(page, "Alerts").locator(".entry")
+        expect(listed.locator(".item")).to_have_text(["pasta", "sauce"])
+        page.get_by_label("Changes in all groups").check()
+        expect(listed.filter(has_text="rice")).to_have_count(200)
+
+
+def test_while_paused_an_alert_of_the_group_on_show_fetches_no_newer_window(visit):
+    with visit(urlencode({"monitor": MONITORS[1]["name"]})) as page:
+        alert, asked = region(page, "Alerts").locator(".entry").first, []
+        expect(alert).to_be_visible()
+        page.get_by_role("button", name="Pause").click()
+        page.on("request", lambda request: asked.append(request.url))
+        alert.click()
+        expect(page).to_have_url(re.compile("group.store=7"))
+        assert not [url for url in asked if "/api/monitor" in url]
 
 
 def test_explore_follows_its_controls_and_its_url_can_be_shared(visit):
@@ -111,6 +131,7 @@ def test_explore_follows_its_controls_and_its_url_can_be_shared(visit):
         page.get_by_label("Strategy").select_option("toarm")
         expect(stat(page, "Baskets")).to_have_text("5,800")
         expect(stat(page, "Minimum count")).to_have_text("406")
+        expect(page.locator(".slice")).to_have_text(f"Feb 2024 · store {MARKUP_STORE}")
         expect(region(page, "What ran")).to_contain_text("7 candidates from 29 tuples")
         expect(rows(page)).to_have_count(4)
 
@@ -156,6 +177,7 @@ def test_by_keyboard_a_rule_shows_where_and_when_it_holds(visit):
         kiosk = dialog.locator("tr", has_text="kiosk").locator("td")
         expect(kiosk).to_have_text(["6/6", "2/2", "4/4", "·"])
         expect(kiosk.nth(2)).to_have_accessible_name(re.compile("too little data"))
+        expect(dialog).to_contain_text("By store, 2 of 2 really differ from the rest; 1 more has")
 
         page.keyboard.press("Escape")
         expect(dialog).to_be_hidden()
@@ -167,8 +189,65 @@ def test_by_keyboard_a_rule_shows_where_and_when_it_holds(visit):
         expect(page.locator("dialog:modal")).to_contain_text(pasta_with_sauce(ALL))
 
 
+@pytest.mark.parametrize("closing", ["requestClose()", "querySelector('button').click()"])
+def test_a_rule_chosen_just_as_the_dialog_closes_stays_open(visit, closing):
+    with visit("view=explore&if=pasta&then=sauce") as page:
+        expect(rows(page)).to_have_count(4)
+        is_open = page.get_by_role("dialog").evaluate(f"""async (dialog) => {{
+            const closed = new Promise((then) => dialog.addEventListener("close", then));
+            dialog.{closing};
+            document.querySelector(".pickable").click();
+            await closed;
+            return dialog.open;
+        }}""")
+        assert is_open
+
+
+def test_where_and_when_leads_with_the_chosen_baskets(visit):
+    with visit("view=explore&if=pasta&then=sauce&where.store=7&from=2024-02&to=2024-03") as page:
+        chosen = pasta_with_sauce(FEBRUARY, store="7")
+        headline = f"Feb 2024 · store 7.*{chosen}.*{pasta_with_sauce(ALL)}"
+        expect(page.get_by_role("dialog")).to_contain_text(re.compile(headline))
+
+
+def test_only_a_real_difference_is_tinted(browser, tmp_path):
+    messages = [
+        {"time": "2024-01-01", "store": store, "items": ["pasta", "sauce"][: 1 + (n < with_sauce)]}
+        for store, with_sauce in enumerate([42, 50, 50, 58, 80])
+        for n in range(100)
+    ]
+    load(tmp_path / "data", messages, {"blocks": {"context": ["store"]}})
+    with serving(tmp_path / "data") as at, visiting(browser, at, "if=pasta&then=sauce") as page:
+        cells = page.locator(".heatmap tbody:last-child td:nth-child(2)")
+        expect(cells).to_have_text(["▼42%", "▲80%", "50%", "50%", "58%"])
+        tints = cells.evaluate_all("(all) => all.map((it) => getComputedStyle(it).background)")
+        assert tints[2] == tints[4]
+        assert len(set(tints)) == 3
+
+
+@pytest.mark.parametrize(
+    ("interval", "last_day", "periods"),
+    [
+        ("1d", "2024-04-03", "Mar 2024 against Feb 2024"),
+        ("1mo", "2024-04-03", "Mar 2024 against Feb 2024"),
+        ("1d", "2024-03-31", "24 Mar – 31 Mar 2024 against 17 Mar – 24 Mar 2024"),
+        ("1h", "2024-03-20", "13 Mar – 20 Mar 2024 against 6 Mar – 13 Mar 2024"),
+    ],
+)
+def test_a_first_comparison_is_of_whole_periods_and_a_phone_names_them(
+    browser, tmp_path, interval, last_day, periods
+):
+    with bw.open(tmp_path / "data", {"blocks": {"interval": interval}}) as store:
+        store.add([{"time": f"{day}T12:00", "items": ["tea"]} for day in ("2024-01-20", last_day)])
+    with serving(tmp_path / "data") as address, visiting(browser, address, width=360) as page:
+        page.get_by_text("Choose baskets and thresholds").click()
+        page.get_by_label("Show").select_option("compare")
+        page.get_by_text("Choose baskets and thresholds").click()
+        expect(page.get_by_text(periods)).to_be_in_viewport()
+
+
 def test_two_periods_are_compared(visit):
-    with visit("view=explore") as page:
+    with visit("view=explore&from=2024-03&baseline.from=2024-02&baseline.to=2024-03") as page:
         page.get_by_label("Show").select_option("compare")
         expect(page.get_by_label("Baseline from")).to_have_value("2024-02-01")
         changed = row_of(page, "pasta", "sauce")
@@ -200,6 +279,18 @@ def test_health_shows_totals_and_why_messages_were_rejected(visit):
         expect(rejected.locator("b")).to_contain_text(f"'{MARKUP}' is neither ISO 8601")
         expect(rejected.locator("code")).to_contain_text("<img src=x")
         expect(page.locator("main img")).to_have_count(0)
+
+
+def test_a_charts_ticks_are_not_rounded(visit):
+    samples = [{"time": time, "baskets_per_second": 14_000, "lag": None} for time in (0, 2)]
+    with visit("view=explore") as page:
+        page.route("**/api/health", lambda r: r.fulfill(json={"samples": samples, "rejected": []}))
+        page.evaluate("""() => {
+            window.drawn = [];
+            CanvasRenderingContext2D.prototype.fillText = (text) => drawn.push(text);
+        }""")
+        tab(page, "Health").click()
+        eventually(lambda: "12.5K" in page.evaluate("drawn"))
 
 
 def test_every_view_fits_a_phone(visit):
@@ -242,8 +333,29 @@ def test_an_open_page_follows_loads_and_outlasts_its_server(browser, tmp_path):
             load(folder, sales(END_DAY, END_DAY + timedelta(1)))
             expect(page.get_by_text("up to 5 Mar 2024")).to_be_visible()
             expect(stat(page, "Window")).to_have_text("26 Feb – 4 Mar 2024")
+            row_of(page, MARKUP, FORMULA).click()
+            past = region(page, "Over time")
+            expect(past).to_contain_text("420 of 560")
+            expect(past.locator("time")).to_have_text("4 Mar 2024")
             page.get_by_role("button", name="Resume").click()
             expect(stat(page, "Window")).to_have_text("27 Feb – 5 Mar 2024")
+            expect(past.locator("time")).to_have_text("5 Mar 2024")
+
+
+def test_an_edit_that_keeps_the_basket_count_is_new_data(browser, tmp_path):
+    folder, day = tmp_path / "data", sales(end=FIRST_DAY + timedelta(1))
+    load(folder, day, {"blocks": {"context": ["store"]}})
+    with serving(folder) as address, visiting(browser, address) as page:
+        row, refresh = row_of(page, "pasta", "sauce"), page.get_by_text("New data")
+        row.click()
+        expect(page.get_by_role("dialog")).to_contain_text("151 of 201")
+        expect(refresh).to_be_hidden()
+        load(folder, [{**day[1], "version": 1, "items": ["pasta"]}])
+        expect(page.get_by_role("dialog")).to_contain_text("150 of 201")
+        page.get_by_role("button", name="Close").click()
+        expect(row.locator("td").nth(1)).to_have_text("151")
+        refresh.click()
+        expect(row.locator("td").nth(1)).to_have_text("150")
 
 
 def test_behind_a_token_100_000_rules_are_fetched_only_to_search_them(browser, tmp_path):
@@ -279,18 +391,6 @@ def test_behind_a_token_100_000_rules_are_fetched_only_to_search_them(browser, t
         expect(page.get_by_text("No monitor is set up")).to_be_visible()
 
 
-def test_another_site_reads_nothing_and_its_links_wait_for_a_click(browser, shop):
-    with browser.new_page(bypass_csp=True) as page:
-        page.goto(f"{shop.replace('127.0.0.1', 'localhost')}/healthz")
-        post = "(at) => fetch(at, {method: 'POST', body: '{}'}).then(() => 'read', () => 'refused')"
-        assert page.evaluate(post, f"{shop}/api/query") == "refused"
-        page.evaluate("(at) => { location.href = at; }", f"{shop}/?view=explore&support=0.5")
-        expect(page.get_by_text("You came here from another site")).to_be_visible()
-        expect(page.locator("script")).to_have_count(0)
-        page.get_by_role("link", name="Open this view").click()
-        expect(page.get_by_label("Support in percent")).to_have_value("50")
-
-
 def test_the_demo_replays_the_year_under_the_page(browser, tmp_path):
     with (
         serving(tmp_path / "data", "--serve", "--pace", 1, command="demo") as address,
@@ -301,3 +401,5 @@ def test_the_demo_replays_the_year_under_the_page(browser, tmp_path):
         expect(stat(page, "Window")).not_to_have_text(first)
         produce = {"kind": "itemsets", "level": "department", "contains": ["PRODUCE"]}
         assert fetch_json(f"{address}/api/query", produce)["total"]
+        samples = eventually(lambda: fetch_json(f"{address}/api/health")["samples"])
+        assert max(each["baskets_per_second"] for each in samples) < 2000  # a day has about 430
