@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from basketwatch.errors import InputError, shown
-from basketwatch.files.sql import Scratch, literal, text_list
+from basketwatch.files.sql import PADDING, Scratch, literal, text_list, trimmed
 
 JOINT = "\x1f"  # between a date and a time of day that come from two columns
 # Spreadsheets and data frames give a date the time 00:00, and a time of day their first date.
@@ -45,7 +45,8 @@ def read_times(
     A row whose `line` is null has no say in the order of day and month.
     """
     iso = "false" if date_format else f"regexp_full_match(text, '{_ISO}')"
-    written = f"select stamp, min(line) as line, stamp as text from {rows} group by stamp"
+    text = trimmed("stamp", PADDING)
+    written = f"select stamp, min(line) as line, {text} as text from {rows} group by stamp"
     scratch.run(f"""
         create table stamps as
         select *, {iso} as is_iso from ({_joined(written) if two_columns else written});
@@ -113,7 +114,7 @@ def _formatted(scratch: Scratch, date_format: str) -> str:
             f"--date-format {shown(date_format)} is not a format such as %d/%m/%Y"
         ) from None
     # The format may cover the time of day too.
-    whole = f"replace(stamp, '{JOINT}', ' ')"
+    whole = f"trim(replace(stamp, '{JOINT}', ' '))"
     scratch.run(f"""update parts set date = {whole}, clock = '',
             zone = {literal("Z" if "%z" in date_format else "")}
         where {parsed(whole)} is not null""")

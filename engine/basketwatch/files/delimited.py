@@ -26,8 +26,10 @@ def row_line(cells: list[str]) -> str:
     return CELL_BREAK.join(cells).replace("\r", "").replace("\n", LINE_BREAK) + "\n"
 
 
-def delimited_lines(path: Path, options: FileOptions, fit: HeaderFit, warn: Warn) -> Iterator[str]:
-    """The file as rewritten rows, many at a time."""
+def delimited_lines(
+    path: Path, options: FileOptions, fit: HeaderFit, warn: Warn
+) -> Iterator[tuple[int, str]]:
+    """The file as rewritten rows, many at a time, after the number of lines above them."""
     encoding = options.encoding or encoding_of(path, (*UNICODE, WESTERN))
     in_doubt = encoding == WESTERN and not options.encoding  # any one-byte encoding passes for it
     with open_text(path, encoding) as text:
@@ -58,7 +60,7 @@ def delimited_lines(path: Path, options: FileOptions, fit: HeaderFit, warn: Warn
                 word = next(w for w in re.findall(r"[^\x00-\x40]+", rows) if not w.isascii())
                 warn(f"read as Windows-1252, giving {shown(word)}; if wrong, name an --encoding")
                 in_doubt = False
-            yield rows
+            yield lines_before, rows
             lines_before += rows.count("\n")
             chunk = text.read(_CHUNK_CHARACTERS) + text.readline()
 

@@ -1,12 +1,10 @@
 """Loads the cells that are read, and judges each row."""
 
-from collections.abc import Sequence
-
 from basketwatch.errors import InputError, shown
 from basketwatch.files.dates import JOINT, read_times
 from basketwatch.files.onehot import FALSE, TRUE
 from basketwatch.files.plan import Plan
-from basketwatch.files.sql import Scratch, literal, text_list, trimmed
+from basketwatch.files.sql import PADDING, Scratch, literal, text_list, trimmed
 from basketwatch.files.tables import Table, reading_rows
 from basketwatch.files.titles import REMARK
 from basketwatch.settings import InputSettings, Settings
@@ -17,14 +15,19 @@ _TOTALS = (
     r"|gesamt(ergebnis)?|sum|summa|suma|soma|razem|yhteensä|i alt) ?:?"
 )
 # As databases, data frames and spreadsheets write an empty cell.
-_NULLS = ("NULL", "null", "\\N", "NaN", "nan", "<NA>", "#N/A", "(null)")
-_NO_IDS = ("", *_NULLS, "Null", "None", "NA", "N/A", "n/a", "-")
+_NULLS = r"'', 'NULL', 'null', '\N', 'NaN', 'nan', '<NA>', '#N/A', '(null)'"
+_NO_ITEM = f"if(ascii(items) between 48 and 57 or strlen(items) > 6, false, items in ({_NULLS}))"
+# A digit at either end is quick to see, and rules out the slow tests of an id for most rows.
+_WORDY = "if(ascii(id) between 48 and 57, false, ascii(right(id, 1)) not between 48 and 57)"
+_NO_IDS = f"({_NULLS}, 'Null', 'None', 'NA', 'N/A', 'n/a', '-')"
 # Only the sign matters, so it makes no difference whether "1.234" is one or a thousand.
 _AMOUNT = r"[-+−(]? ?[\d.,'\pZ]*\d[\d.,]* ?[-−)]? ?\pL*\.?"
+_QUANTITY = trimmed("quantity", PADDING)
 _BOUGHT = f"""case
-    when quantity = '' then true
+    when quantity = '1' then true
     when isfinite(try_cast(quantity as double)) then try_cast(quantity as double) > 0
-    when regexp_full_match(quantity, {literal(_AMOUNT)})
+    when {_QUANTITY} = '' then true
+    when regexp_full_match({_QUANTITY}, {literal(_AMOUNT)})
         then regexp_matches(quantity, '[1-9]') and not regexp_matches(quantity, '[-−(]')
     end"""
 # Three zeros after the mark could be a thousand. A time is left for the decoder to read.
@@ -51,13 +54,14 @@ def load_rows(
         sound = f"(select stamp, {line} from {data} where fault is null)"
         zone = settings.blocks.timezone
         read_times(scratch, sound, date_format, zone, two_columns=len(plan.time) > 1)
+        written = f"replace({trimmed('stamp', PADDING)}, '{JOINT}', ' ')"
         unread = """'the time ' || to_json(stamp[:60])
             || ' cannot be read; see --date-format and --time-column'"""
         scratch.run(f"""
             create view sales as from {data} join times using (stamp) where fault is null;
             create view faults as
             select *, coalesce(fault, if(stamp = '', 'the row has no time', {unread})) as reason
-            from (select * replace (replace(stamp, '{JOINT}', ' ') as stamp) from {data}
+            from (select * replace ({written} as stamp) from {data}
                 where fault is not null or stamp not in (select stamp from times))""")
     else:
         scratch.run(f"""
@@ -73,23 +77,27 @@ def load_rows(
 
 def odd_id(plan: Plan) -> str:
     """SQL for whether an id is a word among numbers, as that of a footer in any language is."""
-    return (
-        "if(ascii(id) > 57, not regexp_matches(id, '[0-9]'), false)" if plan.numbered else "false"
-    )
+    return "if(wordy, not regexp_matches(id, '[0-9]'), false)" if plan.numbered else "false"
 
 
 def _load_cells(scratch: Scratch, table: Table, plan: Plan, given: InputSettings) -> None:
     def cell(column: int | None) -> str:
         return "''" if column is None else trimmed(f"c{column}", table.padding)
 
+    def untrimmed(column: int | None) -> str:
+        return "''" if column is None else f"coalesce(c{column}, '')"
+
     cells = {f"k{at}": cell(column) for at, column in enumerate(plan.fields.values())}
-    cells |= {"id": cell(plan.id), "quantity": cell(plan.quantity)}
-    cells["stamp"] = _stamp(*map(cell, plan.time))
+    # Trimming each row is slow. Few quantities need it, and a time is trimmed once, when read.
+    cells |= {"id": cell(plan.id), "quantity": untrimmed(plan.quantity)}
+    cells["stamp"] = _stamp(*map(cell if plan.time[1:] else untrimmed, plan.time))
     judged = {"bought": _BOUGHT}
     if plan.revisable:
         cells |= {"version_text": cell(plan.version), "void_text": cell(plan.void)}
         is_void = _is_void(given.void_when)
         judged = {"version": _VERSION, "is_void": is_void, "bought": f"is_void or {_BOUGHT}"}
+    if plan.id is not None:
+        judged["wordy"] = _WORDY
     if plan.listed:
         items = f"[{trimmed('item', table.padding)} for item in {plan.items}]"
         cells["items"] = f"list_filter({items}, lambda item: item <> '')"
@@ -97,9 +105,10 @@ def _load_cells(scratch: Scratch, table: Table, plan: Plan, given: InputSettings
         cells["items"] = trimmed(plan.items, table.padding)
     empty = " and ".join(f"coalesce(len({name}), 0) = 0" for name in cells)
     if not table.names_apart:
-        empty = f"if({empty}, coalesce({_blank('cells')}, true), false)"
+        empty = f"if(coalesce(len(items), 0) = 0, coalesce({_blank('cells')}, true), false)"
     picks = ", ".join(f"{sql} as {name}" for name, sql in cells.items())
     judgements = ", ".join(f"{sql} as {name}" for name, sql in judged.items())
+    kept = ", ".join(name for name in cells | judged if name != "quantity")
     with reading_rows():
         scratch.run(f"""
             set preserve_insertion_order = false;
@@ -108,7 +117,7 @@ def _load_cells(scratch: Scratch, table: Table, plan: Plan, given: InputSettings
                 select line, width, cells, {picks}
                 from ({_filled_down(table.query, plan)}) where line > {plan.header_line}
             ), counted as (select *, {judgements} from picked)
-            select line, {", ".join(cells | judged)}, {_fault(plan, table)} as fault,
+            select line, {kept}, {_fault(plan, table)} as fault,
                 fault is null and not bought and {plan.version is None} as is_return
             from counted where not ({empty});
             reset preserve_insertion_order""")
@@ -153,8 +162,7 @@ def _fault(plan: Plan, table: Table) -> str:
     if plan.title_lines:
         reasons[f"line <= {plan.title_lines}"] = "'the row is a title'"
     if plan.id is not None:
-        # An id's length is quick to test, and rules out the pattern for most rows.
-        totals = f"ascii(id) > 57 and regexp_full_match(id, '{_TOTALS}')"
+        totals = f"wordy and regexp_full_match(id, '{_TOTALS}')"
         reasons[totals] = "'the row holds totals'"
         reasons[f"id = {literal(plan.header[plan.id])}"] = "'the row repeats the header'"
     if not table.names_apart:
@@ -162,7 +170,7 @@ def _fault(plan: Plan, table: Table) -> str:
         if plan.max_width is not None:
             beyond = _blank(f"cells[{plan.max_width + 1}:]")
             reasons[f"if(width > {plan.max_width}, not {beyond}, false)"] = counted
-    no_item = "coalesce(len(items), 0) = 0" if plan.listed else _among("items", ("", *_NULLS))
+    no_item = "coalesce(len(items), 0) = 0" if plan.listed else _NO_ITEM
     if plan.revisable:
         reasons["is_void is null"] = _unreadable("void", "void_text", "true or false")
         reasons["version is null"] = _unreadable(
@@ -173,18 +181,13 @@ def _fault(plan: Plan, table: Table) -> str:
         no_item += f" and cells[{plan.first_item + 1}] is distinct from '[]'"
     reasons[no_item] = "'the row has no item'"
     if plan.id is not None:
-        reasons[_among("id", _NO_IDS)] = "'the row has no id'"
+        reasons[f"wordy and id in {_NO_IDS}"] = "'the row has no id'"
+    if table.may_round and plan.id is not None:
         reasons |= _rounded("id", "id")
-    if not plan.listed:
+    if table.may_round and not plan.listed:
         reasons |= _rounded("item", "items")
     reasons["bought is null"] = _unreadable("quantity", "quantity", "a number")
     return f"case {' '.join(f'when {test} then {reason}' for test, reason in reasons.items())} end"
-
-
-def _among(cell: str, texts: Sequence[str]) -> str:
-    """Most cells start with a digit, which is quicker to see than that they are in no list."""
-    listed = ", ".join(map(literal, texts))
-    return f"if(ascii({cell}) between 48 and 57, false, {cell} in ({listed}))"
 
 
 def _rounded(role: str, cell: str) -> dict[str, str]:

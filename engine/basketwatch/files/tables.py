@@ -39,6 +39,7 @@ class Table:
     query: str
     names_apart: bool = False  # the head starts with the columns' names, which are on no line
     padding: str = PADDING  # the kinds that its cells may have
+    may_round: bool = True  # false if no cell has the plus of 1.2E+11
 
 
 def open_table(
@@ -66,20 +67,19 @@ def reading_rows() -> Iterator[None]:
         raise InputError(f"it is damaged, or a row is over 4 MB ({first_line(error)})") from None
 
 
-def _text_table(scratch: Scratch, chunks: Iterable[str]) -> Table:
+def _text_table(scratch: Scratch, chunks: Iterable[tuple[int, str]]) -> Table:
     # duckdb's CSV reader gives no line numbers, keeps no order and wants rows of one width.
     # So it is handed runs of rows, each run after the number of the line above it.
     copy = scratch.folder / "rows.txt"
     head: list[list[str]] = []
-    lines_before, rare = 0, set[str]()
+    rare = set[str]()
     try:
         with copy.open("w", encoding="utf-8", newline="\n") as file:
-            for chunk in chunks:
+            for lines_before, chunk in chunks:
                 text = unicodedata.normalize("NFC", chunk).replace("\xa0", " ")
                 run = text.removesuffix("\n").replace("\n", ROW_BREAK)
                 file.write(f"{lines_before}{RUN_START}{run}\n")
-                lines_before += run.count(ROW_BREAK) + 1
-                rare.update(mark for mark in ("\0", "\t", LINE_BREAK) if mark in run)
+                rare.update(mark for mark in ("\0", "\t", LINE_BREAK, "+") if mark in run)
                 if wanted := HEAD_ROWS - len(head):
                     for row in run.split(ROW_BREAK)[:wanted]:
                         cells = row.replace(LINE_BREAK, "\n").split(CELL_BREAK)
@@ -102,7 +102,8 @@ def _text_table(scratch: Scratch, chunks: Iterable[str]) -> Table:
         )
         select line, string_split({row}, '{CELL_BREAK}') as cells from lines"""
     query = f"select line, cells, len(cells) as width, {columns} from ({query})"
-    return Table(head, query, padding=" " + "".join(sorted(rare)).replace(LINE_BREAK, "\n"))
+    padding = " " + "".join(sorted(rare - {"+"})).replace(LINE_BREAK, "\n")
+    return Table(head, query, padding=padding, may_round="+" in rare)
 
 
 def _parquet_table(scratch: Scratch, path: Path) -> Table:

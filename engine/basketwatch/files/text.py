@@ -14,10 +14,11 @@ Warn = Callable[[str], None]
 
 UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
 WESTERN = "cp1252"
-_SAMPLE_BYTES = 1 << 24
+_SAMPLE_BYTES = 1 << 23
 
 
 def encoding_of(path: Path, candidates: Sequence[str]) -> str | None:
+    """None if the sample does not tell, as when it is ASCII."""
     import chardet
 
     with open_bytes(path) as file:
@@ -25,10 +26,10 @@ def encoding_of(path: Path, candidates: Sequence[str]) -> str | None:
             file.read(_SAMPLE_BYTES + 1),
             max_bytes=_SAMPLE_BYTES,
             compat_names=False,
-            include_encodings=candidates,
+            include_encodings=("ascii", *candidates),
             no_match_encoding=None,
         )
-    return found["encoding"]
+    return None if found["encoding"] == "ascii" else found["encoding"]
 
 
 @contextmanager

@@ -41,6 +41,7 @@ QUANTITIES = (
     *_names("item lineitem line product sales sold order", ("quantity", "qty")),
     *_names("menge anzahl aantal antal cantidad quantité quantite qté quantità quantidade"),
 )
+_ITEM_IN_RUN = re.compile(r"(item|product)\d+")
 PLACES = {
     "store": "store shop branch location outlet filiale magasin tienda",
     "region": "region",
@@ -174,8 +175,7 @@ class Vocabulary:
 
     def item_run(self, header: Sequence[str]) -> list[int]:
         """Columns such as "Item 1" and "Item 2", unless the user has named one."""
-        pattern = r"(item|product)\d+"
-        run = [at for at, cell in enumerate(header) if re.fullmatch(pattern, plain(cell))]
+        run = [at for at, cell in enumerate(header) if _ITEM_IN_RUN.fullmatch(plain(cell))]
         return run if len(run) > 1 and not self.item.required else []
 
 
