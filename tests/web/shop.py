@@ -62,13 +62,13 @@ def fill_shop(folder):
 
 
 @contextmanager
-def serving(folder, *options, host="127.0.0.1", port=None, command="serve"):
+def serving(folder, *options, port=None, command="serve"):
     """Gives the server's address."""
     port = port or free_port()
-    arguments = [command, "--data", folder, "--web-host", host, "--web-port", port, *options]
+    arguments = [command, "--data", folder, "--web-port", port, *options]
     server = Service(folder.with_suffix(".log"), *arguments, ready="The page is ready")
     try:
-        yield f"http://{host}:{port}"
+        yield f"http://127.0.0.1:{port}"
     finally:
         assert server.stop() == 0, server.output()
     assert "Traceback" not in server.output()

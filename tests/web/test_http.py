@@ -84,11 +84,11 @@ def test_other_sites_are_refused_everywhere(shop, headers):
         assert fetch(shop + path, body, headers)[0] == 403
 
 
-def test_another_address_gives_data_only_for_the_token(shop_folder, tmp_path, monkeypatch):
+def test_a_server_with_a_token_gives_data_only_for_the_token(shop_folder, tmp_path, monkeypatch):
     folder = tmp_path / "data"
     folder.symlink_to(shop_folder)
     monkeypatch.setenv("BASKETWATCH_WEB_TOKEN", TOKEN)
-    with serving(folder, host="127.0.0.2") as address:
+    with serving(folder) as address:
         for path, body in DATA_ROUTES.items():
             given = [None, "Bearer", f"Bearer {TOKEN}0", f"Basic {TOKEN}", f"Bearer {TOKEN}"]
             answers = [
@@ -98,7 +98,7 @@ def test_another_address_gives_data_only_for_the_token(shop_folder, tmp_path, mo
         assert fetch_json(f"{address}/healthz") == {"status": "ok"}
         foreign = {"Authorization": f"Bearer {TOKEN}", "Origin": "http://shop.example"}
         assert fetch(f"{address}/api/query", {}, foreign)[0] == 403
-        with socket.create_connection(("127.0.0.2", int(address.rpartition(":")[2]))) as client:
+        with socket.create_connection(("127.0.0.1", int(address.rpartition(":")[2]))) as client:
             client.sendall(f"GET / HTTP/1.1\r\nAuthorization : Bearer {TOKEN}\r\n\r\n".encode())
             assert b" 400 " in client.recv(100)
     assert TOKEN not in folder.with_suffix(".log").read_text()

@@ -363,7 +363,7 @@ def test_behind_a_token_100_000_rules_are_fetched_only_to_search_them(browser, t
     load(tmp_path / "data", [{"id": n, "time": "2024-01-01", "items": items} for n in range(3)])
     (tmp_path / "token").write_text("the-token-of-this-test\n")
     with (
-        serving(tmp_path / "data", "--web-token-file", tmp_path / "token", host="127.0.0.2") as at,
+        serving(tmp_path / "data", "--web-token-file", tmp_path / "token") as at,
         visiting(browser, at, tolerated=["status of 401"]) as page,
     ):
         asked = []
