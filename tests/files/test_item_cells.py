@@ -71,3 +71,13 @@ def test_a_one_hot_table_has_its_items_in_the_header(files, text, options, name)
     assert files.baskets(path, **options) == baskets
     first = propose(path, FileOptions(**options), 2 * 10**15, print).sample.first
     assert [basket.items for basket in first] == baskets
+
+
+@pytest.mark.parametrize("text", ["tea jam figs\n1\n", "2 3\n1 0\n"])
+def test_baskets_of_the_items_0_and_1_are_not_one_hot(files, text):
+    assert files.baskets(files.save(text, "a.dat"))[1] == sorted(text.splitlines()[1].split())
+
+
+def test_the_totals_of_a_one_hot_table_are_no_basket(files):
+    read = files.coded("tea,jam\n1,0\n0,1\n1,1\n2,2\n")
+    assert (len(read.starts), read.skipped) == (4, [(5, "the row has no item")])

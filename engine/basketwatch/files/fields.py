@@ -115,10 +115,11 @@ def id_field(fields: Sequence[Field], times: Sequence[Field], one_item_a_row: bo
     of_a_sale = [f for f in repeating if all(f.settles(time) for time in times[:1])]
     usual = [field for field in named if field.spellings[0] in IDS]
     # Shuffled lines show no repeats. Beside a receipt's number, a bare "id" is the line's own.
-    if any(f.spellings[0] not in ("id", *SALES.split()) for f in usual):
+    sure = [field for field in usual if field.spellings[0] not in SALES.split()]  # no amounts
+    if any(field.spellings[0] != "id" for field in sure):
         usual = [f for f in usual if f.spellings[0] != "id" or f in repeating]
     usual.sort(key=lambda field: 10 * len(field.filled) < 9 * len(field.values))
-    likely = _first([*usual, *named], lambda f: f in of_a_sale or (f in repeating and f in usual))
+    likely = _first([*usual, *named], lambda f: f in of_a_sale or (f in repeating and f in sure))
     by_content = max(of_a_sale, key=lambda f: f.distinct, default=None) if times else None
     return likely or next(iter(usual), None) or by_content or next(iter(named), None)
 

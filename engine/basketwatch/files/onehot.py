@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from basketwatch.files.fields import rows_below
 from basketwatch.files.options import FileOptions
 from basketwatch.files.sql import PADDING, text_list, trimmed
 from basketwatch.files.vocabulary import Vocabulary, plain
@@ -21,20 +20,19 @@ def one_hot_header(
     """Which row names the items, if all that is below their names says yes or no."""
     if options.layout not in (None, "onehot") or (vocabulary.item.required and not options.layout):
         return None
-    widths = [len(row) if sum(map(bool, row)) > 1 else 0 for row in head]
-    at = widths.index(max(widths))
-    header, rows = head[at], rows_below(head, at)
+    widths = [sum(map(bool, row)) for row in head]
+    least = max(2, max(widths) - 1)  # a column of row numbers has no name
+    at = next((at for at, width in enumerate(widths) if width >= least), 0)
     if options.layout:
         return at
+    header, rows = head[at], [row for row in head[at + 1 :] if any(row)]
     columns = flag_columns(header, vocabulary)
-    if len(columns) < 2 or vocabulary.item.find(header):
+    if len(columns) < 2 or vocabulary.item.find(header) or {*map(len, rows)} != {len(header)}:
         return None
-    if all(header[column].lower() in _TRUTHS for column in columns):
-        return None
-    sound = [row for row in rows if all(row[column].lower() in _TRUTHS for column in columns)]
     # The last row may hold totals.
-    fits = len(sound) >= max(1, len(rows) - 1) and any(row[at] for row in sound for at in columns)
-    return at if fits else None
+    cells = {row[column].lower() for row in rows[: max(2, len(rows) - 1)] for column in columns}
+    all_numbers = "".join([*cells, *header]).isdigit()
+    return at if cells <= _TRUTHS and any(cells) and not all_numbers else None
 
 
 def flag_columns(header: Sequence[str], vocabulary: Vocabulary) -> list[int]:
@@ -47,10 +45,12 @@ def flag_columns(header: Sequence[str], vocabulary: Vocabulary) -> list[int]:
     ]
 
 
-def flagged_items(header: Sequence[str], columns: Sequence[int]) -> str:
-    """SQL for a row's list of items. A quantity above zero says yes as well."""
+def flagged_items(header: Sequence[str], columns: Sequence[int], *, counts: bool) -> str:
+    """SQL for a row's list of items. Without `counts`, a row with other numbers has none."""
     places = [column + 1 for column in columns]
     cell = f"lower({trimmed('cells[place]', PADDING)})"
-    return f"""[({text_list(header)})[place] for place in {places}
+    items = f"""[({text_list(header)})[place] for place in {places}
         if {cell} not in {text_list(_ABSENT)}
             and coalesce(try_cast(replace({cell}, ',', '.') as double), 1) > 0]"""
+    others = f"[place for place in {places} if {cell} not in {text_list(sorted(_TRUTHS))}]"
+    return items if counts else f"if(len({others}) = 0, {items}, [])"

@@ -69,7 +69,7 @@ def plan_reading(table: Table, vocabulary: Vocabulary, options: FileOptions, war
 
     first, runs_on = item_columns[0], False
     if flags:
-        items = flagged_items(header, flags)
+        items = flagged_items(header, flags, counts=options.layout == "onehot")
     elif len(item_columns) > 1:
         items = f"[{', '.join(f'c{column}' for column in item_columns)}]"
     else:
