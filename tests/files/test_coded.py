@@ -41,7 +41,11 @@ def test_both_ways_store_the_same(files, new_store, monkeypatch, config, extra, 
     path, quick, plain = files.save(sales(extra)), new_store(**config), new_store(**config)
 
     def load(store, as_codes):
-        return store.load(read_messages(path, store.settings, FileOptions(), coded=as_codes))
+        return store.load(
+            read_messages(
+                path, store.settings, FileOptions(), files.warnings.append, coded=as_codes
+            )
+        )
 
     intake = load(quick, True)
     assert intake == load(plain, False)
@@ -52,5 +56,7 @@ def test_both_ways_store_the_same(files, new_store, monkeypatch, config, extra, 
 
 
 def test_a_table_of_lines_does_come_as_codes(files, new_store):
-    batches = read_messages(files.save(sales()), new_store().settings, FileOptions(), coded=True)
+    batches = read_messages(
+        files.save(sales()), new_store().settings, FileOptions(), files.warnings.append, coded=True
+    )
     assert [type(batch) for batch in batches] == [coded.CodedBatch]
