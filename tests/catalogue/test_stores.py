@@ -67,3 +67,9 @@ def test_a_replay_after_a_store_has_moved_counts_nothing_twice(tmp_path, table_f
 def test_the_key_comes_from_messages_and_the_rest_does_not(new_store, table_file, context, reason):
     with pytest.raises(bw.InputError, match=reason):
         new_store(**{**config(table_file, "1,West"), "blocks": {"context": context}})
+
+
+def test_a_padded_store_finds_its_region(new_store, table_file):
+    store = new_store(**config(table_file, "1,West"))
+    store.add([{"time": "2024-03-04", "store": "1  ", "items": ["tea"]}])
+    assert store.query(where={"region": "West"}).baskets == 1

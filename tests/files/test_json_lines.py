@@ -58,3 +58,11 @@ def test_importing_the_readers_loads_no_heavy_library():
     heavy = "{'duckdb', 'numpy', 'python_calamine'}"
     script = f"import sys, basketwatch.files; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+def test_a_misspelt_path_in_the_settings_is_named(files):
+    file = files.save('{"no": 1, "time": "2024-03-04", "items": ["tea"]}', "a.jsonl")
+    files.baskets(file, {"input": {"id": "no"}})
+    assert files.warnings == []
+    files.baskets(file, {"input": {"id": "number"}})
+    assert "has 'number'; check input.id" in files.warnings[0]

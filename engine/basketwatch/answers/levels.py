@@ -22,7 +22,7 @@ class Catalogue:
         self.names, self.levels = names, levels
 
     @cached_property
-    def labels(self) -> dict[str, str]:
+    def labels(self) -> Mapping[str, str]:
         """The display names, with the item's code after one that is shared."""
         uses = Counter(self.names.values())
         labels = {item: name for item, name in self.names.items() if uses[name] == 1}

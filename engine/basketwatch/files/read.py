@@ -38,7 +38,7 @@ def read_messages(
     """
     with naming(path):
         if is_json_lines(path):
-            yield from flagged_batches(path, settings, options)
+            yield from flagged_batches(path, settings, options, warn)
             return
         with open_scratch() as scratch:
             plan = build_baskets(scratch, path, settings, options, warn, needs_times=True)

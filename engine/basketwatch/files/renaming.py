@@ -16,10 +16,13 @@ from basketwatch.blocks.unseen import SAMPLE_MESSAGES, unseen_paths
 from basketwatch.errors import InputError, shown
 from basketwatch.files.jsonlines import json_batches
 from basketwatch.files.options import FileOptions
+from basketwatch.files.text import Warn
 from basketwatch.settings import InputSettings, Settings
 
 
-def flagged_batches(path: Path, settings: Settings, options: FileOptions) -> Iterator[Batch]:
+def flagged_batches(
+    path: Path, settings: Settings, options: FileOptions, warn: Warn
+) -> Iterator[Batch]:
     refuse_table_flags(options)
     times = options.time_column or ()
     flags = {
@@ -33,6 +36,9 @@ def flagged_batches(path: Path, settings: Settings, options: FileOptions) -> Ite
     for number, batch in enumerate(json_batches(path, options.encoding)):
         if number == 0:
             _check_seen(batch, options)
+            as_flagged = msgspec.structs.replace(settings, input=flagged)
+            for warning in unseen_paths(as_flagged, batch.values[:SAMPLE_MESSAGES]):
+                warn(f"{path}: {warning}")
         yield batch if flagged == settings.input else _renamed(batch, flagged, settings.input)
 
 

@@ -30,7 +30,8 @@ def read_whole(
 ) -> tuple[Baskets, Skipped]:
     with naming(path):
         if is_json_lines(path):
-            baskets, skipped = _merged(flagged_batches(path, settings, options), settings, now_us)
+            batches = flagged_batches(path, settings, options, warn)
+            baskets, skipped = _merged(batches, settings, now_us)
         else:
             baskets, skipped = _read_table(path, settings, options, now_us, warn)
         if skipped and not len(baskets):

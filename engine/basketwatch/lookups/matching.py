@@ -42,7 +42,7 @@ class MatchingCatalogue(Catalogue):
         super().__init__(names, {level: Matching(groups) for level, groups in levels.items()})
 
     @cached_property
-    def labels(self) -> Mapping[str, str]:  # type: ignore[override]
+    def labels(self) -> Mapping[str, str]:
         return Matching(super().labels)
 
 

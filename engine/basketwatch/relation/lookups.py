@@ -14,6 +14,7 @@ from xxhash import xxh3_128_digest
 
 from basketwatch.answers.levels import Catalogue, Level
 from basketwatch.blocks.segment import Labels
+from basketwatch.lookups.matching import Matching
 from basketwatch.lookups.reading import catalogue_of, content_of, entries_in
 from basketwatch.relation.table import Changes, Table
 from basketwatch.settings import LookupSettings, Settings
@@ -58,8 +59,8 @@ class Lookups:
         return catalogue_of(section, self._entries("catalogue")) if section else Catalogue({}, {})
 
     @cached_property
-    def _stores(self) -> dict[str, list[str]]:
-        return self._entries("stores")
+    def _stores(self) -> Matching[list[str]]:
+        return Matching(self._entries("stores"))
 
     def _entries(self, section: str) -> dict[str, list[str]]:
         entries: dict[str, list[str]] = orjson.loads(self._copies.pop(section)[2 * _HASH_BYTES :])

@@ -3,11 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from typing import Any
 
-import orjson
-
+from basketwatch.blocks.unseen import json_objects
 from basketwatch.errors import InputError
 from basketwatch.files import fields
 from basketwatch.files.fields import Field
@@ -21,7 +19,7 @@ _CANCELLED = re.compile(r"(?i)cancell?ed|void(ed)?")
 
 
 def guess_paths(values: Iterable[bytes | None], options: FileOptions) -> Parts:
-    messages = list(_objects(values))
+    messages = list(json_objects(values))
     if not messages:
         raise InputError("none of its first lines is a JSON object; it must have one a line")
     lists = _lists(messages)
@@ -107,13 +105,6 @@ def revisions(near: list[Field]) -> dict[str, Any]:
         elif name == "void":
             found |= {"void": field.path, "void_when": None}
     return found
-
-
-def _objects(values: Iterable[bytes | None]) -> Iterator[dict[str, Any]]:
-    for value in values:
-        with suppress(orjson.JSONDecodeError):
-            if type(message := orjson.loads(value or b"")) is dict:
-                yield message
 
 
 def _leaves(message: dict[str, Any], above: str = "") -> Iterator[tuple[str, Any]]:
