@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from basketwatch.messages import Source
 
@@ -36,3 +37,5 @@ class Batch:
     positions: Sequence[int]
     # Reasons, by index, for values that the reader already knows to be bad.
     faults: Mapping[int, str] = field(default_factory=dict)
+    # Every field by its path, from a reader that has them so. The values are then not parsed.
+    fields: Mapping[str, list[Any]] | None = None

@@ -1,6 +1,7 @@
 """A batch of messages, read one field at a time so that the loops run in C."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from itertools import repeat
 from typing import Any, TypeVar
 
@@ -37,18 +38,13 @@ class Columns:
 
     def __init__(self, batch: Batch) -> None:
         self.faults = dict(batch.faults)  # by index; the first that is found
-        values: Sequence[Any] = batch.values
-        try:
-            self.messages = list(map(orjson.loads, values))
-            regular = set(map(type, self.messages)) <= {dict}
-            regular &= max(map(len, values), default=0) <= MAX_MESSAGE_BYTES
-        except orjson.JSONDecodeError:
-            regular = False
-        if not regular:
-            self.messages = self.convert("the message", _parse, values, {})
+        self._fields, self._size = batch.fields, len(batch.values)
+        self.messages = self._parsed(batch.values) if batch.fields is None else []
 
     def values(self, path: str) -> list[Any]:
         """One field of every message, or ABSENT."""
+        if self._fields is not None:
+            return self._fields.get(path) or [ABSENT] * self._size
         if "." in path or "|" in path:
             return list(map(value_at, self.messages, repeat(path)))
         return list(map(dict.get, self.messages, repeat(path), repeat(ABSENT)))
@@ -74,6 +70,14 @@ class Columns:
                 self.faults.setdefault(len(converted), f"{name} {error}")
                 converted.append(stand_in)
         return converted
+
+    def _parsed(self, values: Sequence[Any]) -> list[Any]:
+        with suppress(orjson.JSONDecodeError, TypeError):  # a tombstone has no length
+            if max(map(len, values), default=0) <= MAX_MESSAGE_BYTES:
+                messages = list(map(orjson.loads, values))
+                if set(map(type, messages)) <= {dict}:
+                    return messages
+        return self.convert("the message", _parse, values, {})
 
 
 def _parse(value: bytes | None) -> dict[str, Any]:

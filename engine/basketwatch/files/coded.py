@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from basketwatch.blocks.batch import Batch, Origin
 from basketwatch.blocks.fields import MAX_LABEL_LENGTH
-from basketwatch.files.output import bare_message, sound_message
+from basketwatch.files.output import bare_fields, sound_message
 from basketwatch.files.plan import Plan
 from basketwatch.files.sql import Scratch, text_list
 from basketwatch.settings import Settings
@@ -29,7 +29,7 @@ class _Items(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class CodedBatch(Batch):
-    """Messages whose lists of items are empty. It is of use until the next batch is read."""
+    """The messages' fields, with empty lists of items. It is of use until the next batch is read."""
 
     items: Future[_Items | None]  # coded on another core while the messages are decoded
     whole: Callable[[], Batch]
@@ -60,18 +60,23 @@ def coded_batches(
 ) -> Iterator[CodedBatch]:
     """The sound baskets. Batches are in time order, but the baskets within one need not be."""
 
-    def messages(message: str, chosen: str) -> Batch:
-        values, lines = scratch.arrays(f"select {message}, line {chosen}")
+    fields, message = bare_fields(scratch, plan, settings), sound_message(plan, settings)
+    selected = ", ".join(f"{sql} as f{at}" for at, sql in enumerate(fields.values()))
+
+    def messages(chosen: str) -> Batch:
+        values, lines = scratch.arrays(f"select {message}, line {chosen} order by moment, line")
         return Batch(origin, list(map(str.encode, values)), lines.tolist())
 
     with scratch.database.cursor() as cursor, ThreadPoolExecutor(1) as pool:
         for chosen in _portions(scratch):
             items = pool.submit(_items, replace(scratch, database=cursor), chosen, settings)
-            bare = messages(bare_message(plan, settings), chosen)
-            whole = partial(
-                messages, sound_message(plan, settings), f"{chosen} order by moment, line"
-            )
-            yield CodedBatch(origin, bare.values, bare.positions, items=items, whole=whole)
+            arrays = scratch.arrays(f"select line, {selected} {chosen}")
+            lines, *columns = (array.tolist() for array in arrays)
+            bare = dict(zip(fields, columns, strict=True)) | {
+                settings.input.items: [[]] * len(lines)
+            }
+            stand_ins, whole = [b"{}"] * len(lines), partial(messages, chosen)
+            yield CodedBatch(origin, stand_ins, lines, fields=bare, items=items, whole=whole)
 
 
 def _portions(scratch: Scratch) -> list[str]:

@@ -24,6 +24,9 @@ class _Parts(NamedTuple):
     void: str
 
 
+_SOUND = _Parts("iso", "T", "list_sort(items)", "version", "is_void")
+
+
 def message_batches(
     scratch: Scratch, plan: Plan, settings: Settings, origin: Origin
 ) -> Iterator[Batch]:
@@ -45,17 +48,18 @@ def fault_batches(
 
 def sound_message(plan: Plan, settings: Settings) -> str:
     """SQL for a row of `baskets` as JSON."""
-    return _message(plan, settings, _Parts("iso", "T", "list_sort(items)", "version", "is_void"))
+    return _message(plan, settings, _SOUND)
 
 
-def bare_message(plan: Plan, settings: Settings) -> str:
-    """The same with no items, and with the time as a number where that is sure to be the same."""
+def bare_fields(scratch: Scratch, plan: Plan, settings: Settings) -> dict[str, str]:
+    """SQL for each of its fields but the items. A number is quicker than a time, if the same."""
     time = "iso"
     if settings.blocks.timezone == "UTC" and isinstance(settings.input.time, str):
         # Below 10^11 a number would be read as seconds.
-        exact = "epoch_us(moment) % 1000 = 0 and epoch_ms(moment) >= 1e11"
-        time = f"if({exact}, to_json(epoch_ms(moment)), to_json(iso))"
-    return _message(plan, settings, _Parts(time, "T", "[]", "version", "is_void"))
+        inexact = "epoch_us(moment) % 1000 <> 0 or epoch_ms(moment) not between 1e11 and 1e13"
+        if not scratch.run(f"select 1 from baskets where {inexact} limit 1"):
+            time = "epoch_ms(moment)"
+    return _fields(plan, settings, _SOUND._replace(time=time))
 
 
 def _batches(scratch: Scratch, query: str, origin: Origin) -> Iterator[Batch]:
@@ -65,9 +69,8 @@ def _batches(scratch: Scratch, query: str, origin: Origin) -> Iterator[Batch]:
         yield Batch(origin, values, positions, {at: why for at, why in enumerate(reasons) if why})
 
 
-def _message(plan: Plan, settings: Settings, parts: _Parts) -> str:
-    """SQL for a row as JSON in the shape that `settings.input` describes."""
-    names, time, items = settings.input, parts.time, parts.items
+def _fields(plan: Plan, settings: Settings, parts: _Parts) -> dict[str, str]:
+    names, time = settings.input, parts.time
     values = {} if plan.id is None else {names.id: "id"}
     if plan.time and isinstance(names.time, str):
         values[names.time] = time
@@ -79,7 +82,13 @@ def _message(plan: Plan, settings: Settings, parts: _Parts) -> str:
         values[names.version] = parts.version
     if plan.void is not None:
         values[names.void] = parts.void
-    lines_key, *steps = names.items.removesuffix("[]").split("[]")
+    return values
+
+
+def _message(plan: Plan, settings: Settings, parts: _Parts) -> str:
+    """SQL for a row as JSON in the shape that `settings.input` describes."""
+    values, items = _fields(plan, settings, parts), parts.items
+    lines_key, *steps = settings.input.items.removesuffix("[]").split("[]")
     if steps:
         line = "item"
         for step in reversed(steps):

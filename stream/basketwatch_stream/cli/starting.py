@@ -39,9 +39,10 @@ def _open(folder: Path, config: dict[str, Any] | None) -> "Store":
 
 
 def _start_numba() -> None:
+    from basketwatch.blocks.patterns import mine_block
     from basketwatch.mining.rows import Rows
 
     # No kernel uses BLAS, and numba's look for it would import most of scipy.
     sys.modules.setdefault("scipy.linalg.cython_blas", None)  # type: ignore[arg-type]
-    Rows.of([[0]]).distinct_items()
+    mine_block(Rows.of([[0]]).distinct_items(), 1)
     atexit.register(gc.freeze)  # or the last collections walk all of numba's objects
