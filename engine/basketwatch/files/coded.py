@@ -29,7 +29,7 @@ class _Items(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class CodedBatch(Batch):
-    """The messages' fields, with empty lists of items. It is of use until the next batch is read."""
+    """Fields, with empty lists of items. It is of use until the next batch is read."""
 
     items: Future[_Items | None]  # coded on another core while the messages are decoded
     whole: Callable[[], Batch]
@@ -72,9 +72,8 @@ def coded_batches(
             items = pool.submit(_items, replace(scratch, database=cursor), chosen, settings)
             arrays = scratch.arrays(f"select line, {selected} {chosen}")
             lines, *columns = (array.tolist() for array in arrays)
-            bare = dict(zip(fields, columns, strict=True)) | {
-                settings.input.items: [[]] * len(lines)
-            }
+            bare = dict(zip(fields, columns, strict=True))
+            bare[settings.input.items] = [[]] * len(lines)
             stand_ins, whole = [b"{}"] * len(lines), partial(messages, chosen)
             yield CodedBatch(origin, stand_ins, lines, fields=bare, items=items, whole=whole)
 
