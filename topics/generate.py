@@ -11,7 +11,7 @@ import basketwatch as bw
 from basketwatch import messages
 from basketwatch.answers.request import Request
 from basketwatch.blocks.batch import Batch, Origin
-from basketwatch_stream.kafka.topics import CATALOGUE
+from basketwatch_stream.kafka.topics import TOPICS
 
 TYPES = {
     "baskets": {"basket": messages.Basket},
@@ -86,7 +86,7 @@ def schemas():
 
 
 def asyncapi():
-    public = [topic for topic in CATALOGUE if topic.role in TYPES]
+    public = [topic for topic in TOPICS if topic.role in TYPES]
     channels = {
         topic.role: {
             "address": f"{{prefix}}.{topic.role}",
@@ -124,7 +124,7 @@ def catalogue():
         "| Topic | Direction | Holds | Key | Partitions | Settings | Schemas |",
         "|---|---|---|---|---|---|---|",
     ]
-    for topic in CATALOGUE:
+    for topic in TOPICS:
         cells = [
             f"`<prefix>.{topic.role}`",
             topic.direction,

@@ -1,6 +1,7 @@
 """Lengths of time as settings spell them: "30s", "15m", "1d", "1w", "1mo"."""
 
 import re
+import time
 
 from basketwatch.errors import InputError, shown
 
@@ -49,3 +50,7 @@ def intervals_in(length: str, interval: str) -> int:
     if rest or not whole:
         raise InputError(f"{shown(length)} is not a whole number of {interval} intervals")
     return whole
+
+
+def wall_clock_us() -> int:
+    return time.time_ns() // 1000

@@ -1,7 +1,6 @@
 """The embedded store: the Kafka worker's pipeline, driven by calls."""
 
 import threading
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -20,6 +19,7 @@ from basketwatch.blocks.objects import batches_of
 from basketwatch.blocks.times import instant_us
 from basketwatch.blocks.watermark import Progress
 from basketwatch.blocks.windowing import Windowing
+from basketwatch.durations import wall_clock_us
 from basketwatch.errors import InputError
 from basketwatch.files.coded import CodedBatch
 from basketwatch.messages import Emitted, OutputTopic, Rejected
@@ -45,10 +45,6 @@ class Intake:
     accepted: int = 0
     rejected: int = 0
     first_rejected: Rejected | None = None
-
-
-def wall_clock_us() -> int:
-    return time.time_ns() // 1000
 
 
 class Store:

@@ -227,3 +227,11 @@ def test_a_store_follows_its_catalogue_and_outlives_it(tmp_path, table_file, mon
     for read_only in (True, False, True):
         with bw.open(data, read_only=read_only) as store:
             assert singles(store, level="category") == expected
+
+
+def test_a_code_means_itself_though_another_spelling_was_sold_first(new_store, table_file):
+    store = new_store(catalogue={"file": table_file(["item,name", "123,Milk"]), "name": "name"})
+    for items in (["123.0"], ["123"], ["123"]):
+        store.add([{"time": "2024-03-04", "items": items}])
+    for code, count in [("123", 2), ("123.0", 1)]:
+        assert [row["count"] for row in store.query(kind="itemsets", contains=[code])] == [count]

@@ -5,9 +5,11 @@ from collections import defaultdict
 from datetime import datetime, timedelta
 
 import numpy as np
+import pandas
 import pytest
 
 from basketwatch.files import FileOptions, grouping, read_messages
+from basketwatch.settings import resolve_settings
 
 
 def test_lines_within_an_hour_of_the_first_are_one_basket_at_its_time(files):
@@ -176,3 +178,15 @@ def test_a_receipt_in_two_files_is_one_only_at_one_time(files, new_store, clock,
         path = files.save(f"id,time,item\n{line}\n")
         store.load(read_messages(path, store.settings, FileOptions()))
     assert store.query().baskets == baskets
+
+
+def test_naming_the_only_sheet_gives_its_baskets_the_same_ids(files):
+    path = files.folder / "sales.xlsx"
+    sales = pandas.DataFrame({"time": ["2024-03-04"], "items": ["tea"]})
+    sales.to_excel(path, sheet_name="Sales", index=False)
+
+    def origins(**options):
+        batches = read_messages(path, resolve_settings(None), FileOptions(**options), print)
+        return [batch.origin for batch in batches]
+
+    assert origins(sheet="Sales") == origins() != []

@@ -80,4 +80,5 @@ def test_baskets_of_the_items_0_and_1_are_not_one_hot(files, text):
 
 def test_the_totals_of_a_one_hot_table_are_no_basket(files):
     read = files.coded("tea,jam\n1,0\n0,1\n1,1\n2,2\n")
-    assert (len(read.starts), read.skipped) == (4, [(5, "the row has no item")])
+    [(line, reason)] = read.skipped
+    assert (len(read.starts), line, '"2" is not yes or no' in reason) == (4, 5, True)

@@ -15,14 +15,14 @@ from basketwatch.messages import Plan
 from basketwatch.mining.miner import MAX_ROWS
 from basketwatch.mining.thresholds import min_count_for
 
-Table = RuleTable | ItemsetTable
+_Found = RuleTable | ItemsetTable
 _PROBE_ROWS = 100_000
 
 
 def answer(
     request: Request, source: Source, default_support: float, limit: int = MAX_ROWS
 ) -> Result:
-    def find(min_count: int, max_rows: int) -> tuple[Table, Plan]:
+    def find(min_count: int, max_rows: int) -> tuple[_Found, Plan]:
         if request.kind == "rules":
             rules, plan = find_rules_of(request, source, min_count, max_rows)
             return RuleTable(source.labels, source.baskets, rules), plan
@@ -61,8 +61,8 @@ def why_empty(request: Request, source: Source) -> str:
 
 
 def _with_enough_rows(
-    find: Callable[[int, int], tuple[Table, Plan]], baskets: int, wanted: int, limit: int
-) -> tuple[Table, Plan]:
+    find: Callable[[int, int], tuple[_Found, Plan]], baskets: int, wanted: int, limit: int
+) -> tuple[_Found, Plan]:
     """Halve the minimum count until there are enough rows. After an overshoot, bisect.
 
     Probes are kept small. Only when those settle nothing are a few made at the full limit.

@@ -72,7 +72,12 @@ class Level:
     def spelled(self, named: str) -> str:
         """The label that a user means: a label itself, or else an item's code."""
         known = (self._group_labels, self._catalogue.every_label, self._groups)
-        return named if any(named in each for each in known) else self._own_label(named)
+        if any(named in each for each in known):
+            return named
+        self.update()
+        if (code := self._sold.get(named, self._codes.size)) < self._codes.size:
+            return self.items.labels[int(self._codes[code])]
+        return self._own_label(named)
 
     def respelled(self, request: Request, as_text: Callable[[Any], str]) -> Request:
         lists = {

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from basketwatch.blocks.batch import Batch, Origin
 from basketwatch.blocks.fields import MAX_LABEL_LENGTH
 from basketwatch.files.output import bare_fields, sound_message
-from basketwatch.files.plan import Plan
+from basketwatch.files.plan import TablePlan
 from basketwatch.files.sql import Scratch, text_list
 from basketwatch.settings import Settings
 
@@ -50,13 +50,13 @@ class CodedBatch(Batch):
         return replace(decoded, records=decoded.records._replace(items=rows))
 
 
-def can_code(plan: Plan, settings: Settings) -> bool:
+def can_code(plan: TablePlan, settings: Settings) -> bool:
     """Baskets with no id stay a join, whose order may differ from one query to the next."""
     return plan.id is not None and not plan.revisable and "[]" not in settings.input.items
 
 
 def coded_batches(
-    scratch: Scratch, plan: Plan, settings: Settings, origin: Origin
+    scratch: Scratch, plan: TablePlan, settings: Settings, origin: Origin
 ) -> Iterator[CodedBatch]:
     """The sound baskets. Batches are in time order, but the baskets within one need not be."""
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 from basketwatch.files import fields
 from basketwatch.files.fields import Field
-from basketwatch.files.vocabulary import Vocabulary, Wanted
+from basketwatch.files.names import ColumnNames, WantedColumn
 
 
 @dataclass(frozen=True)
-class Columns:
+class ChosenColumns:
     """Counted from 0."""
 
     items: tuple[int, ...] = ()
@@ -19,56 +19,56 @@ class Columns:
     places: dict[str, int] = field(default_factory=dict)
 
 
-def choose_columns(every: Sequence[Field], vocabulary: Vocabulary, *, bold: bool) -> Columns:
+def choose_columns(every: Sequence[Field], naming: ColumnNames, *, bold: bool) -> ChosenColumns:
     """A flag or setting wins. Otherwise the cells choose among the columns with a usual name.
 
     A `bold` choice, which the user is shown before it counts, may fall on any column.
     """
     header = [each.path for each in every]
 
-    def flagged(*wanted: Wanted) -> list[Field]:
+    def flagged(*wanted: WantedColumn) -> list[Field]:
         found = (each.column(header) for each in wanted if each.required)
         return [every[column] for column in found if column is not None]
 
-    taken = flagged(vocabulary.id, *vocabulary.time, vocabulary.item, vocabulary.quantity)
-    run = [every[column] for column in vocabulary.item_run(header)]
+    taken = flagged(naming.id, *naming.time, naming.item, naming.quantity)
+    run = [every[column] for column in naming.item_run(header)]
     taken += run
 
-    def free(*wanted: Wanted) -> list[Field]:
+    def free(*wanted: WantedColumn) -> list[Field]:
         left = [each for each in every if each.path and each not in taken]
         return left if bold else [f for f in left if any(f.spellings[0] in w.names for w in wanted)]
 
-    def take(wanted: Wanted, guess: Field | None, *last_resort: Field) -> Field | None:
+    def take(wanted: WantedColumn, guess: Field | None, *last_resort: Field) -> Field | None:
         chosen = next(filter(None, [*flagged(wanted), guess, *last_resort]), None)
         if chosen:
             taken.append(chosen)
-            Wanted((chosen.path,), wanted.remedy).column(header)  # refuses two of one name
+            WantedColumn((chosen.path,), wanted.remedy).column(header)  # refuses two of one name
         return chosen
 
-    def by_name(wanted: Wanted) -> list[Field]:
+    def called(wanted: WantedColumn) -> list[Field]:
         """For a column whose first cells are empty or odd."""
         return [every[at] for at in wanted.find(header) if every[at] not in taken]
 
-    times = flagged(*vocabulary.time) or fields.time_fields(free(*vocabulary.time))
-    times = times or [each for each in by_name(vocabulary.time[0]) if not fields.is_clock(each)][:1]
+    times = flagged(*naming.time) or fields.time_fields(free(*naming.time))
+    times = times or [each for each in called(naming.time[0]) if not fields.is_clock(each)][:1]
     for time in times:
-        take(Wanted((), ""), time)
+        take(WantedColumn((), ""), time)
     places = fields.place_fields(free()) if bold else {}
     taken += places.values()
-    counts = [each for each in by_name(vocabulary.quantity) if each.spellings[0] != "units"]
-    quantity = take(vocabulary.quantity, fields.quantity_field(free(vocabulary.quantity)), *counts)
+    counts = [each for each in called(naming.quantity) if each.spellings[0] != "units"]
+    quantity = take(naming.quantity, fields.quantity_field(free(naming.quantity)), *counts)
     item = None
     if not run:
         # Which cells are empty differs from file to file, and a store needs one kind of item.
-        guess = fields.named_item(free(vocabulary.item), least_share=0.9 if bold else 0)
-        item = take(vocabulary.item, guess, *by_name(vocabulary.item))
+        guess = fields.named_item(free(naming.item), least_share=0.9 if bold else 0)
+        item = take(naming.item, guess, *called(naming.item))
     one_a_row = not run and not (item and item.spellings[0] in ("items", "products"))
-    guess = fields.id_field(free(vocabulary.id), times, one_a_row)
-    id_ = take(vocabulary.id, guess, *by_name(vocabulary.id))
-    numbering = item and id_ and not vocabulary.item.required and fields.numbers_lines(item, id_)
+    guess = fields.id_field(free(naming.id), times, one_a_row)
+    id_ = take(naming.id, guess, *called(naming.id))
+    numbering = item and id_ and not naming.item.required and fields.numbers_lines(item, id_)
     if bold and not run and (item is None or numbering):
         item = fields.item_by_content(free(), id_) or item
-    return Columns(
+    return ChosenColumns(
         tuple(map(every.index, [item] if item else run)),
         every.index(id_) if id_ else None,
         tuple(map(every.index, times)),

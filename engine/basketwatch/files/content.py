@@ -37,9 +37,9 @@ def open_bytes(path: Path) -> Iterator[BinaryIO]:
         raise InputError(f"cannot read it: {error.strerror}") from None
 
 
-def origin_of(path: Path, sheet: str | None = None) -> Origin:
+def origin_of(path: Path, sheet: str = "") -> Origin:
     """Hashes the unpacked bytes, so that a file is the same one renamed or gzipped."""
-    digest = xxhash.xxh3_64((sheet or "").encode())
+    digest = xxhash.xxh3_64(sheet.encode())
     with open_bytes(path) as file:
         while chunk := file.read(CHUNK_BYTES):
             digest.update(chunk)

@@ -5,9 +5,18 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from basketwatch.files import vocabulary
 from basketwatch.files.dates import MIDNIGHT, NO_DAY
-from basketwatch.files.vocabulary import CLOCKS, IDS, ITEMS, QUANTITIES, SALES, TIMES, plain
+from basketwatch.files.names import (
+    CLOCKS,
+    IDS,
+    ITEMS,
+    PLACES,
+    QUANTITIES,
+    SALES,
+    TIMES,
+    place_names,
+    plain,
+)
 
 _DAY = r"\d{1,4}([-/.])\d\d?\1\d{2,4}|\d\d?[- ][^\W\d]{3,9}[- ]\d\d|[^\W\d]{3,9} \d\d?, \d{4}"
 _DATE = re.compile(rf"{_DAY}|(19|20)\d\d(0\d|1[012])[0-3]\d(T|$)")
@@ -17,7 +26,7 @@ _WITH_CLOCK = re.compile(r"\d:\d\d|^\d{5}[.,]\d*[1-9]")
 _SOME_DIGITS = re.compile(r"(\D*\d){3}")
 _NUMBER = re.compile(r"\W*\d")
 _STAMP_NUMBER = re.compile(r"(1\d{9}|1\d{12}|1\d{15}|[34]\d{4})(\.\d+)?$")
-_AMOUNT = re.compile(r"[^\w\s]*\s?\d[\d.,]*[.,]\d\d?\s?[^\w\s]*$|-\d+$")
+_AMOUNT = re.compile(r"(?!\d{3,}\.0$)[^\w\s]*\s?\d[\d.,]*[.,]\d\d?\s?[^\w\s]*$|-\d+$")
 
 # Whole names in order of preference, then parts of names.
 _TIME_NAMES = TIMES, "time|date|datum|zeit|fecha|hora|heure|tijd|at$"
@@ -70,8 +79,8 @@ def is_date(text: str) -> bool:
     return bool(_DATE.match(text))
 
 
-def by_name(fields: Iterable[Field], names: Names) -> list[Field]:
-    """Those whose names fit, the likeliest first. A field that is often empty comes last."""
+def by_name(fields: Iterable[Field], names: Names, sparse_last: bool = True) -> list[Field]:
+    """Those whose names fit, the likeliest first."""
     whole, parts = names
 
     def rank(field: Field) -> int | None:
@@ -80,7 +89,11 @@ def by_name(fields: Iterable[Field], names: Names) -> list[Field]:
         return len(whole) if parts and re.search(parts, field.spellings[0]) else None
 
     ranks = [(field, rank(field)) for field in fields if field.filled]
-    found = [(2 * len(f.filled) < len(f.values), at, f) for f, at in ranks if at is not None]
+    found = [
+        (sparse_last and 2 * len(field.filled) < len(field.values), at, field)
+        for field, at in ranks
+        if at is not None
+    ]
     return [field for *_, field in sorted(found, key=lambda each: each[:2])]
 
 
@@ -126,7 +139,7 @@ def id_field(fields: Sequence[Field], times: Sequence[Field], one_item_a_row: bo
 
 def named_item(fields: Sequence[Field], least_share: float = 0.9) -> Field | None:
     """A code is preferred to a name, but not one that many lines lack, nor a line's number."""
-    named = by_name(_not_amounts(fields), _ITEM_NAMES)
+    named = by_name(_not_amounts(fields), _ITEM_NAMES, sparse_last=least_share > 0)
     if named[1:] and _is_numbering(named[0]) and not named[0].settles(named[1], share=1):
         del named[0]
     fullest = max((len(field.filled) for field in named), default=0)
@@ -169,8 +182,8 @@ def quantity_field(fields: Sequence[Field]) -> Field | None:
 
 def place_fields(fields: Sequence[Field]) -> dict[str, Field]:
     places = {}
-    for place in vocabulary.PLACES:
-        names = vocabulary.place_names(place)
+    for place in PLACES:
+        names = place_names(place)
         if field := _first(
             by_name(fields, (names, "")), lambda f: len(f.filled) >= 0.9 * len(f.values) - 1
         ):
@@ -182,11 +195,11 @@ def is_clock(field: Field) -> bool:
     return field.mostly(_CLOCK)
 
 
-def opens_sales(field: Field, id_: Field) -> bool:
+def opens_sales(field: Field, sales: Sequence[tuple[str, ...]]) -> bool:
     """Whether it is filled on the first line of a sale alone, as in an export of orders."""
-    first: dict[str, str] = {}
+    first: dict[tuple[str, ...], str] = {}
     later = []
-    for sale, value in zip(id_.values, field.values, strict=True):
+    for sale, value in zip(sales, field.values, strict=True):
         if sale in first:
             later.append((first[sale], value))
         first.setdefault(sale, value)

@@ -1,6 +1,6 @@
 """Gathers rows into baskets."""
 
-from basketwatch.files.plan import Plan
+from basketwatch.files.plan import TablePlan
 from basketwatch.files.sql import Scratch
 
 # duckdb cannot move half-built lists to disk, so a large table is grouped in shares.
@@ -8,7 +8,7 @@ ROWS_AT_ONCE = 2_000_000
 _SPAN = "interval 1 hour"
 
 
-def group_rows(scratch: Scratch, plan: Plan) -> None:
+def group_rows(scratch: Scratch, plan: TablePlan) -> None:
     """Make `baskets` from `sales`, each with its first `line`, `moment` and `iso`.
 
     Rows with the same id, context and scope, within an hour of the earliest, are one basket.
@@ -39,7 +39,7 @@ def group_rows(scratch: Scratch, plan: Plan) -> None:
         scratch.run("create view baskets as from gathered")
 
 
-def _gather(scratch: Scratch, plan: Plan, keys: str, entry: str, *, listed: bool) -> None:
+def _gather(scratch: Scratch, plan: TablePlan, keys: str, entry: str, *, listed: bool) -> None:
     """Make `gathered`, whose `items` lists the `entry` of each of a basket's rows."""
     scratch.run(f"""create view entries as
         select {keys}, line, moment, iso, {entry} as items from sales""")

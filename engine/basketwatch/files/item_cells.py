@@ -9,9 +9,9 @@ import orjson
 
 from basketwatch.errors import InputError, shown
 from basketwatch.files import fields
+from basketwatch.files.names import ColumnNames, plain
 from basketwatch.files.options import FileOptions
 from basketwatch.files.sql import literal
-from basketwatch.files.vocabulary import plain
 
 _BRACKETED = r"(?s)\[.*\]|\{.*\}|\(['\"].*\)"
 _NESTED = r"""\[\s*[\[{]|\[\(['"].*?['"],|\{\s*(\{|"?\(|["']\w+["']\s*[:=])"""
@@ -27,7 +27,7 @@ def item_cells(
     column: int,
     ids: list[tuple[str, ...]],
     options: FileOptions,
-    key: str,
+    naming: ColumnNames,
 ) -> tuple[str, bool]:
     """SQL for the item column's one item or its list, and whether items run on to the right."""
     cell = f"c{column}"
@@ -43,7 +43,9 @@ def item_cells(
     lists = [text for text in texts if re.fullmatch(_BRACKETED, text)]
     if 2 * len(lists) > len(texts):
         nested = any(re.match(_NESTED, text) for text in lists)
-        return _in_objects(cell, header[column], lists, key) if nested else _in_list(cell), False
+        if nested:
+            return _in_objects(cell, header[column], lists, naming), False
+        return _in_list(cell), False
     marks = " " if "".join(texts).replace(" ", "").isdigit() else "|;,"
     holding = {mark: [text for text in texts if mark in text] for mark in marks}
     mark = max(marks, key=lambda mark: len(holding[mark]))
@@ -86,12 +88,12 @@ def _in_list(cell: str) -> str:
         regexp_extract_all({inner}, {literal(_ENTRY)}))"""
     unquoted = f"""if(regexp_full_match(each, {literal(_QUOTED)}),
         regexp_replace(each[2:-2], '\\\\(.)', '\\1', 'g'), each)"""
-    written = f"[{unquoted} for each in {entries} if each not in ('NULL', 'None', 'nan')]"
+    written = f"[{unquoted} for each in {entries} if each <> 'None']"
     return f"""if(regexp_full_match(trim({cell}), {literal(_BRACKETED)}),
         coalesce(try_cast(try_cast({cell} as json) as varchar[]), {written}), null)"""
 
 
-def _in_objects(cell: str, name: str, lists: Sequence[str], key: str) -> str:
+def _in_objects(cell: str, name: str, lists: Sequence[str], naming: ColumnNames) -> str:
     """SQL for the items in a JSON list of lines, but for those with a quantity of zero or less."""
     lines: list[dict[str, Any]] = []
     for text in lists:
@@ -99,7 +101,7 @@ def _in_objects(cell: str, name: str, lists: Sequence[str], key: str) -> str:
             lines += [line for line in orjson.loads(text) if type(line) is dict]
     keys = list(dict.fromkeys(each for line in lines for each in line))
     values = [["" if line.get(k) is None else str(line[k]) for k in keys] for line in lines]
-    inner = fields.column_fields(keys, values)
+    inner, key = fields.column_fields(keys, values), naming.item_key
     if not key and (item := fields.named_item(inner)):
         key = item.path
     if key not in keys:
@@ -108,7 +110,7 @@ def _in_objects(cell: str, name: str, lists: Sequence[str], key: str) -> str:
             f"JSON list of objects, and name the item's field, as in --item-column '{name}[].sku'"
         )
     bought = "true"
-    if quantity := fields.quantity_field(inner):
+    if naming.quantity.names and (quantity := fields.quantity_field(inner)):
         bought = f"coalesce(try_cast(entry ->> {literal(quantity.path)} as double), 1) > 0"
     entries = f"try_cast(try_cast({cell} as json) as json[])"
     return f"[(entry ->> {literal(key)}) for entry in {entries} if {bought}]"

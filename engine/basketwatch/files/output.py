@@ -1,17 +1,13 @@
-"""Hands a table's baskets on, as JSON messages or as arrays of item codes."""
+"""Hands a table's baskets on as messages."""
 
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from basketwatch.blocks.batch import Batch, Origin
 from basketwatch.files.content import BATCH_MESSAGES
-from basketwatch.files.plan import Plan
-from basketwatch.files.sql import Scratch, literal, text_list
+from basketwatch.files.plan import TablePlan
+from basketwatch.files.sql import Scratch, literal
 from basketwatch.settings import Settings
-
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
 
 
 class _Parts(NamedTuple):
@@ -28,7 +24,7 @@ _SOUND = _Parts("iso", "T", "list_sort(items)", "version", "is_void")
 
 
 def message_batches(
-    scratch: Scratch, plan: Plan, settings: Settings, origin: Origin
+    scratch: Scratch, plan: TablePlan, settings: Settings, origin: Origin
 ) -> Iterator[Batch]:
     """The faulty rows, then the baskets in time order."""
     yield from fault_batches(scratch, plan, settings, origin)
@@ -38,7 +34,7 @@ def message_batches(
 
 
 def fault_batches(
-    scratch: Scratch, plan: Plan, settings: Settings, origin: Origin
+    scratch: Scratch, plan: TablePlan, settings: Settings, origin: Origin
 ) -> Iterator[Batch]:
     cells = "items" if plan.listed else "[items]"
     message = _message(plan, settings, _Parts("stamp", " ", cells, "version_text", "void_text"))
@@ -46,12 +42,12 @@ def fault_batches(
     return _batches(scratch, query, origin)
 
 
-def sound_message(plan: Plan, settings: Settings) -> str:
+def sound_message(plan: TablePlan, settings: Settings) -> str:
     """SQL for a row of `baskets` as JSON."""
     return _message(plan, settings, _SOUND)
 
 
-def bare_fields(scratch: Scratch, plan: Plan, settings: Settings) -> dict[str, str]:
+def bare_fields(scratch: Scratch, plan: TablePlan, settings: Settings) -> dict[str, str]:
     """SQL for each of its fields but the items. A number is quicker than a time, if the same."""
     time = "iso"
     if settings.blocks.timezone == "UTC" and isinstance(settings.input.time, str):
@@ -69,7 +65,7 @@ def _batches(scratch: Scratch, query: str, origin: Origin) -> Iterator[Batch]:
         yield Batch(origin, values, positions, {at: why for at, why in enumerate(reasons) if why})
 
 
-def _fields(plan: Plan, settings: Settings, parts: _Parts) -> dict[str, str]:
+def _fields(plan: TablePlan, settings: Settings, parts: _Parts) -> dict[str, str]:
     names, time = settings.input, parts.time
     values = {} if plan.id is None else {names.id: "id"}
     if plan.time and isinstance(names.time, str):
@@ -85,7 +81,7 @@ def _fields(plan: Plan, settings: Settings, parts: _Parts) -> dict[str, str]:
     return values
 
 
-def _message(plan: Plan, settings: Settings, parts: _Parts) -> str:
+def _message(plan: TablePlan, settings: Settings, parts: _Parts) -> str:
     """SQL for a row as JSON in the shape that `settings.input` describes."""
     values, items = _fields(plan, settings, parts), parts.items
     lines_key, *steps = settings.input.items.removesuffix("[]").split("[]")
@@ -97,25 +93,3 @@ def _message(plan: Plan, settings: Settings, parts: _Parts) -> str:
     values[lines_key] = items
     pairs = ", ".join(f"{literal(key)}, {value}" for key, value in values.items())
     return f"json_object({pairs})::varchar"
-
-
-def coded_items(
-    scratch: Scratch, exclude: Iterable[str | int]
-) -> "tuple[NDArray[np.int64], NDArray[np.uint32], list[str]]":
-    """The starts, item codes and labels of all baskets that keep an item."""
-    import numpy as np
-
-    scratch.run(f"""
-        create table members as select line, unnest(items) as item from baskets;
-        create table labels as select item, row_number() over (order by item) - 1 as code
-        from (select distinct item from members)
-        where not list_contains({text_list(map(str, exclude))}, item)""")
-    labels = [item for (item,) in scratch.run("select item from labels order by code")]
-    (pairs,) = scratch.arrays("select (line << 32) + code from members join labels using (item)")
-    pairs = np.sort(np.asarray(pairs, np.int64))
-    firsts = np.flatnonzero(np.diff(pairs >> 32, prepend=0))
-    return np.append(firsts, len(pairs)).astype(np.int64), pairs.astype(np.uint32), labels
-
-
-def skipped_rows(scratch: Scratch) -> list[tuple[int, str]]:
-    return scratch.run("select line, reason from faults order by line")

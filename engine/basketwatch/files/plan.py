@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 
 from basketwatch.errors import shown
 from basketwatch.files import fields
-from basketwatch.files.columns import Columns, choose_columns
+from basketwatch.files.columns import ChosenColumns, choose_columns
 from basketwatch.files.item_cells import item_cells, split
+from basketwatch.files.names import ColumnNames, mostly_dated, plain
 from basketwatch.files.onehot import flag_columns, flagged_items, one_hot_header
 from basketwatch.files.options import FileOptions
-from basketwatch.files.tables import Table
+from basketwatch.files.tables import FileTable
 from basketwatch.files.text import Warn
 from basketwatch.files.titles import title_lines
-from basketwatch.files.vocabulary import Vocabulary, mostly_dated, plain
 
 _NUMBERED = re.compile(r"\D{0,4}\d[\d\W]*$")
 _OR_BASKETS = ", or say --layout baskets if each row is a basket"
@@ -21,7 +21,7 @@ _OR_ONE_HOT = ", or --layout onehot if each column is an item"
 
 
 @dataclass(frozen=True)
-class Plan:
+class TablePlan:
     """How to read a table. Columns are counted from 0."""
 
     items: str  # SQL for a row's item, or for its list of items
@@ -41,6 +41,8 @@ class Plan:
     numbered: bool = False  # whether the ids are numbers, with a short prefix at most
     opening: tuple[int, ...] = ()  # the columns that are filled on a sale's first line alone
     guesses: tuple[str, ...] = ()  # each column that was taken for a name other than its own
+    odd_flag: str = ""  # in a one-hot table, SQL for a cell that cannot be read
+    sheet: str = ""
 
     @property
     def revisable(self) -> bool:
@@ -48,41 +50,43 @@ class Plan:
         return self.version is not None or self.void is not None
 
 
-def plan_reading(table: Table, vocabulary: Vocabulary, options: FileOptions, warn: Warn) -> Plan:
-    at = one_hot = one_hot_header(table.head, vocabulary, options)
+def plan_reading(
+    table: FileTable, naming: ColumnNames, options: FileOptions, warn: Warn
+) -> TablePlan:
+    at = one_hot = one_hot_header(table.head, naming, options)
     if at is None:
-        at = 0 if table.names_apart else vocabulary.header_in(table.head)
+        at = 0 if table.names_apart else naming.header_in(table.head)
     if at is None:
         title = title_lines(table.head, options.item_separator, warn)
-        _check_bare_baskets([row for row in table.head[title:] if any(row)], vocabulary, options)
-        return Plan(split("cells", options.item_separator), listed=True, title_lines=title)
+        _check_bare_baskets([row for row in table.head[title:] if any(row)], naming, options)
+        return TablePlan(split("cells", options.item_separator), listed=True, title_lines=title)
     header, rows = table.head[at], fields.rows_below(table.head, at)
-    flags = [] if one_hot is None else flag_columns(header, vocabulary)
+    flags = [] if one_hot is None else flag_columns(header, rows, naming)
     every = fields.column_fields(["" if n in flags else c for n, c in enumerate(header)], rows)
-    chosen = choose_columns(every, vocabulary, bold=False)
+    chosen = choose_columns(every, naming, bold=False)
     if not (item_columns := flags or chosen.items):
-        raise vocabulary.item.missing(header, _OR_ONE_HOT)
-    version, void = vocabulary.version.column(header), vocabulary.void.column(header)
-    found = {key: wanted.column(header) for key, wanted in vocabulary.fields.items()}
+        raise naming.item.missing(header, _OR_ONE_HOT)
+    version, void = naming.version.column(header), naming.void.column(header)
+    found = {key: wanted.column(header) for key, wanted in naming.fields.items()}
     places = {key: column for key, column in found.items() if column is not None}
     named = {chosen.id, chosen.quantity, version, void, *chosen.time, *places.values()} - {None}
 
-    first, runs_on = item_columns[0], False
+    first, runs_on, odd_flag = item_columns[0], False, ""
     if flags:
-        items = flagged_items(header, flags, counts=options.layout == "onehot")
+        items, odd_flag = flagged_items(header, flags, counts=options.layout == "onehot")
     elif len(item_columns) > 1:
         items = f"[{', '.join(f'c{column}' for column in item_columns)}]"
     else:
         # An edit or a void repeats its basket's id, and that is no sign of one item a line.
         marks = [column for column in (chosen.id, version, void) if column is not None]
         ids = [] if chosen.id is None else [tuple(row[at] for at in marks) for row in rows]
-        items, runs_on = item_cells(header, rows, first, ids, options, vocabulary.item_key)
+        items, runs_on = item_cells(header, rows, first, ids, options, naming)
     listed = items != f"c{first}"
     unread = [name for column, name in enumerate(header) if name and column not in {*named, first}]
     if chosen.id is None and not listed and unread and options.layout != "baskets":
-        raise vocabulary.id.missing(header, _OR_BASKETS)
+        raise naming.id.missing(header, _OR_BASKETS)
     id_ = None if chosen.id is None else every[chosen.id]
-    return Plan(
+    return TablePlan(
         items,
         listed,
         tuple(header),
@@ -97,23 +101,30 @@ def plan_reading(table: Table, vocabulary: Vocabulary, options: FileOptions, war
         min_width=1 + max((column or 0 for column in named), default=0),
         max_width=None if runs_on else len(header),
         numbered=bool(id_ and id_.mostly(_NUMBERED)),
-        opening=tuple(
-            column
-            for column in (*chosen.time, *places.values())
-            if id_ and fields.opens_sales(every[column], id_)
-        ),
-        guesses=_guesses(header, vocabulary, chosen, places),
+        opening=_opening(every, chosen, list(places.values())),
+        odd_flag=odd_flag,
+        guesses=_guesses(header, naming, chosen, places),
     )
 
 
+def _opening(
+    every: list[fields.Field], chosen: ChosenColumns, places: list[int]
+) -> tuple[int, ...]:
+    if chosen.id is None:
+        return ()
+    keys = [chosen.id, *(column for column in places if all(every[column].values))]
+    sales = list(zip(*(every[column].values for column in keys), strict=True))
+    return tuple(at for at in (*chosen.time, *places) if fields.opens_sales(every[at], sales))
+
+
 def _guesses(
-    header: list[str], vocabulary: Vocabulary, chosen: Columns, places: dict[str, int]
+    header: list[str], naming: ColumnNames, chosen: ChosenColumns, places: dict[str, int]
 ) -> tuple[str, ...]:
     roles = [
-        ("id", vocabulary.id, [chosen.id]),
-        ("time", vocabulary.time[0], chosen.time),
-        ("item", vocabulary.item, chosen.items if len(chosen.items) == 1 else ()),
-        ("quantity", vocabulary.quantity, [chosen.quantity]),
+        ("id", naming.id, [chosen.id]),
+        ("time", naming.time[0], chosen.time),
+        ("item", naming.item, chosen.items if len(chosen.items) == 1 else ()),
+        ("quantity", naming.quantity, [chosen.quantity]),
         *((key, None, [column]) for key, column in places.items()),
     ]
     guesses = []
@@ -125,22 +136,20 @@ def _guesses(
     return tuple(guesses)
 
 
-def _check_bare_baskets(
-    rows: list[list[str]], vocabulary: Vocabulary, options: FileOptions
-) -> None:
+def _check_bare_baskets(rows: list[list[str]], naming: ColumnNames, options: FileOptions) -> None:
     """With no header every cell is an item, so refuse what may be a table with other names."""
     widths = Counter(max(at for at, cell in enumerate(row, 1) if cell) for row in rows)
     usual_width, usual_rows = widths.most_common(1)[0]
-    likely_header = next((row for row in rows if vocabulary.names_a_sale(row)), None)
+    likely_header = next((row for row in rows if naming.names_a_sale(row)), None)
     header = likely_header or next(row for row in rows if len(row) >= usual_width)
-    if vocabulary.item.required:
-        raise vocabulary.item.missing(header)
-    for wanted in (vocabulary.id, *vocabulary.time, vocabulary.quantity):
+    if naming.item.required:
+        raise naming.item.missing(header)
+    for wanted in (naming.id, *naming.time, naming.quantity):
         if wanted.required:
-            raise (vocabulary.item if wanted.find(header) else wanted).missing(header)
+            raise (naming.item if wanted.find(header) else wanted).missing(header)
     even = usual_rows > max(1, 0.7 * len(rows)) and usual_width > 1
     tabular = (
         mostly_dated(rows) or (even and not options.item_separator) or likely_header is rows[0]
     )
     if options.layout == "lines" or (tabular and options.layout is None):
-        raise vocabulary.item.missing(header, _OR_BASKETS + " and there is no header" + _OR_ONE_HOT)
+        raise naming.item.missing(header, _OR_BASKETS + " and there is no header" + _OR_ONE_HOT)

@@ -42,8 +42,10 @@ def quoted_rows(
         except csv.Error as error:
             # Text after a closing quote is harmless. An open quote would swallow other rows.
             if reader.line_num > start + 1 or "expected after" not in str(error):
+                too_long = "field limit" in str(error)
+                within = f" within {csv.field_size_limit():,} characters" if too_long else ""
                 raise InputError(
-                    f"the quote that opens on line {line} is not closed; close or remove it"
+                    f"the quote that opens on line {line} is not closed{within}; close or remove it"
                 ) from None
             cells = lenient_cells(lines[at], dialect.separator)
         yield cells

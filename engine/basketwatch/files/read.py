@@ -12,15 +12,15 @@ from basketwatch.files.coded import can_code, coded_batches
 from basketwatch.files.content import origin_of, suffix
 from basketwatch.files.grouping import group_rows
 from basketwatch.files.jsonlines import is_json_lines
+from basketwatch.files.names import ColumnNames
 from basketwatch.files.options import FileOptions
 from basketwatch.files.output import fault_batches, message_batches
-from basketwatch.files.plan import Plan, plan_reading
+from basketwatch.files.plan import TablePlan, plan_reading
 from basketwatch.files.renaming import flagged_batches
 from basketwatch.files.rows import load_rows, odd_id
 from basketwatch.files.sql import Scratch, open_scratch
-from basketwatch.files.tables import Table, open_table
+from basketwatch.files.tables import FileTable, open_table
 from basketwatch.files.text import Warn
-from basketwatch.files.vocabulary import Vocabulary
 from basketwatch.settings import Settings
 
 
@@ -36,13 +36,13 @@ def read_messages(
 
     `warn` hears of guesses that may be wrong. `coded` batches are quicker, and only for a store.
     """
-    with naming(path):
+    with blaming(path):
         if is_json_lines(path):
             yield from flagged_batches(path, settings, options, warn)
             return
         with open_scratch() as scratch:
             plan = build_baskets(scratch, path, settings, options, warn, needs_times=True)
-            origin = origin_of(path, options.sheet)
+            origin = origin_of(path, plan.sheet)
             if coded and can_code(plan, settings):
                 yield from fault_batches(scratch, plan, settings, origin)
                 yield from coded_batches(scratch, plan, settings, origin)
@@ -58,16 +58,16 @@ def build_baskets(
     warn: Warn,
     *,
     needs_times: bool,
-) -> Plan:
+) -> TablePlan:
     """Make a table's `baskets` and `faults` in the scratch database."""
-    vocabulary = Vocabulary.of(settings, options)
+    naming = ColumnNames.of(settings, options)
 
     def warn_of_file(text: str) -> None:
         warn(f"{path}: {text}")
 
-    table = open_table(scratch, path, options, vocabulary.fit, warn_of_file)
-    options = options_for(path, table, vocabulary, options)
-    plan = plan_reading(table, vocabulary, options, warn_of_file)
+    table = open_table(scratch, path, options, naming.fit, warn_of_file)
+    options = options_for(path, table, naming, options)
+    plan = plan_reading(table, naming, options, warn_of_file)
     if needs_times and not plan.time:
         raise InputError(
             "it has no times, so its baskets cannot be put in blocks; mine it as a whole with "
@@ -77,10 +77,10 @@ def build_baskets(
     for remark in _remarks(scratch, plan):
         warn_of_file(remark)
     group_rows(scratch, plan)
-    return plan
+    return replace(plan, sheet=table.sheet)
 
 
-def _remarks(scratch: Scratch, plan: Plan) -> Iterator[str]:
+def _remarks(scratch: Scratch, plan: TablePlan) -> Iterator[str]:
     if plan.guesses:
         yield f"took {', '.join(plan.guesses)}"
     [(returns, last)] = scratch.run(
@@ -94,16 +94,16 @@ def _remarks(scratch: Scratch, plan: Plan) -> Iterator[str]:
 
 
 def options_for(
-    path: Path, table: Table, vocabulary: Vocabulary, options: FileOptions
+    path: Path, table: FileTable, naming: ColumnNames, options: FileOptions
 ) -> FileOptions:
     """A FIMI file holds baskets, however even its rows are."""
-    if suffix(path) == ".dat" and vocabulary.header_in(table.head) is None:
+    if suffix(path) == ".dat" and naming.header_in(table.head) is None:
         return replace(options, layout=options.layout or "baskets")
     return options
 
 
 @contextmanager
-def naming(path: Path) -> Iterator[None]:
+def blaming(path: Path) -> Iterator[None]:
     """Puts the file's name before the cause of an error."""
     try:
         yield

@@ -3,9 +3,18 @@
 from basketwatch.errors import InputError, shown
 from basketwatch.files.dates import JOINT, read_times
 from basketwatch.files.onehot import FALSE, TRUE
-from basketwatch.files.plan import Plan
-from basketwatch.files.sql import PADDING, Scratch, literal, text_list, trimmed
-from basketwatch.files.tables import Table, reading_rows
+from basketwatch.files.plan import TablePlan
+from basketwatch.files.sql import (
+    NO_VALUES,
+    NULLS,
+    PADDING,
+    Scratch,
+    among,
+    literal,
+    text_list,
+    trimmed,
+)
+from basketwatch.files.tables import FileTable, reading_rows
 from basketwatch.files.titles import REMARK
 from basketwatch.settings import InputSettings, Settings
 
@@ -14,12 +23,8 @@ _TOTALS = (
     r"(?i)((grand |sub-?|sous-)?tota(ls?|le|al|lt|ux)( g[eé]n[eé]ral)?|(gesamt|zwischen)?summe"
     r"|gesamt(ergebnis)?|sum|summa|suma|soma|razem|yhteensä|i alt) ?:?"
 )
-# As databases, data frames and spreadsheets write an empty cell.
-_NULLS = r"'', 'NULL', 'null', '\N', 'NaN', 'nan', '<NA>', '#N/A', '(null)'"
-_NO_ITEM = f"if(ascii(items) between 48 and 57 or strlen(items) > 6, false, items in ({_NULLS}))"
 # A digit at either end is quick to see, and rules out the slow tests of an id for most rows.
 _WORDY = "if(ascii(id) between 48 and 57, false, ascii(right(id, 1)) not between 48 and 57)"
-_NO_IDS = f"({_NULLS}, 'Null', 'None', 'NA', 'N/A', 'n/a', '-')"
 # Only the sign matters, so it makes no difference whether "1.234" is one or a thousand.
 _AMOUNT = r"[-+−(]? ?[\d.,'\pZ]*\d[\d.,]* ?[-−)]? ?\pL*\.?"
 _QUANTITY = trimmed("quantity", PADDING)
@@ -39,7 +44,7 @@ _VERSION = r"""case
 
 
 def load_rows(
-    scratch: Scratch, table: Table, plan: Plan, date_format: str | None, settings: Settings
+    scratch: Scratch, table: FileTable, plan: TablePlan, date_format: str | None, settings: Settings
 ) -> None:
     """Make the views `sales`, of the usable rows, and `faults`, of the others.
 
@@ -75,17 +80,20 @@ def load_rows(
             raise InputError(f"it has no rows below the header {shown(', '.join(plan.header))}")
 
 
-def odd_id(plan: Plan) -> str:
+def odd_id(plan: TablePlan) -> str:
     """SQL for whether an id is a word among numbers, as that of a footer in any language is."""
     return "if(wordy, not regexp_matches(id, '[0-9]'), false)" if plan.numbered else "false"
 
 
-def _load_cells(scratch: Scratch, table: Table, plan: Plan, given: InputSettings) -> None:
+def _load_cells(scratch: Scratch, table: FileTable, plan: TablePlan, given: InputSettings) -> None:
     def cell(column: int | None) -> str:
         return "''" if column is None else trimmed(f"c{column}", table.padding)
 
     def untrimmed(column: int | None) -> str:
         return "''" if column is None else f"coalesce(c{column}, '')"
+
+    def optional(column: int | None) -> str:
+        return f"if({among(cell(column), NO_VALUES)}, '', {cell(column)})"
 
     cells = {f"k{at}": cell(column) for at, column in enumerate(plan.fields.values())}
     # Trimming each row is slow. Few quantities need it, and a time is trimmed once, when read.
@@ -93,14 +101,14 @@ def _load_cells(scratch: Scratch, table: Table, plan: Plan, given: InputSettings
     cells["stamp"] = _stamp(*map(cell if plan.time[1:] else untrimmed, plan.time))
     judged = {"bought": _BOUGHT}
     if plan.revisable:
-        cells |= {"version_text": cell(plan.version), "void_text": cell(plan.void)}
+        cells |= {"version_text": optional(plan.version), "void_text": optional(plan.void)}
         is_void = _is_void(given.void_when)
         judged = {"version": _VERSION, "is_void": is_void, "bought": f"is_void or {_BOUGHT}"}
     if plan.id is not None:
         judged["wordy"] = _WORDY
     if plan.listed:
         items = f"[{trimmed('item', table.padding)} for item in {plan.items}]"
-        cells["items"] = f"list_filter({items}, lambda item: item <> '')"
+        cells["items"] = f"list_filter({items}, lambda item: not {_is_null('item')})"
     else:
         cells["items"] = trimmed(plan.items, table.padding)
     empty = " and ".join(f"coalesce(len({name}), 0) = 0" for name in cells)
@@ -141,11 +149,12 @@ def _stamp(date: str = "''", clock: str | None = None) -> str:
     return date if clock is None else f"if({clock} = '', '', {date} || '{JOINT}' || {clock})"
 
 
-def _filled_down(query: str, plan: Plan) -> str:
+def _filled_down(query: str, plan: TablePlan) -> str:
     """What stands on a sale's first line alone holds for the lines of its id below."""
     if not plan.opening:
         return query
-    lines = f"over (partition by c{plan.id} order by line)"
+    keys = [plan.id, *(at for at in plan.fields.values() if at not in plan.opening)]
+    lines = f"over (partition by {', '.join(f'trim(c{at})' for at in keys)} order by line)"
     columns = ", ".join(
         f"last_value(nullif(trim(c{at}), '') ignore nulls) {lines} as c{at}"
         for at in set(plan.opening)
@@ -153,7 +162,7 @@ def _filled_down(query: str, plan: Plan) -> str:
     return f"select * replace ({columns}) from ({query})"
 
 
-def _fault(plan: Plan, table: Table) -> str:
+def _fault(plan: TablePlan, table: FileTable) -> str:
     """SQL for the reason that a row cannot be used, or null."""
     counted = f"'the row has ' || width || ' cells, and the header {len(plan.header)}'"
     reasons = {}
@@ -170,7 +179,10 @@ def _fault(plan: Plan, table: Table) -> str:
         if plan.max_width is not None:
             beyond = _blank(f"cells[{plan.max_width + 1}:]")
             reasons[f"if(width > {plan.max_width}, not {beyond}, false)"] = counted
-    no_item = "coalesce(len(items), 0) = 0" if plan.listed else _NO_ITEM
+    if plan.odd_flag:
+        remedy = "yes or no; for quantities, say --layout onehot"
+        reasons[f"{plan.odd_flag} is not null"] = _unreadable("cell", plan.odd_flag, remedy)
+    no_item = "coalesce(len(items), 0) = 0" if plan.listed else _is_null("items")
     if plan.revisable:
         reasons["is_void is null"] = _unreadable("void", "void_text", "true or false")
         reasons["version is null"] = _unreadable(
@@ -181,19 +193,28 @@ def _fault(plan: Plan, table: Table) -> str:
         no_item += f" and cells[{plan.first_item + 1}] is distinct from '[]'"
     reasons[no_item] = "'the row has no item'"
     if plan.id is not None:
-        reasons[f"wordy and id in {_NO_IDS}"] = "'the row has no id'"
+        reasons[f"wordy and {among('id', NO_VALUES)}"] = "'the row has no id'"
     if table.may_round and plan.id is not None:
         reasons |= _rounded("id", "id")
-    if table.may_round and not plan.listed:
-        reasons |= _rounded("item", "items")
+    if table.may_round:
+        first_rounded = f"list_filter(items, lambda item: {_is_rounded('item')})[1]"
+        reasons |= _rounded("item", first_rounded if plan.listed else "items")
     reasons["bought is null"] = _unreadable("quantity", "quantity", "a number")
     return f"case {' '.join(f'when {test} then {reason}' for test, reason in reasons.items())} end"
 
 
 def _rounded(role: str, cell: str) -> dict[str, str]:
     """Different codes round to the same one."""
-    test = f"if(contains({cell}, '+'), regexp_full_match({cell}, '{ROUNDED}'), false)"
-    return {test: _unreadable(role, cell, "whole, but rounded by a spreadsheet; export it as text")}
+    remedy = "whole, but rounded by a spreadsheet; export it as text"
+    return {_is_rounded(cell): _unreadable(role, cell, remedy)}
+
+
+def _is_rounded(cell: str) -> str:
+    return f"if(contains({cell}, '+'), regexp_full_match({cell}, '{ROUNDED}'), false)"
+
+
+def _is_null(item: str) -> str:
+    return f"if(ascii({item}) between 48 and 57 or strlen({item}) > 6, false, {among(item, NULLS)})"
 
 
 def _unreadable(role: str, cell: str, expected: str) -> str:

@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 
 _MEMORY_LIMIT = "2GB"
 PADDING = " \0\t\n\xa0"
+# As databases, data frames and spreadsheets write an empty cell. The longer list could name items.
+NULLS = ("", "NULL", "null", "\\N", "NaN", "nan", "<NA>", "#N/A", "(null)")
+NO_VALUES = (*NULLS, "Null", "None", "NA", "N/A", "n/a", "NaT", "-", "0000-00-00 00:00:00")
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,10 @@ def literal(text: str) -> str:
 
 def text_list(texts: Iterable[str]) -> str:
     return f"[{', '.join(map(literal, texts))}]::varchar[]"
+
+
+def among(text: str, texts: Iterable[str]) -> str:
+    return f"{text} in ({', '.join(map(literal, texts))})"
 
 
 def trimmed(text: str, padding: str) -> str:

@@ -4,7 +4,7 @@ import glob
 import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from basketwatch.errors import InputError
@@ -28,7 +28,7 @@ _LONGEST_RUN_BYTES = 1 << 22
 
 
 @dataclass(frozen=True)
-class Table:
+class FileTable:
     """A table's first rows, and a query for them all.
 
     The query gives each row's `line`, its `cells`, the same again as `c0`, `c1` and so on,
@@ -40,17 +40,19 @@ class Table:
     names_apart: bool = False  # the head starts with the columns' names, which are on no line
     padding: str = PADDING  # the kinds that its cells may have
     may_round: bool = True  # false if no cell has the plus of 1.2E+11
+    sheet: str = ""
 
 
 def open_table(
     scratch: Scratch, path: Path, options: FileOptions, fit: HeaderFit, warn: Warn
-) -> Table:
+) -> FileTable:
     with open_bytes(path) as file:
         mark = file.read(4)
     if mark == b"PAR1":
         return _parquet_table(scratch, path)
     if mark in _WORKBOOK_MARKS:
-        return _text_table(scratch, sheet_lines(path, options.sheet, fit))
+        sheet, lines = sheet_lines(path, options.sheet, fit)
+        return replace(_text_table(scratch, enumerate(lines)), sheet=sheet)
     return _text_table(scratch, delimited_lines(path, options, fit, warn))
 
 
@@ -67,7 +69,7 @@ def reading_rows() -> Iterator[None]:
         raise InputError(f"it is damaged, or a row is over 4 MB ({first_line(error)})") from None
 
 
-def _text_table(scratch: Scratch, chunks: Iterable[tuple[int, str]]) -> Table:
+def _text_table(scratch: Scratch, chunks: Iterable[tuple[int, str]]) -> FileTable:
     # duckdb's CSV reader gives no line numbers, keeps no order and wants rows of one width.
     # So it is handed runs of rows, each run after the number of the line above it.
     copy = scratch.folder / "rows.txt"
@@ -103,10 +105,10 @@ def _text_table(scratch: Scratch, chunks: Iterable[tuple[int, str]]) -> Table:
         select line, string_split({row}, '{CELL_BREAK}') as cells from lines"""
     query = f"select line, cells, len(cells) as width, {columns} from ({query})"
     padding = " " + "".join(sorted(rare - {"+"})).replace(LINE_BREAK, "\n")
-    return Table(head, query, padding=padding, may_round="+" in rare)
+    return FileTable(head, query, padding=padding, may_round="+" in rare)
 
 
-def _parquet_table(scratch: Scratch, path: Path) -> Table:
+def _parquet_table(scratch: Scratch, path: Path) -> FileTable:
     import duckdb
 
     source = f"read_parquet({_pattern(path)}, hive_partitioning = false)"
@@ -120,7 +122,7 @@ def _parquet_table(scratch: Scratch, path: Path) -> Table:
     head = [[column[0] for column in schema], *([cell or "" for cell in row] for row in rows)]
     query = f"""select ordinality as line, [{", ".join(cells)}] as cells, {len(cells)} as width,
         {columns} from {source} with ordinality"""
-    return Table(head, query, names_apart=True)
+    return FileTable(head, query, names_apart=True)
 
 
 def _as_text(column: str, kind: str) -> str:

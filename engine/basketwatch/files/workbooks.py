@@ -12,8 +12,8 @@ from basketwatch.files.sql import first_line
 from basketwatch.validation import unknown
 
 
-def sheet_lines(path: Path, name: str | None, fit: HeaderFit) -> Iterator[tuple[int, str]]:
-    """The rewritten rows of the named sheet, or of the only one whose header fits."""
+def sheet_lines(path: Path, name: str | None, fit: HeaderFit) -> tuple[str, Iterator[str]]:
+    """The title and rewritten rows of the named sheet, or of the only one whose header fits."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -36,8 +36,8 @@ def sheet_lines(path: Path, name: str | None, fit: HeaderFit) -> Iterator[tuple[
     if len(titles) > 1:
         sheet_names = ", ".join(map(shown, titles))
         raise OptionError(f"it has the sheets {sheet_names}", "sheet", "choose one with --sheet")
-    for lines_before, row in enumerate(sheets[titles[0]] if titles else ()):
-        yield lines_before, row_line([_text(cell) for cell in row])
+    title = titles[0] if titles else ""
+    return title, (row_line([_text(cell) for cell in row]) for row in sheets.get(title, ()))
 
 
 def _rows(book: Any, title: str) -> list[list[object]]:

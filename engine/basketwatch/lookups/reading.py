@@ -9,11 +9,11 @@ from basketwatch.answers.levels import Catalogue
 from basketwatch.blocks.fields import MAX_LABEL_LENGTH
 from basketwatch.errors import InputError, shown
 from basketwatch.files.delimited import HEAD_ROWS
+from basketwatch.files.names import WantedColumn
 from basketwatch.files.options import FileOptions, OptionError
 from basketwatch.files.rows import ROUNDED
 from basketwatch.files.sql import open_scratch
 from basketwatch.files.tables import open_table, reading_rows
-from basketwatch.files.vocabulary import Wanted
 from basketwatch.lookups.matching import MatchingCatalogue, tidy
 from basketwatch.settings import CatalogueSettings, LookupSettings, titled
 
@@ -52,7 +52,7 @@ def content_of(settings: LookupSettings) -> bytes:
 def entries_in(content: bytes, settings: LookupSettings) -> Entries:
     """The cells of `settings.columns`, by those of the first. A row with no key matches nothing."""
     with titled(settings):
-        wanted = [Wanted((column,), "") for column in settings.columns]
+        wanted = [WantedColumn((column,), "") for column in settings.columns]
         rows = _rows(content, settings, wanted)
         at = _header_in([row for _, row in rows[:HEAD_ROWS]], wanted)
         header = rows[at][1]
@@ -72,7 +72,7 @@ def entries_in(content: bytes, settings: LookupSettings) -> Entries:
 
 
 def _rows(
-    content: bytes, settings: LookupSettings, wanted: Sequence[Wanted]
+    content: bytes, settings: LookupSettings, wanted: Sequence[WantedColumn]
 ) -> list[tuple[int, list[str]]]:
     """Each row after its line."""
     options = FileOptions(sheet=settings.sheet, encoding=settings.encoding)
@@ -88,11 +88,11 @@ def _rows(
     return [(line, [tidy(cell or "") for cell in cells or ()]) for line, cells in names + rows]
 
 
-def _fit(wanted: Sequence[Wanted], row: Sequence[str]) -> int:
+def _fit(wanted: Sequence[WantedColumn], row: Sequence[str]) -> int:
     return len(wanted) if all(each.find(row) for each in wanted) else 0
 
 
-def _header_in(rows: list[list[str]], wanted: Sequence[Wanted]) -> int:
+def _header_in(rows: list[list[str]], wanted: Sequence[WantedColumn]) -> int:
     """The first row that names every column. An error shows the one that comes nearest."""
     missing = []
     for at, row in enumerate(rows):

@@ -1,11 +1,11 @@
 """The commands that read: mine and query."""
 
-import time
 from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import Parameter
 
+from basketwatch.durations import wall_clock_us
 from basketwatch.files import FileOptions
 from basketwatch_stream.cli.options import (
     DEFAULT_DATA,
@@ -45,7 +45,7 @@ def mine(
     request = _request(asking, format)
     parsed, settings = parse_request(request), resolve_settings(read_settings_file(config))
     catalogue = read_catalogue(settings.catalogue) if settings.catalogue else None
-    now_us = time.time_ns() // 1000
+    now_us = wall_clock_us()
     baskets, skipped = read_whole(file, settings, reading or FileOptions(), now_us, note)
     for line, reason in skipped[:_SKIPPED_SHOWN]:
         note(f"{file}, line {line} was skipped: {reason}")

@@ -1,6 +1,5 @@
 """The commands that bring baskets in: load and send."""
 
-import time
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from basketwatch.blocks.batch import Batch
+from basketwatch.durations import wall_clock_us
 from basketwatch.errors import InputError
 from basketwatch.files import FileOptions, read_messages
 from basketwatch.messages import Rejected
@@ -82,7 +82,7 @@ def send(
 
     async def run(cluster: "Cluster") -> None:
         settings = resolve_settings(given, await read_settings(cluster))
-        cluster.settings, now_us = settings.kafka, time.time_ns() // 1000
+        cluster.settings, now_us = settings.kafka, wall_clock_us()
         with (
             progress_bars() as bars,
             sorted_feed(_read(files, settings, reading, bars), settings, now_us) as feed,

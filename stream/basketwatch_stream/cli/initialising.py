@@ -1,7 +1,6 @@
 """The command that writes a first settings file: init."""
 
 import shlex
-import time
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,17 +8,17 @@ from zoneinfo import ZoneInfo
 
 from cyclopts import Parameter
 
+from basketwatch.durations import wall_clock_us
 from basketwatch.errors import InputError
 from basketwatch.files import FileOptions
 from basketwatch.messages import Row
-from basketwatch_stream.cli.options import Reading
+from basketwatch_stream.cli.options import DEFAULT_CONFIG, Reading
 from basketwatch_stream.cli.terminal import announce_compiling, note
 from basketwatch_stream.printable import printable
 
 if TYPE_CHECKING:
     from basketwatch.files.guessing.proposal import Proposal
 
-_USUAL_CONFIG = Path("basketwatch.toml")
 _ITEMS_SHOWN = 6
 
 
@@ -27,7 +26,7 @@ def init(
     file: Path,
     /,
     *,
-    config: Annotated[Path, Parameter(help="The settings file to write.")] = _USUAL_CONFIG,
+    config: Annotated[Path, Parameter(help="The settings file to write.")] = DEFAULT_CONFIG,
     force: Annotated[bool, Parameter(help="Replace it if it exists.", negative=())] = False,
     reading: Reading = None,
 ) -> None:
@@ -43,7 +42,7 @@ def init(
     if config.exists() and not force:
         raise InputError(f"{config} exists; give --force to replace it, or --config another name")
     options = reading or FileOptions()
-    proposal = propose(file, options, time.time_ns() // 1000, note)
+    proposal = propose(file, options, wall_clock_us(), note)
     _write(config, proposal.text, force)
 
     print(printable(f"Wrote {config}. With it, the first baskets of {file} are:"), end="\n\n")
@@ -85,7 +84,7 @@ def _next_commands(
     file: Path, config: Path, options: FileOptions, has_times: bool
 ) -> list[list[str]]:
     """Flags that say how the file was saved are no settings, so they are given again."""
-    flags = {"config": None if config == _USUAL_CONFIG else config, **asdict(options)}
+    flags = {"config": None if config == DEFAULT_CONFIG else config, **asdict(options)}
     given = [
         "--" + name.replace("_", "-") + ("" if value is True else f"={value}")
         for name, value in flags.items()
@@ -94,4 +93,4 @@ def _next_commands(
     asked = ["--confidence", "0.2", "--top", "20"]
     if not has_times:
         return [["mine", str(file), *given, *asked]]
-    return [["load", str(file), *given], ["query", *given[: config != _USUAL_CONFIG], *asked]]
+    return [["load", str(file), *given], ["query", *given[: config != DEFAULT_CONFIG], *asked]]

@@ -11,7 +11,7 @@ from basketwatch.errors import InputError, shown
 from basketwatch.files import FileOptions
 
 DEFAULT_DATA = Path("basketwatch-data")
-_DEFAULT_CONFIG = Path("basketwatch.toml")
+DEFAULT_CONFIG = Path("basketwatch.toml")
 
 Data = Annotated[Path, Parameter(help="The folder of the store.")]
 ConfigFile = Annotated[
@@ -27,9 +27,9 @@ Format = Annotated[
 def read_settings_file(path: Path | None) -> dict[str, Any] | None:
     from basketwatch.settings import read_config
 
-    if path is None and not _DEFAULT_CONFIG.exists():
+    if path is None and not DEFAULT_CONFIG.exists():
         return None
-    return read_config(path or _DEFAULT_CONFIG)
+    return read_config(path or DEFAULT_CONFIG)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from basketwatch.errors import BasketwatchError
 from basketwatch_stream.cli.options import DEFAULT_DATA, ConfigFile, Data, read_settings_file
 from basketwatch_stream.cli.terminal import announce_compiling, note
 from basketwatch_stream.web.options import Web, WebOptions
@@ -39,6 +38,7 @@ def broker(
 ) -> None:
     """Run a single-node Apache Kafka for trying and testing. Needs Java 17 and Maven."""
     from basketwatch_stream.broker import HOST, KAFKA_VERSION, free_port, running_broker
+    from basketwatch_stream.kafka.cluster import ClusterError
 
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, signal.default_int_handler)
@@ -47,7 +47,7 @@ def broker(
         with running_broker(folder, port, note) as process:
             print(f"Apache Kafka {KAFKA_VERSION} is ready at {HOST}:{port}", flush=True)
             process.wait()
-            raise BasketwatchError(f"Kafka stopped; {folder / 'server.log'} says why")
+            raise ClusterError(f"Kafka stopped; {folder / 'server.log'} says why")
     except KeyboardInterrupt:
         note("Kafka has stopped.")
 

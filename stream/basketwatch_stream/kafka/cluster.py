@@ -22,7 +22,7 @@ from aiokafka.errors import (
 from basketwatch.errors import BasketwatchError, InputError, shown
 from basketwatch.settings import KafkaSettings, SecuritySettings
 from basketwatch_stream.kafka.security import security_options, why_unreachable
-from basketwatch_stream.kafka.topics import CATALOGUE, Topic, topic_name
+from basketwatch_stream.kafka.topics import TOPICS, Topic, topic_name
 
 log = logging.getLogger(__name__)
 Value = TypeVar("Value")
@@ -138,7 +138,7 @@ class Cluster:
     async def create_topics(self, roles: Iterable[str]) -> None:
         """Create the missing ones, and refuse an internal one that would lose or reorder data."""
         replicas = min(3, len((await self.describe())["brokers"]))
-        for topic in (each for each in CATALOGUE if each.role in roles):
+        for topic in (each for each in TOPICS if each.role in roles):
             if not await self.has_topic(topic.role):
                 await self._create(topic, replicas)
             elif topic.direction == "internal":

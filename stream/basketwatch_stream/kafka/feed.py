@@ -29,7 +29,7 @@ class Outgoing(NamedTuple):
     value: bytes
 
 
-class Feed:
+class SortedFeed:
     """Messages to send, and the rejections of those that a worker could not be handed."""
 
     def __init__(self, database: sqlite3.Connection, settings: Settings) -> None:
@@ -79,11 +79,11 @@ class Feed:
 
 
 @contextmanager
-def sorted_feed(batches: Iterable[Batch], settings: Settings, now_us: int) -> Iterator[Feed]:
+def sorted_feed(batches: Iterable[Batch], settings: Settings, now_us: int) -> Iterator[SortedFeed]:
     # With no name, SQLite keeps the database in a temporary file that goes with the process.
     with closing(sqlite3.connect("")) as database:
         try:
-            feed = Feed(database, settings)
+            feed = SortedFeed(database, settings)
             for batch in batches:
                 feed.add(batch, now_us)
             yield feed

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from basketwatch_stream.kafka.cluster import Cluster, in_time
-from basketwatch_stream.kafka.feed import Feed, Outgoing
+from basketwatch_stream.kafka.feed import Outgoing, SortedFeed
 from basketwatch_stream.kafka.output import send_rejected
 
 _ROUND = 20_000  # messages that are acknowledged before the next go, which keeps partitions in step
@@ -16,7 +16,7 @@ _TICK_SECONDS = 0.02
 
 
 async def produce(
-    cluster: Cluster, feed: Feed, speed: float | None, on_sent: Callable[[int], None]
+    cluster: Cluster, feed: SortedFeed, speed: float | None, on_sent: Callable[[int], None]
 ) -> None:
     """With `speed`, that many seconds of sales go out in each second."""
     await cluster.create_topics(["baskets", "rejected"])

@@ -13,8 +13,8 @@ from aiokafka import TopicPartition
 from basketwatch.blocks.batch import Batch, Origin
 from basketwatch.blocks.decoder import UNMATCHED, Decoder
 from basketwatch.blocks.records import OFFSET
+from basketwatch.durations import wall_clock_us
 from basketwatch.relation.forgetting import Forgotten, first_kept
-from basketwatch.store import wall_clock_us
 from basketwatch_stream.kafka.blocks_topic import orders_and_watermark
 from basketwatch_stream.kafka.cluster import Cluster, in_time
 from basketwatch_stream.kafka.feed import with_id

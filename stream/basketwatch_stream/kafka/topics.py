@@ -18,7 +18,7 @@ class Topic:
     tuning: dict[str, str] = field(default_factory=dict)  # given to a new topic, and free to change
 
 
-CATALOGUE = (
+TOPICS = (
     Topic("baskets", "in", "Sales, edits and voids", "any; the context is fastest", spread=True),
     Topic("queries", "in", "Requests", "any", spread=True),
     Topic("answers", "out", "The answer to each request", "the request's `id`"),

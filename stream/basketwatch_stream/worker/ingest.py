@@ -16,9 +16,9 @@ from basketwatch.blocks.records import INTERVAL
 from basketwatch.blocks.unseen import SAMPLE_MESSAGES, unseen_paths
 from basketwatch.blocks.watermark import Progress
 from basketwatch.blocks.windowing import HandIn, Windowing
+from basketwatch.durations import wall_clock_us
 from basketwatch.messages import Rejected
 from basketwatch.relation.forgetting import Forgotten
-from basketwatch.store import wall_clock_us
 from basketwatch_stream.kafka.blocks_topic import SegmentName, segment_records, state_record
 from basketwatch_stream.kafka.output import send_rejected
 from basketwatch_stream.kafka.shared_settings import check_agreement, read_settings

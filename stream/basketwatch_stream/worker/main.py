@@ -18,7 +18,7 @@ from basketwatch.relation.table import FILES, Table
 from basketwatch.toarm.queries import Queries
 from basketwatch.warm_up import warm_up
 from basketwatch_stream.kafka.cluster import ClusterError, connect
-from basketwatch_stream.kafka.topics import CATALOGUE
+from basketwatch_stream.kafka.topics import TOPICS
 from basketwatch_stream.lanes import Lanes
 from basketwatch_stream.metrics import Metrics
 from basketwatch_stream.web.options import WebOptions
@@ -89,7 +89,7 @@ async def _work(broker: str, folder: Path, config: Config, web: WebOptions, life
         cluster_id = (await cluster.describe())["cluster_id"]
         writer = f"{cluster.topic('baskets')} and {cluster.topic('blocks')} of cluster {cluster_id}"
         provenance.stored_settings(table, writer)
-        await cluster.create_topics([topic.role for topic in CATALOGUE])
+        await cluster.create_topics([topic.role for topic in TOPICS])
         relation = Relation(table, settings)
 
         threads = opened.enter_context(ThreadPoolExecutor(6, "pipeline"))

@@ -4,8 +4,7 @@ import asyncio
 from collections.abc import Mapping
 
 from basketwatch.blocks.watermark import Progress, feed_watermark_us
-from basketwatch.durations import duration_us
-from basketwatch.store import wall_clock_us
+from basketwatch.durations import duration_us, wall_clock_us
 from basketwatch_stream.kafka.blocks_topic import state_record
 from basketwatch_stream.kafka.output import send_rejected
 from basketwatch_stream.worker.context import Context

@@ -9,32 +9,32 @@ from basketwatch.files import fields
 from basketwatch.files.columns import choose_columns
 from basketwatch.files.guessing.parts import Parts
 from basketwatch.files.guessing.paths import revisions
+from basketwatch.files.names import ColumnNames
 from basketwatch.files.onehot import one_hot_header
 from basketwatch.files.options import FileOptions
 from basketwatch.files.plan import plan_reading
-from basketwatch.files.tables import Table
-from basketwatch.files.vocabulary import Vocabulary
+from basketwatch.files.tables import FileTable
 from basketwatch.settings import Settings
 
 
-def guess_columns(table: Table, options: FileOptions) -> Parts:
+def guess_columns(table: FileTable, options: FileOptions) -> Parts:
     """A flag wins, then a telling name, then what the cells look like."""
-    vocabulary = Vocabulary.of(Settings(), options)
-    if one_hot_header(table.head, vocabulary, options) is not None:
+    naming = ColumnNames.of(Settings(), options)
+    if one_hot_header(table.head, naming, options) is not None:
         return Parts(options.id_column, options.time_column or ())
-    at = 0 if table.names_apart else vocabulary.header_in(table.head)
-    if at is None and _is_bare_baskets(table, vocabulary, options):
+    at = 0 if table.names_apart else naming.header_in(table.head)
+    if at is None and _is_bare_baskets(table, naming, options):
         return Parts()
     at = _foreign_header(table.head) if at is None else at
     header = table.head[at]
     every = fields.column_fields(header, fields.rows_below(table.head, at))
-    chosen = choose_columns(every, vocabulary, bold=True)
+    chosen = choose_columns(every, naming, bold=True)
     item = header[chosen.items[0]] if len(chosen.items) == 1 else None
     cancelled = [field for field in every if field.spellings[0].endswith("edat")]
     return Parts(
         None if chosen.id is None else header[chosen.id],
         [header[column] for column in chosen.time],
-        options.item_column if vocabulary.item_key else item,
+        options.item_column if naming.item_key else item,
         None if chosen.quantity is None else header[chosen.quantity],
         {name: header[column] for name, column in chosen.places.items()},
         # A line's own time of update would replace its sale's other lines.
@@ -49,9 +49,9 @@ def without_columns(options: FileOptions) -> FileOptions:
     )
 
 
-def _is_bare_baskets(table: Table, vocabulary: Vocabulary, options: FileOptions) -> bool:
+def _is_bare_baskets(table: FileTable, naming: ColumnNames, options: FileOptions) -> bool:
     try:
-        plan_reading(table, vocabulary, options, lambda _: None)
+        plan_reading(table, naming, options, lambda _: None)
     except InputError:
         return False
     return True

@@ -10,8 +10,8 @@ from basketwatch.errors import InputError
 from basketwatch.files import fields
 from basketwatch.files.fields import Field
 from basketwatch.files.guessing.parts import Parts
+from basketwatch.files.names import ITEMS, plain
 from basketwatch.files.options import FileOptions
-from basketwatch.files.vocabulary import ITEMS, plain
 
 _DEEPEST = 8
 _LIST_NAMES = "item|line|product|basket|cart|position|sku"

@@ -12,14 +12,14 @@ from basketwatch.files.guessing.columns import guess_columns, without_columns
 from basketwatch.files.guessing.paths import guess_paths
 from basketwatch.files.guessing.sample import Sample, sample_of
 from basketwatch.files.jsonlines import is_json_lines, json_batches
+from basketwatch.files.names import ColumnNames
 from basketwatch.files.options import FileOptions
 from basketwatch.files.output import message_batches
-from basketwatch.files.read import build_baskets, naming, options_for
+from basketwatch.files.read import blaming, build_baskets, options_for
 from basketwatch.files.renaming import refuse_table_flags
 from basketwatch.files.sql import open_scratch
 from basketwatch.files.tables import open_table
 from basketwatch.files.text import Warn
-from basketwatch.files.vocabulary import Vocabulary
 from basketwatch.settings import Settings, resolve_settings
 
 _GUESSED_FROM = 2000  # messages
@@ -48,7 +48,7 @@ class Proposal:
 
 def propose(path: Path, options: FileOptions, now_us: int, warn: Warn) -> Proposal:
     """The sample is read with the guessed settings, so they are known to work."""
-    with naming(path):
+    with blaming(path):
         read = _read_messages if is_json_lines(path) else _read_table
         config, sample = read(path, options, now_us, warn)
     has_times = bool(sample.times_us.any())
@@ -72,12 +72,12 @@ def _read_messages(path: Path, options: FileOptions, now_us: int, _: Warn) -> _R
 
 def _read_table(path: Path, options: FileOptions, now_us: int, warn: Warn) -> _Read:
     with open_scratch() as scratch:
-        vocabulary = Vocabulary.of(Settings(), options)
-        table = open_table(scratch, path, options, vocabulary.fit, lambda _: None)
-        config = guess_columns(table, options_for(path, table, vocabulary, options)).config()
+        naming = ColumnNames.of(Settings(), options)
+        table = open_table(scratch, path, options, naming.fit, lambda _: None)
+        config = guess_columns(table, options_for(path, table, naming, options)).config()
         settings, plain = resolve_settings(config), without_columns(options)
         plan = build_baskets(scratch, path, settings, plain, warn, needs_times=False)
-        batches = message_batches(scratch, plan, settings, origin_of(path, options.sheet))
+        batches = message_batches(scratch, plan, settings, origin_of(path, plan.sheet))
         return config, sample_of(batches, settings, now_us)
 
 

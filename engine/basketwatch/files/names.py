@@ -67,7 +67,7 @@ def mostly_dated(rows: Sequence[Sequence[str]]) -> bool:
 
 
 @dataclass(frozen=True)
-class Wanted:
+class WantedColumn:
     """A column to look for."""
 
     names: tuple[str, ...]
@@ -101,43 +101,47 @@ class Wanted:
 
 
 @dataclass(frozen=True)
-class Vocabulary:
+class ColumnNames:
     """A flag or setting names one column, which must exist. Otherwise the usual names do."""
 
-    id: Wanted
-    time: tuple[Wanted, ...]  # two only if the user names a date and a time of day
-    item: Wanted
-    quantity: Wanted
-    version: Wanted
-    void: Wanted
-    fields: dict[str, Wanted]  # context and scope, by their keys in a message
+    id: WantedColumn
+    time: tuple[WantedColumn, ...]  # two only if the user names a date and a time of day
+    item: WantedColumn
+    quantity: WantedColumn
+    version: WantedColumn
+    void: WantedColumn
+    fields: dict[str, WantedColumn]  # context and scope, by their keys in a message
     item_key: str  # where the item column holds objects, as in "lines[].sku"
 
     @classmethod
-    def of(cls, settings: Settings, options: FileOptions) -> "Vocabulary":
+    def of(cls, settings: Settings, options: FileOptions) -> "ColumnNames":
         given, default = settings.input, InputSettings()
         times = options.time_column or (() if given.time == default.time else given.time)
         times = (times,) if isinstance(times, str) else times
         quantity = given.quantity if isinstance(given.quantity, str) else None
         item = options.item_column or (given.items if given.items != default.items else "")
         column, _, item_key = item.partition("[].")
-        fields: dict[str, Wanted] = {}
+        fields: dict[str, WantedColumn] = {}
         for field in (*settings.blocks.context, *given.scope):
             key = given.context.get(field, field)
             names = (key,) if field in given.context else place_names(field)
             required = field in settings.blocks.context
-            fields.setdefault(key, Wanted(names, "context under [input]", required))
+            fields.setdefault(key, WantedColumn(names, "context under [input]", required))
         return cls(
             _wanted("id", options.id_column or (given.id != default.id and given.id), IDS),
             tuple(_wanted("time", name, TIMES) for name in times or [None]),
-            Wanted((item, column), "--item-column", True) if item else _wanted("item", None, ITEMS),
+            WantedColumn((item, column), "--item-column", True)
+            if item
+            else _wanted("item", None, ITEMS),
             _wanted(
                 "quantity",
                 options.quantity_column or quantity,
                 QUANTITIES if given.quantity else (),
             ),
-            Wanted((given.version,), "version under [input]", given.version != default.version),
-            Wanted((given.void,), "void under [input]", given.void != default.void),
+            WantedColumn(
+                (given.version,), "version under [input]", given.version != default.version
+            ),
+            WantedColumn((given.void,), "void under [input]", given.void != default.void),
             fields,
             item_key,
         )
@@ -179,6 +183,6 @@ class Vocabulary:
         return run if len(run) > 1 and not self.item.required else []
 
 
-def _wanted(role: str, named: str | bool | None, usual: tuple[str, ...]) -> Wanted:
+def _wanted(role: str, named: str | bool | None, usual: tuple[str, ...]) -> WantedColumn:
     required = bool(named)
-    return Wanted((str(named),) if required else usual, f"--{role}-column", required)
+    return WantedColumn((str(named),) if required else usual, f"--{role}-column", required)
