@@ -1,7 +1,6 @@
 """A table's baskets with their items as codes, since most of decoding goes into item names."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -15,7 +14,7 @@ from basketwatch.settings import Settings
 
 if TYPE_CHECKING:
     from basketwatch.blocks.decoder import Decoded
-    from basketwatch.mining.jit import Codes, Ints
+    from basketwatch.mining.jit import Codes, Ints, Words
     from basketwatch.mining.vocabulary import Vocabulary
 
 BASKETS_AT_ONCE = 250_000
@@ -31,7 +30,7 @@ class _Items(NamedTuple):
 class CodedBatch(Batch):
     """Fields, with empty lists of items. It is of use until the next batch is read."""
 
-    items: Future[_Items | None]  # coded on another core while the messages are decoded
+    items: _Items
     whole: Callable[[], Batch]
 
     def decoded(self, decode: Callable[[Batch], "Decoded"], known: "Vocabulary[str]") -> "Decoded":
@@ -39,10 +38,7 @@ class CodedBatch(Batch):
         from basketwatch.blocks.decoder import MAX_BASKET_ITEMS
         from basketwatch.mining.rows import Rows, starts_of
 
-        decoded, items = decode(self), self.items.result()
-        if items is None:
-            return decode(self.whole())
-        lengths, codes, labels = items
+        decoded, (lengths, codes, labels) = decode(self), self.items
         longest_label = max(map(len, labels), default=0)
         if decoded.rejected or lengths.max() > MAX_BASKET_ITEMS or longest_label > MAX_LABEL_LENGTH:
             return decode(self.whole())  # which says why, and keeps the rejected messages
@@ -57,7 +53,7 @@ def can_code(plan: TablePlan, settings: Settings) -> bool:
 
 def coded_batches(
     scratch: Scratch, plan: TablePlan, settings: Settings, origin: Origin
-) -> Iterator[CodedBatch]:
+) -> Iterator[Batch]:
     """The sound baskets. Batches are in time order, but the baskets within one need not be."""
 
     fields, message = bare_fields(scratch, plan, settings), sound_message(plan, settings)
@@ -67,15 +63,16 @@ def coded_batches(
         values, lines = scratch.arrays(f"select {message}, line {chosen} order by moment, line")
         return Batch(origin, list(map(str.encode, values)), lines.tolist())
 
-    with scratch.database.cursor() as cursor, ThreadPoolExecutor(1) as pool:
-        for chosen in _portions(scratch):
-            items = pool.submit(_items, replace(scratch, database=cursor), chosen, settings)
-            arrays = scratch.arrays(f"select line, {selected} {chosen}")
-            lines, *columns = (array.tolist() for array in arrays)
-            bare = dict(zip(fields, columns, strict=True))
-            bare[settings.input.items] = [[]] * len(lines)
-            stand_ins, whole = [b"{}"] * len(lines), partial(messages, chosen)
-            yield CodedBatch(origin, stand_ins, lines, fields=bare, items=items, whole=whole)
+    for chosen in _portions(scratch):
+        if (items := _items(scratch, chosen, settings)) is None:
+            yield messages(chosen)
+            continue
+        arrays = scratch.arrays(f"select line, {selected} {chosen}")
+        lines, *columns = (array.tolist() for array in arrays)
+        bare = dict(zip(fields, columns, strict=True))
+        bare[settings.input.items] = [[]] * len(lines)
+        stand_ins, whole = [b"{}"] * len(lines), partial(messages, chosen)
+        yield CodedBatch(origin, stand_ins, lines, fields=bare, items=items, whole=whole)
 
 
 def _portions(scratch: Scratch) -> list[str]:
@@ -101,4 +98,16 @@ def _items(scratch: Scratch, chosen: str, settings: Settings) -> _Items | None:
         from (select distinct unnest({kept}) as name {chosen}) order by hashed""")
     if (known[1:] == known[:-1]).any():
         return None
-    return _Items(lengths, known.searchsorted(hashes).astype("uint32"), labels.tolist())
+    return _Items(lengths, _places(known, hashes), labels.tolist())
+
+
+def _places(known: "Words", hashes: "Words") -> "Codes":
+    """Where each hash is among the sorted ones. Its top bits tell that for most, with no search."""
+    import numpy as np
+
+    by_top_bits = np.zeros(1 << 20, np.uint32)
+    by_top_bits[(known >> 44).view(np.int64)] = np.arange(known.size)
+    places = by_top_bits[(hashes >> 44).view(np.int64)]
+    missed = np.flatnonzero(known[places] != hashes)
+    places[missed] = known.searchsorted(hashes[missed])
+    return places

@@ -1,7 +1,7 @@
 """Reads a file as messages for the pipeline, and takes a table through the steps to baskets."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -31,17 +31,19 @@ def read_messages(
     warn: Warn = warnings.warn,
     *,
     coded: bool = False,
+    meanwhile: Callable[[], object] = lambda: None,
 ) -> Iterator[Batch]:
     """A file as messages. A table gives its faulty rows, then its baskets in time order.
 
     `warn` hears of guesses that may be wrong. `coded` batches are quicker, and only for a store.
+    `meanwhile` is called when duckdb takes over a table, which leaves Python free for a thread.
     """
     with blaming(path):
         if is_json_lines(path):
             yield from flagged_batches(path, settings, options, warn)
             return
         with open_scratch() as scratch:
-            plan = build_baskets(scratch, path, settings, options, warn, needs_times=True)
+            plan = build_baskets(scratch, path, settings, options, warn, True, meanwhile)
             origin = origin_of(path, plan.sheet)
             if coded and can_code(plan, settings):
                 yield from fault_batches(scratch, plan, settings, origin)
@@ -56,8 +58,8 @@ def build_baskets(
     settings: Settings,
     options: FileOptions,
     warn: Warn,
-    *,
     needs_times: bool,
+    meanwhile: Callable[[], object] = lambda: None,
 ) -> TablePlan:
     """Make a table's `baskets` and `faults` in the scratch database."""
     naming = ColumnNames.of(settings, options)
@@ -73,6 +75,7 @@ def build_baskets(
             "it has no times, so its baskets cannot be put in blocks; mine it as a whole with "
             "`basketwatch mine`, or name the column with --time-column"
         )
+    meanwhile()
     load_rows(scratch, table, plan, options.date_format, settings)
     for remark in _remarks(scratch, plan):
         warn_of_file(remark)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
@@ -47,10 +47,10 @@ def load(
 
     _check_exist(files)
     given = read_settings_file(config)
-    with progress_bars() as bars, opening_store(data, given) as (settings, opened):
-        batches = _read(files, settings, reading, bars, coded=True)
+    with progress_bars() as bars, opening_store(data, given) as (settings, opening):
+        batches = _read(files, settings, reading, bars, coded=True, meanwhile=opening)
         batches = chain(list(islice(batches, 1)), batches)
-        store, task = opened(), bars.add_task("", visible=False)
+        store, task = opening().result(), bars.add_task("", visible=False)
         intake = store.load(
             batches, lambda to: bars.update(task, description=f"Monitors at {to}", visible=True)
         )
@@ -116,12 +116,11 @@ def _read(
     settings: Settings,
     reading: FileOptions | None,
     bars: "Progress",
-    *,
-    coded: bool = False,
+    **how: Any,
 ) -> Iterator[Batch]:
     for file in files:
         task = bars.add_task(f"Reading {printable(file.name)}", total=None)
-        for batch in read_messages(file, settings, reading or FileOptions(), note, coded=coded):
+        for batch in read_messages(file, settings, reading or FileOptions(), note, **how):
             yield batch
             bars.advance(task, len(batch.values))
         bars.remove_task(task)

@@ -4,9 +4,9 @@ import atexit
 import gc
 import sys
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from importlib import import_module
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,15 +20,19 @@ if TYPE_CHECKING:
 @contextmanager
 def opening_store(
     folder: Path, config: dict[str, Any] | None
-) -> Iterator[tuple[Settings, Callable[[], "Store"]]]:
-    """The store's settings, and a function that waits until it is open."""
-    # A new store's settings are known before it is made.
-    settings = None if any(folder.glob("*")) else resolve_settings(config)
-    import_module("duckdb")  # now, or the reading would start late, short of the GIL
+) -> Iterator[tuple[Settings, Callable[[], "Future[Store]"]]]:
+    """The store's settings, and a function that begins to open it, if that has not begun."""
     with ExitStack() as stores, ThreadPoolExecutor(1) as pool:
-        opening = pool.submit(lambda: stores.enter_context(_open(folder, config)))
-        pool.submit(_start_numba)
-        yield settings or opening.result().settings, opening.result
+
+        @cache
+        def opening() -> "Future[Store]":
+            store = pool.submit(lambda: stores.enter_context(_open(folder, config)))
+            pool.submit(_start_numba)
+            return store
+
+        # A new store's settings are known before it is made.
+        is_new = not any(folder.glob("*"))
+        yield resolve_settings(config) if is_new else opening().result().settings, opening
 
 
 def _open(folder: Path, config: dict[str, Any] | None) -> "Store":
