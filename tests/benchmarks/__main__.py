@@ -6,8 +6,10 @@ import platform
 from importlib import import_module
 from pathlib import Path
 
-JOBS = ("mine", "query", "toarm", "slide", "alerts", "ingest", "load", "files")
-JOBS += ("formats", "features", "latency", "workers", "memory")
+JOBS = (
+    *("mine", "query", "toarm", "slide", "alerts", "load", "files", "formats"),
+    *("ingest", "features", "latency", "workers", "memory"),
+)
 
 parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
 parser.add_argument("jobs", nargs="*", metavar="job", help=f"{', '.join(JOBS)}; all by default")

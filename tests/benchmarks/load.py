@@ -82,7 +82,7 @@ def _race(folder, messages, context):
 
     with bw.open(data, read_only=True) as store:
         result = store.query(kind="itemsets")
-        batches = read_messages(file, store.settings, FileOptions())
+        batches = read_messages(file, store.settings, FileOptions(), warn=lambda _: None)
         json_bytes = sum(len(value) + 1 for batch in batches for value in batch.values)
     for baskets, itemsets in (json.loads(printed[name]) for name in ("tuned", "usual")):
         check_same(result, itemsets)
@@ -96,7 +96,9 @@ def _race(folder, messages, context):
 
 def _cost(command):
     before_s = _children_cpu_s()
-    wall_s, printed = timed(subprocess.check_output, command, env=ENVIRONMENT)
+    wall_s, printed = timed(
+        subprocess.check_output, command, env=ENVIRONMENT, stderr=subprocess.PIPE
+    )
     return Cost(wall_s, _children_cpu_s() - before_s), printed
 
 

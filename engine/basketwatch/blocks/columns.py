@@ -3,9 +3,12 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import repeat
+from operator import contains
 from typing import Any, TypeVar
 
+import numpy as np
 import orjson
+from numpy.typing import NDArray
 
 from basketwatch.blocks.batch import Batch
 from basketwatch.blocks.fields import ABSENT, value_at
@@ -45,7 +48,7 @@ class Columns:
         """One field of every message, or ABSENT."""
         if self._fields is not None:
             return self._fields.get(path) or [ABSENT] * self._size
-        if "." in path or "|" in path:
+        if _is_path(path):
             return list(map(value_at, self.messages, repeat(path)))
         return list(map(dict.get, self.messages, repeat(path), repeat(ABSENT)))
 
@@ -56,6 +59,16 @@ class Columns:
             return list(map(remembered.__getitem__, values))
         except (InputError, TypeError):
             return self.convert(path, remembered.convert, values, stand_in)
+
+    def read_array(self, path: str, function: Callable[[Any], int], default: int) -> NDArray[Any]:
+        """As `read`, for a field that most feeds never send."""
+        if self._fields is not None:
+            sent = path in self._fields
+        else:
+            sent = _is_path(path) or any(map(contains, self.messages, repeat(path)))
+        if not sent:
+            return np.full(self._size, default)
+        return np.array(self.read(path, function, default), type(default))
 
     def convert(
         self, name: str, function: Callable[[Any], Value], values: Sequence[Any], stand_in: Value
@@ -78,6 +91,10 @@ class Columns:
                 if set(map(type, messages)) <= {dict}:
                     return messages
         return self.convert("the message", _parse, values, {})
+
+
+def _is_path(name: str) -> bool:
+    return "." in name or "|" in name
 
 
 def _parse(value: bytes | None) -> dict[str, Any]:

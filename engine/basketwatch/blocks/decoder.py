@@ -80,9 +80,9 @@ class Decoder:
         facts[:, OFFSET] = batch.positions
         facts[:, TIME] = self._times_us(columns, now_us, kept_from)
         facts[:, CONTEXT], facts[:, KEY] = self._identities(columns, batch, stored_contexts)
-        facts[:, VERSION] = columns.read(given.version, partial(version_number, zone), 0)
+        facts[:, VERSION] = columns.read_array(given.version, partial(version_number, zone), 0)
         is_void = partial(fields.is_void, given.void_when)
-        voids = np.array(columns.read(given.void, is_void, False), np.bool_)
+        voids = columns.read_array(given.void, is_void, False)
         facts[:, FLAGS] = np.where(voids, VOID, SOLD)
         records = Records(facts, self._items(columns, np.flatnonzero(voids)))
 

@@ -65,7 +65,10 @@ def facts_to_array(facts: Ints) -> Ints:
     """Column by column, as differences with the sign in the lowest bit: most become tiny."""
     steps = facts.T.copy()
     steps[:, 1:] -= facts.T[:, :-1]
-    return ((steps << 1) ^ (steps >> 63)).reshape(-1)
+    signs = steps >> 63
+    steps <<= 1
+    steps ^= signs
+    return steps.reshape(-1)
 
 
 def facts_from_array(array: Ints, columns: int) -> Ints:

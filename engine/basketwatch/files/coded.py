@@ -1,6 +1,7 @@
 """A table's baskets with their items as codes, since most of decoding goes into item names."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -92,10 +93,14 @@ def _items(scratch: Scratch, chosen: str, settings: Settings) -> _Items | None:
     kept = "items"
     if excluded := settings.input.exclude:
         kept = f"[item for item in items if item not in {text_list(map(str, excluded))}]"
-    (hashes,) = scratch.arrays(f"select hash(unnest({kept})) {chosen}")
-    (lengths,) = scratch.arrays(f"select len({kept}) {chosen}")
-    known, labels = scratch.arrays(f"""select hash(name) as hashed, name
-        from (select distinct unnest({kept}) as name {chosen}) order by hashed""")
+    naming = f"""create or replace table labels as select hash(name) as hashed, name
+        from (select distinct unnest({kept}) as name {chosen}) order by hashed"""
+    with scratch.database.cursor() as cursor, ThreadPoolExecutor(1) as pool:
+        named = pool.submit(cursor.execute, naming)  # duckdb gives so few rows only one core
+        (hashes,) = scratch.arrays(f"select hash(unnest({kept})) {chosen}")
+        (lengths,) = scratch.arrays(f"select len({kept}) {chosen}")
+        named.result()
+    known, labels = scratch.arrays("from labels")
     if (known[1:] == known[:-1]).any():
         return None
     return _Items(lengths, _places(known, hashes), labels.tolist())

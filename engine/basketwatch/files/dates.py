@@ -14,6 +14,9 @@ NO_DAY = (
     r"|(3[01]\W12|12\W3[01])\W1899|0?[01]\W0?[01]\W(1900|1904|1970)"
 )
 
+# A time that was written with a zone has the `local` time infinity.
+ISO_TEXT = "replace(if(isfinite(local), local::varchar, moment::varchar || 'Z'), ' ', 'T')"
+
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?"
 _ZONE = r"Z|UTC|GMT|[+-]\d\d(?::?\d\d)?"
 _PARTS = rf"(?i)^(.*?)(?:(?:[ ,]+|T)({_CLOCK}) ?([AP]M)? ?({_ZONE})?)?$"
@@ -40,7 +43,7 @@ _YEAR_FIRST = "['%Y %m %d', '%Y %b %d', '%Y%m%d', '%Y%m%dT%H%M%S', '%Y%m%d%H%M',
 def read_times(
     scratch: Scratch, rows: str, date_format: str | None, zone: str, *, two_columns: bool
 ) -> None:
-    """Make the table `times`: each readable `stamp` of `rows`, as `iso` text and a `moment`.
+    """Make the table `times`: each readable `stamp` of `rows`, its `moment` and its `local` time.
 
     A row whose `line` is null has no say in the order of day and month.
     """
@@ -71,8 +74,7 @@ def read_times(
                 try_cast(local::varchar || zone as timestamptz)::timestamp) as moment
             from read where year(local) between 1905 and 8999
         )
-        select stamp, moment,
-            replace(if(zone = '', local::varchar, moment::varchar || 'Z'), ' ', 'T') as iso
+        select stamp, moment, if(zone = '', local, 'infinity') as local
         from placed where moment is not null""")
 
 

@@ -9,7 +9,7 @@ _SPAN = "interval 1 hour"
 
 
 def group_rows(scratch: Scratch, plan: TablePlan) -> None:
-    """Make `baskets` from `sales`, each with its first `line`, `moment` and `iso`.
+    """Make `baskets` from `sales`, each with its first `line`, `moment` and `local`.
 
     Rows with the same id, context and scope, within an hour of the earliest, are one basket.
     The next later row opens another, since tills use their receipt numbers again.
@@ -23,14 +23,14 @@ def group_rows(scratch: Scratch, plan: TablePlan) -> None:
         _gather(scratch, plan, keys, entry, listed=False)
         scratch.run(f"""create view baskets as
             with revisions as (
-                select {keys}, moment, iso, items as entries,
+                select {keys}, moment, local, items as entries,
                     unnest(list_distinct([(each.version, each.is_void) for each in items])) as mark
                 from gathered
             ), parted as (
                 select *, [each for each in entries if (each.version, each.is_void) = mark] as own
                 from revisions
             )
-            select {keys}, moment, iso, own[1].version as version, own[1].is_void as is_void,
+            select {keys}, moment, local, own[1].version as version, own[1].is_void as is_void,
                 list_min([each.line for each in own]) as line,
                 flatten([each.items for each in own]) as items
             from parted""")
@@ -42,13 +42,13 @@ def group_rows(scratch: Scratch, plan: TablePlan) -> None:
 def _gather(scratch: Scratch, plan: TablePlan, keys: str, entry: str, *, listed: bool) -> None:
     """Make `gathered`, whose `items` lists the `entry` of each of a basket's rows."""
     scratch.run(f"""create view entries as
-        select {keys}, line, moment, iso, {entry} as items from sales""")
+        select {keys}, line, moment, local, {entry} as items from sales""")
     if plan.id is None:
         items = "items" if listed else "[items]"
         scratch.run(f"create view gathered as select * replace ({items} as items) from entries")
         return
     gathered = f"""{keys}, min(line) as line, min(moment) as moment, max(moment) as last,
-        arg_min(iso, moment) as iso, {"flatten(list(items))" if listed else "list(items)"}
+        arg_min(local, moment) as local, {"flatten(list(items))" if listed else "list(items)"}
         as items"""
     scratch.run(f"create table gathered as select {gathered} from entries group by {keys} limit 0")
     [(rows,)] = scratch.run("select count(*) from rows")

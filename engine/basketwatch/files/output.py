@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from basketwatch.blocks.batch import Batch, Origin
 from basketwatch.files.content import BATCH_MESSAGES
+from basketwatch.files.dates import ISO_TEXT
 from basketwatch.files.plan import TablePlan
 from basketwatch.files.sql import Scratch, literal
 from basketwatch.settings import Settings
@@ -20,7 +21,7 @@ class _Parts(NamedTuple):
     void: str
 
 
-_SOUND = _Parts("iso", "T", "list_sort(items)", "version", "is_void")
+_SOUND = _Parts(ISO_TEXT, "T", "list_sort(items)", "version", "is_void")
 
 
 def message_batches(
@@ -49,7 +50,7 @@ def sound_message(plan: TablePlan, settings: Settings) -> str:
 
 def bare_fields(scratch: Scratch, plan: TablePlan, settings: Settings) -> dict[str, str]:
     """SQL for each of its fields but the items. A number is quicker than a time, if the same."""
-    time = "iso"
+    time = ISO_TEXT
     if settings.blocks.timezone == "UTC" and isinstance(settings.input.time, str):
         # Below 10^11 a number would be read as seconds.
         inexact = "epoch_us(moment) % 1000 <> 0 or epoch_ms(moment) not between 1e11 and 1e13"

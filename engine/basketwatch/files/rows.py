@@ -62,16 +62,19 @@ def load_rows(
         written = f"replace({trimmed('stamp', PADDING)}, '{JOINT}', ' ')"
         unread = """'the time ' || to_json(stamp[:60])
             || ' cannot be read; see --date-format and --time-column'"""
+        faulty = "fault is not null"
+        if scratch.run("select (select count(*) from times) < count(*) from stamps") == [(True,)]:
+            faulty += " or stamp not in (select stamp from times)"
         scratch.run(f"""
             create view sales as from {data} join times using (stamp) where fault is null;
             create view faults as
             select *, coalesce(fault, if(stamp = '', 'the row has no time', {unread})) as reason
-            from (select * replace ({written} as stamp) from {data}
-                where fault is not null or stamp not in (select stamp from times))""")
+            from (select * replace ({written} as stamp) from {data} where {faulty})""")
     else:
         scratch.run(f"""
             create view sales as
-            select *, null::timestamp as moment, '' as iso from {data} where fault is null;
+            select *, null::timestamp as moment, moment as local
+            from {data} where fault is null;
             create view faults as select *, fault as reason from {data} where fault is not null""")
     if not scratch.run("select 1 from sales limit 1"):
         for line, reason in scratch.run("select line, reason from faults order by line limit 1"):

@@ -25,6 +25,7 @@ BAD_INPUT, FAILED, INTERRUPTED = 2, 1, 130
 
 def main() -> None:
     prepare_output()
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # unused, and its threads spin at first
     app = App(
         name="basketwatch",
         help="An exact, streaming market-basket miner.",

@@ -1,6 +1,5 @@
 """Opens a store in a second thread, since starting numba takes as long as reading a large file."""
 
-import atexit
 import gc
 import sys
 from collections.abc import Callable, Iterator
@@ -26,6 +25,7 @@ def opening_store(
 
         @cache
         def opening() -> "Future[Store]":
+            gc.disable()  # until numba has started
             store = pool.submit(lambda: stores.enter_context(_open(folder, config)))
             pool.submit(_start_numba)
             return store
@@ -49,4 +49,5 @@ def _start_numba() -> None:
     # No kernel uses BLAS, and numba's look for it would import most of scipy.
     sys.modules.setdefault("scipy.linalg.cython_blas", None)  # type: ignore[arg-type]
     mine_block(Rows.of([[0]]).distinct_items(), 1)
-    atexit.register(gc.freeze)  # or the last collections walk all of numba's objects
+    gc.freeze()  # or every collection walks all of numba's objects
+    gc.enable()
