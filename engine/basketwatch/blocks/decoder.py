@@ -30,7 +30,7 @@ from basketwatch.blocks.records import (
 )
 from basketwatch.blocks.rejection import paths_read, reject
 from basketwatch.blocks.segment import Labels, Void
-from basketwatch.blocks.times import instant_us, iso, version_number, whole_epochs_us
+from basketwatch.blocks.times import instant_us, iso, regular_times_us, version_number
 from basketwatch.durations import DAY_US
 from basketwatch.errors import InputError
 from basketwatch.messages import Rejected
@@ -110,7 +110,7 @@ class Decoder:
             path = " and ".join(path)
         if not self._needs_times:
             values = [0 if value is ABSENT else value for value in values]
-        times_us = whole_epochs_us(values)
+        times_us = regular_times_us(values)
         if times_us is None:
             read = partial(instant_us, zone)
             if self._settings.input.fine_epochs:

@@ -32,6 +32,10 @@ Mined = Mapping[Block, PatternSet]
 def mine_block(baskets: Rows, min_count: int) -> PatternSet:
     """Raise the minimum count until the patterns fit a budget, up to no patterns at all."""
     budget = min(_PATTERNS_A_BASKET * baskets.size, MAX_ROWS // 10)
+    if baskets.items.size > budget * min_count:  # single items alone may pass the budget
+        counts = np.unique(baskets.items, return_counts=True)[1]
+        while np.count_nonzero(counts >= min_count) > budget:
+            min_count *= 2
     while min_count <= baskets.size:
         try:
             found = find_itemsets([baskets], Search("itemsets", min_count, max_rows=budget))

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, tzinfo
+from itertools import repeat
+from operator import contains, sub
 from typing import TYPE_CHECKING, Any
 
 from basketwatch.blocks.fields import ABSENT, optional_text
@@ -52,14 +54,22 @@ def instant_us(zone: tzinfo, value: Any, fine_epochs: bool = False) -> int:
     return time_us
 
 
-def whole_epochs_us(values: Sequence[Any]) -> "Ints | None":
-    """As `instant_us` of each, if all are plain epoch seconds or milliseconds."""
+def regular_times_us(values: Sequence[Any]) -> "Ints | None":
+    """As `instant_us` of each, if all are epoch seconds or milliseconds, or all have a zone."""
     import numpy as np
 
-    if set(map(type, values)) != {int} or not 0 <= min(values) <= max(values) < _MICROSECONDS_FROM:
-        return None
-    numbers = np.array(values, np.int64)
-    return numbers * np.where(numbers >= _MILLISECONDS_FROM, 1000, SECOND_US)
+    kinds = set(map(type, values))
+    if kinds == {int} and 0 <= min(values) <= max(values) < _MICROSECONDS_FROM:
+        numbers = np.array(values, np.int64)
+        return numbers * np.where(numbers >= _MILLISECONDS_FROM, 1000, SECOND_US)
+    if kinds == {str} and all(map(contains, values, repeat("-"))):
+        with suppress(ValueError, TypeError):  # one with no zone cannot be subtracted
+            since = map(sub, map(datetime.fromisoformat, values), repeat(EPOCH))
+            seconds = np.fromiter(map(timedelta.total_seconds, since), np.float64)
+            times_us: Ints = np.rint(seconds * 1e6).astype(np.int64)
+            if _EARLIEST_US <= times_us.min() <= times_us.max() < _LATEST_US:
+                return times_us
+    return None
 
 
 def version_number(zone: tzinfo, value: object) -> int:

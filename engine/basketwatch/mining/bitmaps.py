@@ -58,7 +58,7 @@ class Packed(NamedTuple):
     item_count: int
     nbytes: int
     unpack: Callable[[], Rows]
-    lean: bool = False  # their bitmaps are not kept either
+    lean: bool = False  # their bitmaps are kept only on request, and only if those are small too
 
 
 class Bitmaps:
@@ -86,13 +86,15 @@ class Bitmaps:
         self.count_within(probe, Ranges.whole(self.size, probe.rows.size), counts)
         return counts.reshape(-1)
 
-    def count_within(self, probe: Probe, ranges: Ranges, counts: Ints) -> None:
+    def count_within(
+        self, probe: Probe, ranges: Ranges, counts: Ints, keep_lean: bool = False
+    ) -> None:
         """Add to `counts[group, itemset]`."""
         for first, part in self._parts(probe):
             within = ranges
             if part is not self:
                 within = ranges._replace(bounds=(ranges.bounds - first).clip(0, part.size))
-            part._drawn(probe).add_counts(probe, within, counts)
+            part._drawn(probe, keep_lean).add_counts(probe, within, counts)
 
     def count_by_size(self, probe: Probe) -> Ints:
         """Counts for each band of basket sizes, then each itemset."""
@@ -111,14 +113,15 @@ class Bitmaps:
         for first in range(0, self.size, stretch):
             yield first, Bitmaps(baskets.part(first, min(first + stretch, self.size)))
 
-    def _drawn(self, probe: Probe) -> Drawn:
+    def _drawn(self, probe: Probe, keep_lean: bool = False) -> Drawn:
         codes, bits = self._kept
         rows = _rows_of(codes, probe.codes)
         if rows.size == probe.codes.size:
             return Drawn(bits, rows)
-        # Bitmaps that are kept may take twice the room of the unpacked baskets.
+        # Bitmaps that are kept may take twice the room of the baskets.
         baskets = self.baskets
-        affordable = 2 * baskets.nbytes // (8 * max(1, self._words))
+        room = self._baskets.nbytes * keep_lean if self.lean else baskets.nbytes
+        affordable = 2 * room // (8 * max(1, self._words))
         codes = compact(np.concatenate([codes, probe.codes]))[0]
         codes = codes if codes.size <= affordable else probe.codes
         bits = np.zeros((codes.size + 1, self._words), np.uint64)  # the last is for other items
@@ -126,7 +129,7 @@ class Bitmaps:
         row_of_item = np.full(limit, codes.size, np.uint32)
         row_of_item[codes] = np.arange(codes.size)
         _set_bits(baskets, row_of_item, bits)
-        if codes.size <= affordable and not self.lean:
+        if codes.size <= affordable:
             self._kept = codes, bits
         return Drawn(bits, _rows_of(codes, probe.codes))
 

@@ -15,6 +15,7 @@ from basketwatch.mining.threads import in_threads, thread_count
 from basketwatch.relation.blocks import Piece
 
 _WORTH_THREADS = 200_000_000  # candidates times baskets
+_BITMAPS_KEPT_UP_TO = 50_000_000  # items in the blocks that are rescanned
 
 
 class Stored(NamedTuple):
@@ -86,10 +87,11 @@ def rescan_candidates(pieces: Sequence[Piece], remaining: Rows, missing: Flags) 
             )
     threads = thread_count(remaining.size * sum(each.size for each, _ in jobs) >= _WORTH_THREADS)
     counts = np.zeros((threads, 1, remaining.size), np.int64)
+    keep_lean = sum(each.item_count for each, _ in jobs) <= _BITMAPS_KEPT_UP_TO
 
     def run(thread: int) -> None:
         for bitmaps, ranges in jobs[thread::threads]:
-            bitmaps.count_within(probe, ranges, counts[thread])
+            bitmaps.count_within(probe, ranges, counts[thread], keep_lean)
 
     in_threads(run, threads)
     rescanned: Ints = counts.sum(axis=(0, 1))

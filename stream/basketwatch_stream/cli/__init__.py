@@ -1,5 +1,6 @@
 """The command line. Commands import what is heavy only when they run, so that help is quick."""
 
+import atexit
 import gc
 import os
 import sys
@@ -25,7 +26,7 @@ BAD_INPUT, FAILED, INTERRUPTED = 2, 1, 130
 
 def main() -> None:
     prepare_output()
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # unused, and its threads spin at first
+    _leave_out_blas()
     app = App(
         name="basketwatch",
         help="An exact, streaming market-basket miner.",
@@ -36,6 +37,7 @@ def main() -> None:
     for place, command in enumerate(each for module in modules for each in module.COMMANDS):
         app.command(command, sort_key=place)
     gc.set_threshold(100_000, 20, 100)  # decoding makes many objects, and no cycles
+    atexit.register(gc.freeze)  # or the last collections walk all of numba's objects
     try:
         for argument in sys.argv[1:]:
             if argument != argument.encode(errors="replace").decode():
@@ -51,3 +53,9 @@ def main() -> None:
         sys.exit(INTERRUPTED)
     except BrokenPipeError:  # as with `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _leave_out_blas() -> None:
+    """No kernel uses it, its threads spin at first, and numba's look for it would import scipy."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.modules.setdefault("scipy.linalg.cython_blas", None)  # type: ignore[arg-type]

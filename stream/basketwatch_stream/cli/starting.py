@@ -1,7 +1,6 @@
 """Opens a store in a second thread, since starting numba takes as long as reading a large file."""
 
 import gc
-import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -46,8 +45,6 @@ def _start_numba() -> None:
     from basketwatch.blocks.patterns import mine_block
     from basketwatch.mining.rows import Rows
 
-    # No kernel uses BLAS, and numba's look for it would import most of scipy.
-    sys.modules.setdefault("scipy.linalg.cython_blas", None)  # type: ignore[arg-type]
     mine_block(Rows.of([[0]]).distinct_items(), 1)
     gc.freeze()  # or every collection walks all of numba's objects
     gc.enable()
