@@ -10,6 +10,7 @@ from basketwatch.files.names import (
     CLOCKS,
     IDS,
     ITEMS,
+    NUMERIC_DATE,
     PLACES,
     QUANTITIES,
     SALES,
@@ -18,7 +19,7 @@ from basketwatch.files.names import (
     plain,
 )
 
-_DAY = r"\d{1,4}([-/.])\d\d?\1\d{2,4}|\d\d?[- ][^\W\d]{3,9}[- ]\d\d|[^\W\d]{3,9} \d\d?, \d{4}"
+_DAY = NUMERIC_DATE + r"|\d\d?[- ][^\W\d]{3,9}[- ]\d\d|[^\W\d]{3,9} \d\d?, \d{4}"
 _DATE = re.compile(rf"{_DAY}|(19|20)\d\d(0\d|1[012])[0-3]\d(T|$)")
 _CLOCK = re.compile(rf"\d\d?:\d\d|({NO_DAY})\b|({NO_DAY})T")
 _CLOCK_NUMBER = re.compile(r"\d{1,6}$|0?[.,]\d+$")

@@ -41,6 +41,7 @@ QUANTITIES = (
     *_names("item lineitem line product sales sold order", ("quantity", "qty")),
     *_names("menge anzahl aantal antal cantidad quantité quantite qté quantità quantidade"),
 )
+NUMERIC_DATE = r"\d{1,4}([-/.])\d\d?\1\d{2,4}"
 _ITEM_IN_RUN = re.compile(r"(item|product)\d+")
 PLACES = {
     "store": "store shop branch location outlet filiale magasin tienda",
@@ -62,7 +63,7 @@ def plain(name: str) -> str:
 
 
 def mostly_dated(rows: Sequence[Sequence[str]]) -> bool:
-    dated = sum(any(re.match(r"\d{1,4}([-/.])\d\d?\1\d{2,4}\b", c) for c in row) for row in rows)
+    dated = sum(any(re.match(rf"{NUMERIC_DATE}\b", c) for c in row) for row in rows)
     return 2 * dated > sum(map(any, rows))
 
 

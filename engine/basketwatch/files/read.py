@@ -43,7 +43,9 @@ def read_messages(
             yield from flagged_batches(path, settings, options, warn)
             return
         with open_scratch() as scratch:
-            plan = build_baskets(scratch, path, settings, options, warn, True, meanwhile)
+            plan = build_baskets(
+                scratch, path, settings, options, warn, needs_times=True, meanwhile=meanwhile
+            )
             origin = origin_of(path, plan.sheet)
             if coded and can_code(plan, settings):
                 yield from fault_batches(scratch, plan, settings, origin)
@@ -58,6 +60,7 @@ def build_baskets(
     settings: Settings,
     options: FileOptions,
     warn: Warn,
+    *,
     needs_times: bool,
     meanwhile: Callable[[], object] = lambda: None,
 ) -> TablePlan:

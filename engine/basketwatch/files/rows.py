@@ -11,7 +11,6 @@ from basketwatch.files.sql import (
     Scratch,
     among,
     literal,
-    text_list,
     trimmed,
 )
 from basketwatch.files.tables import FileTable, reading_rows
@@ -114,8 +113,9 @@ def _load_cells(scratch: Scratch, table: FileTable, plan: TablePlan, given: Inpu
         cells["items"] = f"list_filter({items}, lambda item: not {_is_null('item')})"
     else:
         cells["items"] = trimmed(plan.items, table.padding)
-    empty = " and ".join(f"coalesce(len({name}), 0) = 0" for name in cells)
-    if not table.names_apart:
+    if table.names_apart:
+        empty = " and ".join(f"coalesce(len({name}), 0) = 0" for name in cells)
+    else:
         empty = f"if(coalesce(len(items), 0) = 0, coalesce({_blank('cells')}, true), false)"
     picks = ", ".join(f"{sql} as {name}" for name, sql in cells.items())
     judgements = ", ".join(f"{sql} as {name}" for name, sql in judged.items())
@@ -137,10 +137,10 @@ def _load_cells(scratch: Scratch, table: FileTable, plan: TablePlan, given: Inpu
 def _is_void(void_when: str | tuple[str | int, ...] | None) -> str:
     """SQL for whether a row is a void, or null if that cannot be told."""
     if isinstance(void_when, tuple):
-        return f"void_text in {text_list(map(str, void_when))} or lower(void_text) = 'true'"
+        return f"{among('void_text', map(str, void_when))} or lower(void_text) = 'true'"
     return f"""case
-        when void_text = '' or lower(void_text) in {text_list(FALSE.split())} then false
-        when {void_when == "set"} or lower(void_text) in {text_list(TRUE.split())} then true
+        when void_text = '' or {among("lower(void_text)", FALSE.split())} then false
+        when {void_when == "set"} or {among("lower(void_text)", TRUE.split())} then true
         end"""
 
 

@@ -1,7 +1,6 @@
 """Opens any kind of table as the same thing: numbered rows of text cells."""
 
 import glob
-import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -20,7 +19,7 @@ from basketwatch.files.delimited import (
 )
 from basketwatch.files.options import FileOptions
 from basketwatch.files.sql import PADDING, Scratch, first_line, literal
-from basketwatch.files.text import Warn
+from basketwatch.files.text import Warn, composed
 from basketwatch.files.workbooks import sheet_lines
 
 _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -78,8 +77,7 @@ def _text_table(scratch: Scratch, chunks: Iterable[tuple[int, str]]) -> FileTabl
     try:
         with copy.open("w", encoding="utf-8", newline="\n") as file:
             for lines_before, chunk in chunks:
-                text = unicodedata.normalize("NFC", chunk).replace("\xa0", " ")
-                run = text.removesuffix("\n").replace("\n", ROW_BREAK)
+                run = composed(chunk).removesuffix("\n").replace("\n", ROW_BREAK)
                 file.write(f"{lines_before}{RUN_START}{run}\n")
                 rare.update(mark for mark in ("\0", "\t", LINE_BREAK, "+") if mark in run)
                 if wanted := HEAD_ROWS - len(head):

@@ -1,6 +1,7 @@
 """Turns a file's bytes into text."""
 
 import io
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -30,6 +31,11 @@ def encoding_of(path: Path, candidates: Sequence[str]) -> str | None:
             no_match_encoding=None,
         )
     return None if found["encoding"] == "ascii" else found["encoding"]
+
+
+def composed(text: str) -> str:
+    """With accents joined to their letters, and no-break spaces as plain ones."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 
 @contextmanager

@@ -1,20 +1,20 @@
 """Finds the key that an item or a store stands for, though another program has spelled it."""
 
 import re
-import unicodedata
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Generic, TypeVar
 
 from basketwatch.answers.levels import Catalogue
 from basketwatch.files.sql import PADDING
+from basketwatch.files.text import composed
 
 Value = TypeVar("Value")
 
 
 def tidy(cell: str) -> str:
     """Text as a table's cell is read: composed, with plain spaces and no padding."""
-    return unicodedata.normalize("NFC", cell).replace("\xa0", " ").strip(PADDING)
+    return composed(cell).strip(PADDING)
 
 
 class Matching(Mapping[str, Value], Generic[Value]):

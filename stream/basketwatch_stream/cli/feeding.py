@@ -1,9 +1,9 @@
 """The commands that bring baskets in: load and send."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
@@ -116,11 +116,14 @@ def _read(
     settings: Settings,
     reading: FileOptions | None,
     bars: "Progress",
-    **how: Any,
+    *,
+    coded: bool = False,
+    meanwhile: Callable[[], object] = lambda: None,
 ) -> Iterator[Batch]:
+    options = reading or FileOptions()
     for file in files:
         task = bars.add_task(f"Reading {printable(file.name)}", total=None)
-        for batch in read_messages(file, settings, reading or FileOptions(), note, **how):
+        for batch in read_messages(file, settings, options, note, coded=coded, meanwhile=meanwhile):
             yield batch
             bars.advance(task, len(batch.values))
         bars.remove_task(task)
