@@ -89,3 +89,12 @@ def fetch_json(url, body=None):
     status, text, _ = fetch(url, body)
     assert status == 200, text
     return json.loads(text)
+
+
+def pasta_with_sauce(messages, **where):
+    both, left = holding(messages, "pasta", "sauce", **where), holding(messages, "pasta", **where)
+    return f"{both:,} of {left:,}"
+
+
+ALL, LAST_WEEK = sales(), sales(CHANGE_DAY)
+FEBRUARY = sales(date(2024, 2, 1), date(2024, 3, 1))

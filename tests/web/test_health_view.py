@@ -1,0 +1,34 @@
+"""The Health view, driven in Chromium against a real store."""
+
+from playwright.sync_api import expect
+
+from tests.processes import eventually
+from tests.web.browsing import region, stat, tab
+from tests.web.shop import (
+    ALL,
+    MARKUP,
+)
+
+
+def test_health_shows_totals_and_why_messages_were_rejected(visit):
+    with visit("view=health") as page:
+        expect(stat(page, "Baskets")).to_have_text(f"{len(ALL):,}")
+        expect(stat(page, "Blocks")).to_have_text(str(len({(m["store"], m["time"]) for m in ALL})))
+        expect(stat(page, "Watermark")).to_have_text("4 Mar 2024")
+        expect(page.get_by_role("img", name="Throughput over time")).to_be_visible()
+        rejected = region(page, "Rejected messages").get_by_role("listitem")
+        expect(rejected.locator("b")).to_contain_text(f"'{MARKUP}' is neither ISO 8601")
+        expect(rejected.locator("code")).to_contain_text("<img src=x")
+        expect(page.locator("main img")).to_have_count(0)
+
+
+def test_a_charts_ticks_are_not_rounded(visit):
+    samples = [{"time": time, "baskets_per_second": 14_000, "lag": None} for time in (0, 2)]
+    with visit("view=explore") as page:
+        page.route("**/api/health", lambda r: r.fulfill(json={"samples": samples, "rejected": []}))
+        page.evaluate("""() => {
+            window.drawn = [];
+            CanvasRenderingContext2D.prototype.fillText = (text) => drawn.push(text);
+        }""")
+        tab(page, "Health").click()
+        eventually(lambda: "12.5K" in page.evaluate("drawn"))

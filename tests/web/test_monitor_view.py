@@ -1,0 +1,103 @@
+"""The Monitor view, driven in Chromium against a real store."""
+
+import re
+from datetime import date, timedelta
+from urllib.parse import urlencode
+
+from playwright.sync_api import expect
+
+from tests.web.browsing import region, row_of, rows, stat, visiting
+from tests.web.shop import (
+    FORMULA,
+    LAST_WEEK,
+    MARKUP,
+    MARKUP_STORE,
+    MONITORS,
+    holding,
+    load,
+    pasta_with_sauce,
+    sales,
+    serving,
+)
+
+
+def pixels_in(chart, colour):
+    """How many pixels of a chart have one of the theme's colours."""
+    script = """(canvas, name) => {
+        const wanted = getComputedStyle(canvas).getPropertyValue(name).trim();
+        const { width, height } = canvas;
+        const copy = new OffscreenCanvas(width, height).getContext("2d");
+        copy.drawImage(canvas, 0, 0);
+        const { buffer } = copy.getImageData(0, 0, width, height).data;
+        const rgba = parseInt(`${wanted.slice(1)}ff`, 16), view = new DataView(buffer);
+        return new Uint32Array(buffer).filter((_, at) => view.getUint32(4 * at) === rgba).length;
+    }"""
+    return chart.locator("canvas").evaluate(script, f"--{colour}")
+
+
+def test_monitor_shows_the_window_its_alerts_and_any_rules_past(visit):
+    with visit() as page:
+        expect(stat(page, "Window")).to_have_text("26 Feb – 4 Mar 2024")
+        expect(stat(page, "Baskets")).to_have_text(f"{len(LAST_WEEK):,}")
+        both = holding(LAST_WEEK, "pasta", "sauce")
+        expect(row_of(page, "pasta", "sauce").locator("td").nth(1)).to_have_text(f"{both:,}")
+
+        past = region(page, "Over time")
+        chart = past.get_by_role("img", name="Confidence over time")
+        row_of(page, MARKUP, FORMULA).click()
+        expect(past).to_contain_text(re.compile(r"Confidence75\.0%420 of 560 .*No alerts"))
+        assert pixels_in(chart, "accent")
+        assert not pixels_in(chart, "down")
+
+        alert = region(page, "Alerts").locator(".entry", has_text="weaker").first
+        day = date.fromisoformat(alert.locator("time").get_attribute("datetime")[:10])
+        after, before = (sales(day - timedelta(n + 7), day - timedelta(n)) for n in (0, 7))
+        sides = f"Before.*{pasta_with_sauce(before)}After.*{pasta_with_sauce(after)}"
+        expect(alert).to_contain_text(re.compile(sides))
+        alert.click()
+        expect(past).to_contain_text(re.compile(f"{pasta_with_sauce(LAST_WEEK)} .*1 alert"))
+        assert pixels_in(chart, "down")
+
+        graph = region(page, "Strongest rules").get_by_role("group")
+        expect(graph).to_have_accessible_name(re.compile(re.escape(f"{MARKUP} leads to {FORMULA}")))
+        graph.press("ArrowRight")
+        expect(past.locator(".item")).not_to_have_text(["pasta", "sauce"])
+
+        page.get_by_role("button", name="Maximal itemsets").click()
+        expect(rows(page).locator(".item")).to_have_text(["tea", "pasta", "sauce", MARKUP, FORMULA])
+        page.get_by_role("button", name="Volume").click()
+        expect(region(page, "Alerts").locator(".entry").first).to_contain_text("sauce")
+
+        page.get_by_label("Monitor", exact=True).select_option(label=MONITORS[1]["name"])
+        page.get_by_label("Group", exact=True).select_option(label=f"store {MARKUP_STORE}")
+        expect(past).to_contain_text(pasta_with_sauce(LAST_WEEK, store=MARKUP_STORE))
+        expect(page.locator("main img, main i")).to_have_count(0)
+
+
+def test_a_groups_alerts_are_listed_however_many_the_others_have(browser, tmp_path):
+    def week(store, items, day, with_sauce):
+        baskets = [[*items, "sauce"]] * with_sauce + [items] * (100 - with_sauce) + [["tea"]] * 99
+        return [{"time": f"2024-01-{day:02}", "store": store, "items": each} for each in baskets]
+
+    busy = [f"busy {number}" for number in range(201)]
+    messages = [m for day, n in ((1, 90), (8, 20), (15, 20)) for m in week("a", ["pasta"], day, n)]
+    messages += [m for s in busy for d, n in ((8, 90), (15, 20)) for m in week(s, ["rice"], d, n)]
+    monitor = {"name": "each", "window": "1w", "by": ["store"]}
+    config = {"blocks": {"context": ["store"], "interval": "1w"}, "monitor": [monitor]}
+    load(tmp_path / "data", messages, config)
+    with serving(tmp_path / "data") as address, visiting(browser, address) as page:
+        listed = region(page, "Alerts").locator(".entry")
+        expect(listed.locator(".item")).to_have_text(["pasta", "sauce"])
+        page.get_by_label("Changes in all groups").check()
+        expect(listed.filter(has_text="rice")).to_have_count(200)
+
+
+def test_while_paused_an_alert_of_the_group_on_show_fetches_no_newer_window(visit):
+    with visit(urlencode({"monitor": MONITORS[1]["name"]})) as page:
+        alert, asked = region(page, "Alerts").locator(".entry").first, []
+        expect(alert).to_be_visible()
+        page.get_by_role("button", name="Pause").click()
+        page.on("request", lambda request: asked.append(request.url))
+        alert.click()
+        expect(page).to_have_url(re.compile("group.store=7"))
+        assert not [url for url in asked if "/api/monitor" in url]
