@@ -39,7 +39,8 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'basketwatch' has no attribute {name!r}")
-    return getattr(import_module(f"basketwatch.{_HOMES[name]}"), name)
+    globals()[name] = found = getattr(import_module(f"basketwatch.{_HOMES[name]}"), name)
+    return found
 
 
 def __dir__() -> list[str]:

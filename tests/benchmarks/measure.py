@@ -6,6 +6,8 @@ from statistics import geometric_mean
 
 import fim
 
+WARM_S = 0.05  # a quick call is repeated for about this long: its first few runs are not warm yet
+
 
 def timed(call, *arguments, **keywords):
     gc.disable()  # it would fall mostly on pyfim, which builds many tuples
@@ -19,7 +21,10 @@ def timed(call, *arguments, **keywords):
 
 def best(call, *arguments, runs=3, **keywords):
     gc.collect()  # once, since it walks the whole heap and so leaves the processor's caches cold
-    return min((timed(call, *arguments, **keywords) for _ in range(runs)), key=lambda run: run[0])
+    fastest = timed(call, *arguments, **keywords)
+    for _ in range(max(runs, round(WARM_S / fastest[0])) - 1):
+        fastest = min(fastest, timed(call, *arguments, **keywords), key=lambda run: run[0])
+    return fastest
 
 
 def pyfim(baskets, min_count, target="s", runs=2, algorithms=(fim.eclat, fim.fpgrowth), **options):

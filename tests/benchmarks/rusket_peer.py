@@ -12,7 +12,7 @@ from itertools import pairwise
 import numpy as np
 from rusket import _rusket
 
-from tests.benchmarks.measure import timed
+from tests.benchmarks.measure import best
 
 ALGORITHMS = ("fpgrowth", "eclat", "fin")
 _MAX_DENSE_CELLS = 200_000_000
@@ -22,17 +22,17 @@ _RUNS = 2  # after the first
 
 def rusket(baskets, min_count):
     """The time, name and rows of the fastest way."""
-    rows, best = baskets.rows.sorted_items(), None
+    rows, fastest = baskets.rows.sorted_items(), None
     forms = {"csr": _sparse(rows, len(baskets.labels))}
     if len(baskets) * len(baskets.labels) <= _MAX_DENSE_CELLS:
         forms["dense"] = _dense(rows, len(baskets.labels))
     for algorithm in ALGORITHMS:
         for form, arrays in forms.items():
             call = partial(getattr(_rusket, f"{algorithm}_from_{form}"), *arrays, min_count)
-            trial = _in_child(call, deadline_s=_PATIENCE * best[0] + 0.02 if best else 0)
-            if trial and (not best or trial[0] < best[0]):
-                best = (*trial, f"{algorithm}, {form}")
-    seconds, (counts, starts, codes), way = best
+            trial = _in_child(call, deadline_s=_PATIENCE * fastest[0] + 0.02 if fastest else 0)
+            if trial and (not fastest or trial[0] < fastest[0]):
+                fastest = (*trial, f"{algorithm}, {form}")
+    seconds, (counts, starts, codes), way = fastest
     items = [baskets.labels[code] for code in codes.tolist()]
     itemsets = (items[first:end] for first, end in pairwise(starts.tolist()))
     return seconds, way, zip(itemsets, counts.tolist(), strict=True)
@@ -70,4 +70,4 @@ def _report(call, deadline_s, sender):
     signal.setitimer(signal.ITIMER_REAL, deadline_s)  # its signal ends the process
     call()
     signal.setitimer(signal.ITIMER_REAL, 0)
-    sender.send(min((timed(call) for _ in range(_RUNS)), key=lambda run: run[0]))
+    sender.send(best(call, runs=_RUNS))

@@ -11,7 +11,7 @@ import pytest
 import basketwatch as bw
 from basketwatch.mining import miner, ranking, rules
 from basketwatch.mining.miner import Search, find_itemsets
-from basketwatch.mining.rows import Rows
+from basketwatch.mining.rows import Rows, starts_of
 from basketwatch.mining.thresholds import small_ratio
 from tests import oracle
 from tests.samples import random_baskets, random_request
@@ -43,6 +43,19 @@ def test_input_large_enough_for_threads_equals_the_oracle(kind, either_projectio
     ]
     request = {"kind": kind, "min_count": 25}
     assert oracle.keyed(bw.mine(baskets, **request)) == oracle.answer(baskets, request)
+
+
+@pytest.mark.parametrize("items", [63, 64, 65, 128, 300])
+def test_parts_of_many_stretches_give_every_pair_count(items, either_projection):
+    held = np.random.default_rng(items).random((60_000, items)) < 5 / items
+    rows = Rows(starts_of(held.sum(axis=1)), held.nonzero()[1].astype(np.uint32))
+    found = find_itemsets(
+        [rows.part(0, 25_001), rows.part(25_001, 60_000)], Search("itemsets", 9, 2)
+    )
+    together = np.triu(held.T.astype(np.float32) @ held)
+    expected = {tuple(sorted({*pair})): together[*pair] for pair in np.argwhere(together >= 9)}
+    itemsets = map(tuple, found.rows.sorted_items().to_lists())
+    assert dict(zip(itemsets, found.counts, strict=True)) == expected
 
 
 @pytest.mark.parametrize("kind", ["closed", "maximal"])

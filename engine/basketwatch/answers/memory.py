@@ -1,6 +1,7 @@
 """Mines baskets that are in memory, with no store."""
 
 from collections.abc import Hashable, Iterable, Sequence
+from functools import cached_property
 from typing import Any
 
 from msgspec.structs import replace
@@ -22,16 +23,20 @@ from basketwatch.mining.vocabulary import Vocabulary
 class _InMemory(Source):
     def __init__(self, baskets: Baskets) -> None:
         self.baskets, self.labels = len(baskets), baskets.labels
-        self._bitmaps = Bitmaps(baskets.rows)
+        self._rows = baskets.rows
 
     def code_of(self, item: Any) -> int | None:
         return self.labels.index(item) if item in self.labels else None
 
     def find(self, wanted: Search) -> tuple[Itemsets, Plan]:
-        return find_itemsets([self._bitmaps.baskets], wanted), {"strategy": "scan"}
+        return find_itemsets([self._rows], wanted), {"strategy": "scan"}
 
     def bitmaps(self) -> Sequence[Bitmaps]:
         return [self._bitmaps]
+
+    @cached_property
+    def _bitmaps(self) -> Bitmaps:
+        return Bitmaps(self._rows)
 
 
 def mine(baskets: Baskets | Iterable[Iterable[Hashable]], **request: Any) -> Result:

@@ -5,7 +5,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import event
+from llvmlite import ir
+from numba.core import cgutils, event
 from numba.extending import intrinsic, overload
 from numpy.typing import NDArray
 
@@ -58,3 +59,25 @@ def _ctpop(_context: Any, word: Any) -> Any:
 
 _native_popcount = intrinsic(_ctpop)
 overload(popcount)(lambda word: lambda word: _native_popcount(word))
+
+
+def prefetch(array: NDArray[Any], place: int | np.unsignedinteger[Any]) -> None:
+    """In a kernel, start to bring in the cache line of a place, which may be past the end."""
+
+
+def _prefetch(_context: Any, array: Any, place: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> None:
+        data = context.make_array(array)(context, builder, args[0]).data
+        at = context.cast(builder, args[1], place, numba.int64)
+        address = builder.bitcast(builder.gep(data, [at]), cgutils.voidptr_t)
+        arguments = [address, *map(cgutils.int32_t, (0, 3, 1))]  # to read, to keep, of data
+        kind = ir.FunctionType(ir.VoidType(), [each.type for each in arguments])
+        builder.call(
+            builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind), arguments
+        )
+
+    return numba.void(array, place), generate
+
+
+_native_prefetch = intrinsic(_prefetch)
+overload(prefetch)(lambda array, place: lambda array, place: _native_prefetch(array, place))

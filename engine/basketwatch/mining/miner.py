@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import Literal
 
 import numpy as np
@@ -12,8 +13,7 @@ from basketwatch.mining import search
 from basketwatch.mining.bitmaps import maximal_among
 from basketwatch.mining.jit import Codes, Ints
 from basketwatch.mining.ranking import Ranked, rank_items
-from basketwatch.mining.rows import Itemsets, Rows, starts_of
-from basketwatch.mining.stack import new_stack
+from basketwatch.mining.rows import Itemsets, Rows
 from basketwatch.mining.superseded import drop_superseded
 from basketwatch.mining.threads import in_threads, thread_count
 from basketwatch.mining.trail import unfold
@@ -106,9 +106,7 @@ def _search(ranked: Ranked, wanted: Search, limits: Ints, with_rarer: bool) -> I
 
     def run(thread: int) -> Codes:
         goal = search.Goal(family, with_rarer, wanted.min_count, length, limits, spent, thread)
-        outcome, trail = search.search(
-            ranked, goal, new_stack(ranked.codes.size), _MAX_BITMAP_WORDS
-        )
+        outcome, trail = search.search(ranked, goal, _MAX_BITMAP_WORDS)
         if outcome != search.DONE:
             raise _too_costly(wanted, spent.sum(axis=0)[:3] > limits)
         return trail
@@ -117,7 +115,8 @@ def _search(ranked: Ranked, wanted: Search, limits: Ints, with_rarer: bool) -> I
 
 
 def _unfolded(trails: Sequence[Codes], codes: Codes, max_length: int, spent: Ints) -> Itemsets:
-    rows, cells = starts_of(spent[:, search.ROWS]), starts_of(spent[:, search.CELLS])
+    rows = list(accumulate(spent[:, search.ROWS].tolist(), initial=0))
+    cells = list(accumulate(spent[:, search.CELLS].tolist(), initial=0))
     found = Itemsets(
         Rows(np.zeros(rows[-1] + 1, np.int64), np.empty(cells[-1], np.uint32)),
         np.empty(rows[-1], np.int64),

@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from basketwatch.mining.jit import Codes, Ints, Words, popcount, step
+from basketwatch.mining.jit import Codes, Ints, Words, popcount, prefetch, step
 from basketwatch.mining.ranking import Ranked
+
+_AHEAD = 24  # holders: a root's baskets lie far apart, and each would be a wait for memory
 
 
 class Partners(NamedTuple):
@@ -26,14 +28,16 @@ def transpose_rows(
     """Draw the bitmap of every rank below `bound`. Returns how many of them are partners."""
     base = ranked.holder_starts[root]
     holders = ranked.holders[base : ranked.holder_starts[root + 1]]
-    words, found = (holders.size + 63) >> 6, 0
+    words, width, found = (holders.size + 63) >> 6, (bound + 63) >> 6, 0
+    if bound == 1:  # the commonest item has the most holders, and needs no bitmap
+        partners.ranks[0], partners.tallies[0] = 0, holders.size
+        return 1
+    _gather(ranked.rows, holders, width, bits[words:])
     for first in range(0, bound, 64):
-        square, column = bits[(first + 1) * words :], ranked.columns[first >> 6]
-        for at in range(holders.size):
-            square[at] = column[holders[at]]
+        square = bits[(first + 1) * words :]
         for at in range(holders.size, 64 * words):
             square[at] = 0
-        _transpose(square, words)
+        _transpose(square, words, min(64, bound - first))
         for rank in range(first, min(first + 64, bound)):
             bitmap, count = square[(rank - first) * words :], 0
             for word in range(words):
@@ -46,12 +50,33 @@ def transpose_rows(
 
 
 @step
-def _transpose(square: Words, words: int) -> None:
-    """Of 64 runs of `words` words, swap bit j of run i with bit i of run j, in every word."""
+def _gather(rows: Words, holders: Codes, width: int, squares: Words) -> None:
+    """Copy each of the first `width` words of the holders' rows into a square of its own."""
+    square_size = np.uint64((holders.size + 63) & -64)
+    if width == 1:
+        for at in range(holders.size):
+            squares[at] = rows[holders[at], 0]
+        return
+    for at in range(holders.size):
+        ahead = holders[min(at + _AHEAD, holders.size - 1)] * rows.shape[1]
+        prefetch(rows, ahead)
+        prefetch(rows, ahead + width - 1)
+        row, place = rows[holders[at]], np.uint64(at)
+        for word in range(width):
+            squares[place] = row[word]
+            place += square_size
+
+
+@step
+def _transpose(square: Words, words: int, wanted: int) -> None:
+    """Of 64 runs of `words` words, swap bit j of run i with bit i of run j, in every word.
+
+    Only the first `wanted` runs are finished.
+    """
     half, mask = 32, np.uint64(0xFFFFFFFF)
     while half:
         shift = np.uint64(half)
-        for run in range(0, 64, 2 * half):
+        for run in range(0, wanted, 2 * half):
             upper, lower = square[run * words :], square[(run + half) * words :]
             for word in range(half * words):
                 swapped = ((upper[word] >> shift) ^ lower[word]) & mask
@@ -70,6 +95,7 @@ def tally_lists(ranked: Ranked, root: int, bound: int, min_count: int, partners:
     base, tallies = ranked.holder_starts[root], partners.tallies
     words, found = (ranked.holder_starts[root + 1] - base + 63) >> 6, 0
     for at in range(base, ranked.holder_starts[root + 1]):
+        prefetch(ranked.cells, ranked.holders[min(at + _AHEAD, ranked.holders.size - 1)])
         cell = np.uint64(ranked.holders[at])
         while ranked.cells[cell] < bound:
             rank = ranked.cells[cell]
@@ -91,6 +117,7 @@ def draw_lists(ranked: Ranked, root: int, bound: int, offsets: Codes, bits: Word
     base = ranked.holder_starts[root]
     for basket in range(ranked.holder_starts[root + 1] - base):
         word, bit = np.uint64(basket >> 6), np.uint64(1) << np.uint64(basket & 63)
+        prefetch(ranked.cells, ranked.holders[min(base + basket + _AHEAD, ranked.holders.size - 1)])
         cell = np.uint64(ranked.holders[base + basket])
         while ranked.cells[cell] < bound:
             bits[offsets[ranked.cells[cell]] + word] |= bit

@@ -142,9 +142,13 @@ def spans(firsts: Ints, lengths: Ints) -> Ints:
     return places
 
 
+@kernel
 def code_limit(items: Codes) -> int:
     """The size of an array that these codes can index."""
-    return int(items.max()) + 1 if items.size else 0
+    highest = np.uint32(0)
+    for place in range(items.size):
+        highest = max(highest, items[place])
+    return int(highest) + 1 if items.size else 0
 
 
 def compact(items: Codes) -> tuple[Codes, Codes]:

@@ -28,6 +28,7 @@ from basketwatch.mining.stack import (
     WORDS,
     Stack,
     insert_entry,
+    new_stack,
     start_root,
     with_room,
 )
@@ -200,9 +201,10 @@ def _descend(stack: Stack, goal: Goal) -> int:
 
 
 @kernel
-def search(ranked: Ranked, goal: Goal, stack: Stack, max_words: int) -> tuple[int, Codes]:
+def search(ranked: Ranked, goal: Goal, max_words: int) -> tuple[int, Codes]:
     """Search one thread's share of the roots. Returns DONE and the trail, or why it gave up."""
     ranks = ranked.codes.size
+    stack = new_stack(ranks)
     partners = Partners(
         np.empty(ranks, np.int64), np.zeros(ranks, np.int64), np.zeros(ranks, np.uint32)
     )

@@ -29,6 +29,7 @@ class Stack(NamedTuple):
     trail: Codes
 
 
+@kernel
 def new_stack(ranks: int) -> Stack:
     return Stack(
         np.empty((1024, 3), np.int64),

@@ -18,4 +18,5 @@ def in_threads(run: Callable[[int], Value], threads: int) -> list[Value]:
         return [run(0)]
     with ThreadPoolExecutor(threads - 1) as pool:
         others = pool.map(run, range(1, threads))
+        pool.shutdown(wait=False)  # so that a thread ends with its work, and need not be woken
         return [run(0), *others]
