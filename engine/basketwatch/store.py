@@ -1,7 +1,7 @@
 """The embedded store: the Kafka worker's pipeline, driven by calls."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import chain
@@ -16,6 +16,7 @@ from basketwatch.answers.result import Result
 from basketwatch.blocks.batch import Batch
 from basketwatch.blocks.decoder import Decoded, Decoder
 from basketwatch.blocks.objects import batches_of
+from basketwatch.blocks.segment import Segment
 from basketwatch.blocks.times import instant_us
 from basketwatch.blocks.watermark import Progress
 from basketwatch.blocks.windowing import Windowing
@@ -45,6 +46,10 @@ class Intake:
     accepted: int = 0
     rejected: int = 0
     first_rejected: Rejected | None = None
+
+    def note_rejected(self, rejected: Sequence[Rejected]) -> None:
+        self.rejected += len(rejected)
+        self.first_rejected = self.first_rejected or next(iter(rejected), None)
 
 
 class Store:
@@ -85,11 +90,40 @@ class Store:
         """Add messages: dicts as on the topic, or their JSON. On return they are safe on disk."""
         if isinstance(messages, Mapping | str | bytes):
             raise InputError("add takes a list of messages; put a single one in a list")
-        return self._ingest(batches_of(iter(messages)), close_all=False, on_slide=None)
+        relation, intake, watermark_us = self.relation, Intake(), None
+        with self._writing:
+            windowing = Windowing(self.settings, self._decoder, Progress(), mines=False)
+            for decoded, now_us in self._decoded(batches_of(iter(messages)), intake):
+                windowing.add(decoded, 0, now_us)
+                hand_in = windowing.due(now_us, caught_up=False, everything=True)
+                segments = [hand_in.segment.data] if hand_in and hand_in.segment else []
+                relation.apply(segments, self._rejecting(decoded.rejected))
+                watermark_us = hand_in.progress.watermark_us if hand_in else watermark_us
+            self._advance(watermark_us, intake, None)
+        return intake
 
     def load(self, batches: Iterable[Batch], on_slide: OnSlide | None = None) -> Intake:
-        """Add batches in any order, then close every block and run the monitors."""
-        return self._ingest(batches, close_all=True, on_slide=on_slide)
+        """Add batches in any order, then close every block and run the monitors.
+
+        If reading them fails on bad input, those read so far are stored and no block closes.
+        """
+        relation, intake, watermark_us = self.relation, Intake(), None
+        with self._writing:
+            try:
+                for decoded, _ in self._decoded(batches, intake):
+                    segment = Segment(decoded.records, voids=decoded.voids)
+                    labels = decoded.item_labels, self._decoder.labels.contexts.labels
+                    relation.hold(segment, *labels, self._rejecting(decoded.rejected))
+            except InputError:
+                relation.settle(relation.unsettled())
+                raise
+            relation.settle(relation.unsettled())
+            if intervals := relation.intervals():
+                # A till whose clock is ahead must not close blocks that have not begun.
+                last = min(intervals[-1], relation.calendar.interval_at(self._clock_us()))
+                watermark_us = relation.calendar.start_us(last + 1)
+            self._advance(watermark_us, intake, on_slide)
+        return intake
 
     def query(self, request: Mapping[str, Any] | None = None, **fields: Any) -> Result:
         """Answer a request, given as a dict or as keywords."""
@@ -130,47 +164,32 @@ class Store:
         with self._writing:
             self._table.close()
 
-    def _ingest(
-        self, batches: Iterable[Batch], close_all: bool, on_slide: OnSlide | None
-    ) -> Intake:
-        relation, intake = self.relation, Intake()
-        with self._writing:
-            windowing = Windowing(self.settings, self._decoder, Progress(), mines=False)
-            watermark_us = None
-            for batch in batches:
-                now_us = self._clock_us()
-                decoded = self._decode(batch, now_us)
-                windowing.add(decoded, 0, now_us)
-                hand_in = windowing.due(now_us, caught_up=False, everything=True)
-                segments = [hand_in.segment.data] if hand_in and hand_in.segment else []
-                relation.apply(segments, self._rejecting(decoded.rejected))
-                watermark_us = hand_in.progress.watermark_us if hand_in else watermark_us
-                intake.accepted += decoded.records.size
-                intake.rejected += len(decoded.rejected)
-                intake.first_rejected = intake.first_rejected or next(iter(decoded.rejected), None)
-            if close_all and (intervals := relation.intervals()):
-                # A till whose clock is ahead must not close blocks that have not begun.
-                last = min(intervals[-1], relation.calendar.interval_at(self._clock_us()))
-                watermark_us = relation.calendar.start_us(last + 1)
+    def _decoded(self, batches: Iterable[Batch], intake: Intake) -> Iterator[tuple[Decoded, int]]:
+        """Each batch, and the time at which it was read."""
+        for batch in batches:
+            now_us = self._clock_us()
+            decoded = self._decode(batch, now_us)
+            intake.accepted += decoded.records.size
+            intake.note_rejected(decoded.rejected)
+            yield decoded, now_us
 
-            was_open = relation.open_interval
-            relation.apply([], {}, watermark_us, sync=True)
-            if close_all or relation.open_interval != was_open:
-                relation.settle_closed()
-            self._report_voids(intake)
-            self._run_monitors(on_slide)
-            if expiry := expiry_due(relation):
-                self._forget(expiry)
-        return intake
+    def _advance(self, watermark_us: int | None, intake: Intake, on_slide: OnSlide | None) -> None:
+        """Make all that was written safe on disk, and do what is due at the new watermark."""
+        relation, was_open = self.relation, self.relation.open_interval
+        relation.apply([], {}, watermark_us, sync=True)
+        if relation.open_interval != was_open:
+            relation.settle_closed()
+        self._report_voids(intake)
+        self._run_monitors(on_slide)
+        if expiry := expiry_due(relation):
+            self._forget(expiry)
 
     def _decode(self, batch: Batch, now_us: int) -> Decoded:
         def decode(messages: Batch) -> Decoded:
             kept_from, contexts = self.relation.kept_from, self.relation.labels.contexts
             return self._decoder.decode(messages, now_us, kept_from, contexts)
 
-        if isinstance(batch, CodedBatch):
-            return batch.decoded(decode, self._decoder.labels.items)
-        return decode(batch)
+        return batch.decoded(decode) if isinstance(batch, CodedBatch) else decode(batch)
 
     def _forget(self, order: Forget) -> int:
         """Stored windows and alerts go too, if their last pane does."""
@@ -189,8 +208,7 @@ class Store:
             reports = [void.report for void in voids]
             self._table.write(self._rejecting(reports))
             self.relation.mark_reported(voids)
-            intake.rejected += len(reports)
-            intake.first_rejected = intake.first_rejected or reports[0]
+            intake.note_rejected(reports)
 
     def _run_monitors(self, on_slide: OnSlide | None) -> None:
         """If a run is interrupted, the next starts over from the stored checkpoints."""

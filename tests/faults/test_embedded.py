@@ -42,7 +42,7 @@ def test_an_interrupted_load_is_finished_by_running_it_again(tmp_path):
     assert expected[0] == sales.counts(0, 10)
     assert all(expected[1])
 
-    for write in (2, 8, 17, 29):  # while it reads, merges and monitors
+    for write in (2, 8, 14, 20):  # while it reads, merges and monitors
         load = ["load", "sales.jsonl", "--data", f"killed-{write}"]
         command = [sys.executable, "-c", KILLED_AT_A_WRITE, str(write), *load]
         assert subprocess.run(command, cwd=tmp_path).returncode == -signal.SIGKILL

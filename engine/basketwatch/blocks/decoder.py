@@ -1,5 +1,6 @@
 """Turns a batch of JSON messages into records, and rejects those that cannot be counted."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -51,6 +52,7 @@ class Decoded:
     records: Records
     voids: list[Void]
     rejected: list[Rejected]
+    item_labels: Sequence[str]  # by code
 
 
 class Decoder:
@@ -94,7 +96,8 @@ class Decoder:
             if batch.values[index] is not None
         ]
         reports = [self._void(batch, index, facts[index]) for index in good[voids[good]].tolist()]
-        return Decoded(records.take(good) if columns.faults else records, reports, rejected)
+        records = records.take(good) if columns.faults else records
+        return Decoded(records, reports, rejected, self.labels.items.labels)
 
     def _void(self, batch: Batch, index: int, facts: Ints) -> Void:
         interval, time_us, key = facts[[INTERVAL, TIME, KEY]].tolist()
@@ -129,10 +132,10 @@ class Decoder:
 
     def _identities(
         self, columns: Columns, batch: Batch, stored: Contexts | None
-    ) -> tuple[list[int], Ints]:
+    ) -> tuple[Ints, Ints]:
         """Each message's context code, and the hash of its id, context and scope."""
         given, context = self._settings.input, self._settings.blocks.context
-        places = [
+        parts = [
             columns.read(
                 given.context.get(name, name),
                 fields.context_text if name in context else fields.optional_text,
@@ -140,9 +143,9 @@ class Decoder:
             )
             for name in dict.fromkeys((*context, *given.scope))
         ]
-        rows = list(zip(*places, strict=True)) or [()] * len(batch.values)
-        codes = Remembered(lambda place: self._context_code(place[: len(context)], stored))
-        seeds = Remembered(lambda place: xxh3_64_intdigest(orjson.dumps(place)))
+        places = Vocabulary[tuple[str, ...]]()  # far fewer than the messages, as a rule
+        numbers = places.encode(zip(*parts, strict=True) if parts else [()] * len(batch.values))
+        seeds = np.array([xxh3_64_intdigest(orjson.dumps(each)) for each in places], object)
 
         ids = columns.values(given.id)
         if set(map(type, ids)) != {str} or max(map(len, ids)) > fields.MAX_LABEL_LENGTH:
@@ -151,9 +154,17 @@ class Decoder:
             ids = [
                 id_ or batch.origin.place(at) for id_, at in zip(ids, batch.positions, strict=True)
             ]
-        hashes = map(xxh3_64_intdigest, map(str.encode, ids), map(seeds.__getitem__, rows))
-        contexts = columns.convert("the context", codes.__getitem__, rows, 0)
-        return contexts, np.fromiter(hashes, np.uint64).view(np.int64)
+        hashes = map(xxh3_64_intdigest, map(str.encode, ids), seeds[numbers].tolist())
+        keys = np.fromiter(hashes, np.uint64, len(ids)).view(np.int64)
+
+        def code(place: tuple[str, ...]) -> int:
+            return self._context_code(place[: len(context)], stored)
+
+        try:
+            return np.array(list(map(code, places)), np.int64)[numbers], keys
+        except InputError:
+            each = [places.labels[number] for number in numbers.tolist()]
+            return np.array(columns.convert("the context", code, each, 0), np.int64), keys
 
     def _context_code(self, context: tuple[str, ...], stored: Contexts | None) -> int:
         if stored is not None and len(stored) >= MAX_CONTEXTS and context not in stored:

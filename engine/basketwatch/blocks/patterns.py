@@ -32,7 +32,7 @@ Mined = Mapping[Block, PatternSet]
 def mine_block(baskets: Rows, min_count: int) -> PatternSet:
     """Raise the minimum count until the patterns fit a budget, up to no patterns at all."""
     budget = min(_PATTERNS_A_BASKET * baskets.size, MAX_ROWS // 10)
-    if baskets.items.size > budget * min_count:  # single items alone may pass the budget
+    if baskets.items.size > 2 * budget * min_count:  # single items alone may well pass the budget
         counts = np.unique(baskets.items, return_counts=True)[1]
         while np.count_nonzero(counts >= min_count) > budget:
             min_count *= 2

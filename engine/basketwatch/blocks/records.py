@@ -64,7 +64,9 @@ class Records(NamedTuple):
 def run_starts(rows: Ints) -> Ints:
     """Where each run of equal rows of a matrix starts, and where the last one ends."""
     changes = np.ones(len(rows) + 1, np.bool_)
-    (rows[1:] != rows[:-1]).any(axis=1, out=changes[1:-1])
+    changes[1:-1] = False
+    for column in rows.T:  # numpy is slow along a short axis
+        changes[1:-1] |= column[1:] != column[:-1]
     return np.flatnonzero(changes)
 
 

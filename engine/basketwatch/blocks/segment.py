@@ -21,9 +21,9 @@ from basketwatch.blocks.records import (
     run_starts,
 )
 from basketwatch.messages import Rejected
-from basketwatch.mining.jit import Codes, Flags
-from basketwatch.mining.rows import Itemsets, compact
-from basketwatch.mining.vocabulary import Vocabulary
+from basketwatch.mining.jit import Codes, Flags, Ints
+from basketwatch.mining.rows import Itemsets, code_limit, compact
+from basketwatch.mining.vocabulary import Label, Vocabulary
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Void(NamedTuple):
 
 @dataclass(frozen=True)
 class Segment:
-    """Merged records, and the pattern sets of the blocks among them that were mined."""
+    """Records, and the pattern sets of the blocks among them that were mined."""
 
     records: Records
     mined: Mined = field(default_factory=dict)
@@ -97,6 +97,21 @@ class Segment:
         }
         return Segment(Records(facts, self.records.items.recoded(items)), mined, self.voids)
 
+    def used_codes(self) -> tuple[Codes, Codes]:
+        """Its distinct items and contexts, ascending."""
+        contexts = self.records.facts[:, CONTEXT].astype(np.uint32)
+        return compact(self.records.items.items)[0], compact(contexts)[0]
+
+    def relabelled(
+        self, items: Sequence[str], contexts: Sequence[tuple[str, ...]], labels: Labels
+    ) -> "Segment":
+        """From places in `items` and `contexts` to the codes of `labels`, which grow as needed."""
+        used_items, used_contexts = self.used_codes()
+        return self.recoded(
+            _mapping(used_items, labels.items.encode(_picked(items, used_items))),
+            _mapping(used_contexts, labels.contexts.encode(_picked(contexts, used_contexts))),
+        )
+
 
 class Encoded(NamedTuple):
     """A segment's bytes, the first and last interval that it touches, and where it was read."""
@@ -110,13 +125,12 @@ class Encoded(NamedTuple):
 
 def encode_segment(segment: Segment, labels: Labels, header: dict[str, Any]) -> Encoded:
     """The segment with the labels that it uses. `header` says where and how it was made."""
-    used_items = compact(segment.records.items.items)[0]
-    used_contexts = np.unique(segment.records.facts[:, CONTEXT]).astype(np.uint32)
-    local = segment.recoded(_places(used_items), _places(used_contexts))
+    items, contexts = segment.used_codes()
+    local = segment.recoded(*(_mapping(used, np.arange(used.size)) for used in (items, contexts)))
     header = {
         **header,
-        "items": list(map(labels.items.labels.__getitem__, used_items.tolist())),
-        "contexts": list(map(labels.contexts.labels.__getitem__, used_contexts.tolist())),
+        "items": _picked(labels.items.labels, items),
+        "contexts": _picked(labels.contexts.labels, contexts),
         "voids": list(map(list, segment.voids)),
     }
     arrays = [
@@ -141,8 +155,12 @@ def decode_segment(packed: bytes, labels: Labels) -> tuple[Segment, dict[str, An
     return local.recoded(item_codes, context_codes), header
 
 
-def _places(codes: Codes) -> Codes:
-    """For each of some ascending codes, its place among them."""
-    places = np.zeros(int(codes.max(initial=0)) + 1, np.uint32)
-    places[codes] = np.arange(codes.size)
-    return places
+def _picked(labels: Sequence[Label], codes: Codes) -> list[Label]:
+    return list(map(labels.__getitem__, codes.tolist()))
+
+
+def _mapping(old: Codes, new: Codes | Ints) -> Codes:
+    """An array that gives the new code at the place of each old one."""
+    mapping = np.zeros(code_limit(old), np.uint32)
+    mapping[old] = new
+    return mapping

@@ -1,7 +1,6 @@
 """A table's baskets with their items as codes, since most of decoding goes into item names."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -10,21 +9,32 @@ from basketwatch.blocks.batch import Batch, Origin
 from basketwatch.blocks.fields import MAX_LABEL_LENGTH
 from basketwatch.files.output import bare_fields, sound_message
 from basketwatch.files.plan import TablePlan
-from basketwatch.files.sql import Scratch, text_list
+from basketwatch.files.sql import Fetching, Scratch, text_list
 from basketwatch.settings import Settings
 
 if TYPE_CHECKING:
     from basketwatch.blocks.decoder import Decoded
-    from basketwatch.mining.jit import Codes, Ints, Words
-    from basketwatch.mining.vocabulary import Vocabulary
+    from basketwatch.mining.jit import Codes, Words
+    from basketwatch.mining.rows import Rows
 
 BASKETS_AT_ONCE = 250_000
 
 
 class _Items(NamedTuple):
-    lengths: "Ints"
-    codes: "Codes"  # places in `labels`
-    labels: list[str]
+    """Queries that run while the other fields are decoded. Hashes come far quicker than text."""
+
+    names: Fetching  # the distinct ones after their hashes, by hash
+    hashes: Fetching
+    lengths: Fetching
+
+    def coded(self) -> "tuple[Rows, list[str]] | None":
+        """The baskets and the label of each code. None if two labels have the same hash."""
+        from basketwatch.mining.rows import Rows, starts_of
+
+        (known, labels), (hashes,), (lengths,) = (each.result() for each in self)
+        if (known[1:] == known[:-1]).any():
+            return None
+        return Rows(starts_of(lengths), _places(known, hashes)), labels.tolist()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,17 +44,18 @@ class CodedBatch(Batch):
     items: _Items
     whole: Callable[[], Batch]
 
-    def decoded(self, decode: Callable[[Batch], "Decoded"], known: "Vocabulary[str]") -> "Decoded":
-        """What `decode` gives for the whole messages. `known` holds the decoder's item codes."""
+    def decoded(self, decode: Callable[[Batch], "Decoded"]) -> "Decoded":
+        """What `decode` gives for the whole messages, but with item codes of its own."""
         from basketwatch.blocks.decoder import MAX_BASKET_ITEMS
-        from basketwatch.mining.rows import Rows, starts_of
 
-        decoded, (lengths, codes, labels) = decode(self), self.items
-        longest_label = max(map(len, labels), default=0)
-        if decoded.rejected or lengths.max() > MAX_BASKET_ITEMS or longest_label > MAX_LABEL_LENGTH:
-            return decode(self.whole())  # which says why, and keeps the rejected messages
-        rows = Rows(starts_of(lengths), codes).recoded(known.encode(labels)).distinct_items()
-        return replace(decoded, records=decoded.records._replace(items=rows))
+        decoded = decode(self)
+        if not decoded.rejected and (coded := self.items.coded()):
+            rows, labels = coded
+            longest_label = max(map(len, labels), default=0)
+            if rows.lengths.max() <= MAX_BASKET_ITEMS and longest_label <= MAX_LABEL_LENGTH:
+                records = decoded.records._replace(items=rows.distinct_items())
+                return replace(decoded, records=records, item_labels=labels)
+        return decode(self.whole())  # which says why, and keeps the rejected messages
 
 
 def can_code(plan: TablePlan, settings: Settings) -> bool:
@@ -65,15 +76,15 @@ def coded_batches(
         return Batch(origin, list(map(str.encode, values)), lines.tolist())
 
     for chosen in _portions(scratch):
-        if (items := _items(scratch, chosen, settings)) is None:
-            yield messages(chosen)
-            continue
-        arrays = scratch.arrays(f"select line, {selected} {chosen}")
-        lines, *columns = (array.tolist() for array in arrays)
-        bare = dict(zip(fields, columns, strict=True))
-        bare[settings.input.items] = [[]] * len(lines)
-        stand_ins, whole = [b"{}"] * len(lines), partial(messages, chosen)
-        yield CodedBatch(origin, stand_ins, lines, fields=bare, items=items, whole=whole)
+        with scratch.fetching(_item_queries(chosen, settings)) as items:
+            arrays = scratch.arrays(f"select line, {selected} {chosen}")
+            lines, *columns = (array.tolist() for array in arrays)
+            bare = dict(zip(fields, columns, strict=True))
+            bare[settings.input.items] = [[]] * len(lines)
+            stand_ins, whole = [b"{}"] * len(lines), partial(messages, chosen)
+            yield CodedBatch(
+                origin, stand_ins, lines, fields=bare, items=_Items(*items), whole=whole
+            )
 
 
 def _portions(scratch: Scratch) -> list[str]:
@@ -88,22 +99,16 @@ def _portions(scratch: Scratch) -> list[str]:
     ]
 
 
-def _items(scratch: Scratch, chosen: str, settings: Settings) -> _Items | None:
-    """Hashes are much quicker to fetch than text. None if two names have the same one."""
+def _item_queries(chosen: str, settings: Settings) -> list[str]:
     kept = "items"
     if excluded := settings.input.exclude:
         kept = f"[item for item in items if item not in {text_list(map(str, excluded))}]"
-    naming = f"""create or replace table labels as select hash(name) as hashed, name
-        from (select distinct unnest({kept}) as name {chosen}) order by hashed"""
-    with scratch.database.cursor() as cursor, ThreadPoolExecutor(1) as pool:
-        named = pool.submit(cursor.execute, naming)  # duckdb gives so few rows only one core
-        (hashes,) = scratch.arrays(f"select hash(unnest({kept})) {chosen}")
-        (lengths,) = scratch.arrays(f"select len({kept}) {chosen}")
-        named.result()
-    known, labels = scratch.arrays("from labels")
-    if (known[1:] == known[:-1]).any():
-        return None
-    return _Items(lengths, _places(known, hashes), labels.tolist())
+    names = f"select distinct unnest({kept}) as name {chosen}"
+    return [
+        f"select hash(name) as hashed, name from ({names}) order by hashed",
+        f"select hash(unnest({kept})) {chosen}",
+        f"select len({kept}) {chosen}",
+    ]
 
 
 def _places(known: "Words", hashes: "Words") -> "Codes":

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from basketwatch.errors import InputError, shown
 from basketwatch.files.content import suffix
@@ -16,20 +17,25 @@ from basketwatch.files.text import UNICODE, WESTERN, Warn, encoding_of, open_tex
 HeaderFit = Callable[[Sequence[str]], int]
 
 # Every text table is rewritten as one row a line, with ASCII's separators in place of quoting.
+# A run of rows with no quotes may keep its own separator.
 RUN_START, ROW_BREAK, LINE_BREAK, CELL_BREAK = _BREAKS = ("\x1c", "\x1d", "\x1e", "\x1f")
 
 HEAD_ROWS = 200
 _CHUNK_CHARACTERS = 1 << 19
 
 
+class Run(NamedTuple):
+    lines_before: int
+    rows: str
+    separator: str = CELL_BREAK
+
+
 def row_line(cells: list[str]) -> str:
     return CELL_BREAK.join(cells).replace("\r", "").replace("\n", LINE_BREAK) + "\n"
 
 
-def delimited_lines(
-    path: Path, options: FileOptions, fit: HeaderFit, warn: Warn
-) -> Iterator[tuple[int, str]]:
-    """The file as rewritten rows, many at a time, after the number of lines above them."""
+def delimited_lines(path: Path, options: FileOptions, fit: HeaderFit, warn: Warn) -> Iterator[Run]:
+    """The file as rewritten rows, many at a time."""
     encoding = options.encoding or encoding_of(path, (*UNICODE, WESTERN))
     in_doubt = encoding == WESTERN and not options.encoding  # any one-byte encoding passes for it
     with open_text(path, encoding) as text:
@@ -49,18 +55,21 @@ def delimited_lines(
         while chunk:
             if any(mark in chunk for mark in _BREAKS):
                 raise InputError("it holds control characters (0x1C to 0x1F); remove them")
+            parted_by = CELL_BREAK
             if '"' in chunk:
                 rows = "".join(
                     _split(row, separator) if isinstance(row, str) else row_line(row)
                     for row in quoted_rows(chunk, text, dialect, lines_before)
                 )
+            elif separator != " " and chunk.isascii():  # which no later step changes
+                rows, parted_by = chunk, separator
             else:
                 rows = _split(chunk, separator)
             if in_doubt and not rows.isascii():
                 word = next(w for w in re.findall(r"[^\x00-\x40]+", rows) if not w.isascii())
                 warn(f"read as Windows-1252, giving {shown(word)}; if wrong, name an --encoding")
                 in_doubt = False
-            yield lines_before, rows
+            yield Run(lines_before, rows, parted_by)
             lines_before += rows.count("\n")
             chunk = text.read(_CHUNK_CHARACTERS) + text.readline()
 

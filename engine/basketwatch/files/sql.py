@@ -1,6 +1,7 @@
 """The scratch database in which a table is read. What outgrows memory goes to its folder."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,8 @@ from basketwatch.errors import InputError
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
     from numpy.typing import NDArray
+
+Fetching = Future[list["NDArray[Any]"]]
 
 _MEMORY_LIMIT = "2GB"
 PADDING = " \0\t\n\xa0"
@@ -31,6 +34,17 @@ class Scratch:
     def arrays(self, query: str) -> "list[NDArray[Any]]":
         """One for each column."""
         return list(self.database.execute(query).fetchnumpy().values())
+
+    @contextmanager
+    def fetching(self, queries: Sequence[str]) -> Iterator[list[Fetching]]:
+        """The arrays of queries that all run at once, in other threads."""
+
+        def fetch(query: str) -> "list[NDArray[Any]]":
+            with self.database.cursor() as cursor:
+                return Scratch(cursor, self.folder).arrays(query)
+
+        with ThreadPoolExecutor(len(queries)) as pool:
+            yield [pool.submit(fetch, query) for query in queries]
 
 
 @contextmanager

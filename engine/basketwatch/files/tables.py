@@ -4,17 +4,18 @@ import glob
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import starmap
 from pathlib import Path
 
 from basketwatch.errors import InputError
 from basketwatch.files.content import open_bytes
 from basketwatch.files.delimited import (
-    CELL_BREAK,
     HEAD_ROWS,
     LINE_BREAK,
     ROW_BREAK,
     RUN_START,
     HeaderFit,
+    Run,
     delimited_lines,
 )
 from basketwatch.files.options import FileOptions
@@ -51,7 +52,7 @@ def open_table(
         return _parquet_table(scratch, path)
     if mark in _WORKBOOK_MARKS:
         sheet, lines = sheet_lines(path, options.sheet, fit)
-        return replace(_text_table(scratch, enumerate(lines)), sheet=sheet)
+        return replace(_text_table(scratch, starmap(Run, enumerate(lines))), sheet=sheet)
     return _text_table(scratch, delimited_lines(path, options, fit, warn))
 
 
@@ -68,21 +69,22 @@ def reading_rows() -> Iterator[None]:
         raise InputError(f"it is damaged, or a row is over 4 MB ({first_line(error)})") from None
 
 
-def _text_table(scratch: Scratch, chunks: Iterable[tuple[int, str]]) -> FileTable:
+def _text_table(scratch: Scratch, runs: Iterable[Run]) -> FileTable:
     # duckdb's CSV reader gives no line numbers, keeps no order and wants rows of one width.
-    # So it is handed runs of rows, each run after the number of the line above it.
+    # So it is handed runs of rows, each after the number of the line above it and its separator.
     copy = scratch.folder / "rows.txt"
     head: list[list[str]] = []
     rare = set[str]()
     try:
         with copy.open("w", encoding="utf-8", newline="\n") as file:
-            for lines_before, chunk in chunks:
-                run = composed(chunk).removesuffix("\n").replace("\n", ROW_BREAK)
-                file.write(f"{lines_before}{RUN_START}{run}\n")
-                rare.update(mark for mark in ("\0", "\t", LINE_BREAK, "+") if mark in run)
+            for lines_before, rows, separator in runs:
+                run = composed(rows).removesuffix("\n").replace("\n", ROW_BREAK)
+                file.write(f"{lines_before}{RUN_START}{ord(separator)}{RUN_START}{run}\n")
+                marks = {"\0", "\t", LINE_BREAK, "+"} - {separator}
+                rare.update(mark for mark in marks if mark in run)
                 if wanted := HEAD_ROWS - len(head):
                     for row in run.split(ROW_BREAK)[:wanted]:
-                        cells = row.replace(LINE_BREAK, "\n").split(CELL_BREAK)
+                        cells = row.replace(LINE_BREAK, "\n").split(separator)
                         head.append([cell.strip() for cell in cells])
     except OSError as error:
         raise InputError(f"cannot copy it to {scratch.folder}: {error.strerror}") from None
@@ -92,15 +94,17 @@ def _text_table(scratch: Scratch, chunks: Iterable[tuple[int, str]]) -> FileTabl
     row = f"replace(text, '{LINE_BREAK}', chr(10))" if LINE_BREAK in rare else "text"
     query = f"""
         with runs as (
-            select above, string_split(run, '{ROW_BREAK}') as texts
-            from read_csv({_pattern(copy)}, columns = {{above: 'bigint', run: 'varchar'}},
+            select above, chr(mark) as separator, string_split(run, '{ROW_BREAK}') as texts
+            from read_csv({_pattern(copy)},
+                columns = {{above: 'bigint', mark: 'int', run: 'varchar'}},
                 auto_detect = false, header = false, delim = '{RUN_START}', quote = '',
                 escape = '', max_line_size = {_LONGEST_RUN_BYTES},
                 buffer_size = {_LONGEST_RUN_BYTES})
         ), lines as (
-            select above + generate_subscripts(texts, 1) as line, unnest(texts) as text from runs
+            select above + generate_subscripts(texts, 1) as line, unnest(texts) as text,
+                separator from runs
         )
-        select line, string_split({row}, '{CELL_BREAK}') as cells from lines"""
+        select line, string_split({row}, separator) as cells from lines"""
     query = f"select line, cells, len(cells) as width, {columns} from ({query})"
     padding = " " + "".join(sorted(rare - {"+"})).replace(LINE_BREAK, "\n")
     return FileTable(head, query, padding=padding, may_round="+" in rare)

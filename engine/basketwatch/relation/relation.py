@@ -107,6 +107,21 @@ class Relation:
             self.settle(self._pending.overdue())
         return [packed for packed, (segment, _) in whole.items() if decoded[packed] is not segment]
 
+    def hold(
+        self,
+        segment: Segment,
+        items: Sequence[str],
+        contexts: Sequence[tuple[str, ...]],
+        also: Changes,
+    ) -> None:
+        """Take a segment and the labels of its codes. It is not stored until it is settled."""
+        with self.lock:
+            own = self._remembered(segment.relabelled(items, contexts, self.labels), None)
+            self.table.write({**also, **self._new_labels()})
+            self._labels_written = self._label_counts()
+            self._note_change(self._pending.add(own, self._pending.next_numbers(1)[0]))
+            self.settle(self._pending.overdue())
+
     def forget(self, name: str, order: Forget, also: Changes) -> int:
         """Delete blocks, keep the order and give back the disk. Returns how many baskets went.
 
@@ -256,8 +271,7 @@ class Relation:
                 draft.add(interval, merged)
                 self.duplicates += sum(each.records.size for each in segments) - merged.records.size
             self._commit(draft)
-        if not self.table.read_only:
-            done = self._pending.finished_by(interval)
+        if not self.table.read_only and (done := self._pending.finished_by(interval)):
             self.table.write({f"pending/{numbered(number)}": None for number in done})
         self._pending.remove(interval)
 

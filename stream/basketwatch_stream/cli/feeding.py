@@ -51,9 +51,14 @@ def load(
         batches = _read(files, settings, reading, bars, coded=True, meanwhile=opening)
         batches = chain(list(islice(batches, 1)), batches)
         store, task = opening().result(), bars.add_task("", visible=False)
-        intake = store.load(
-            batches, lambda to: bars.update(task, description=f"Monitors at {to}", visible=True)
-        )
+        try:
+            intake = store.load(
+                batches, lambda to: bars.update(task, description=f"Monitors at {to}", visible=True)
+            )
+        except InputError as error:
+            raise InputError(
+                f"{error}; what was read before that is stored, and the next load closes its blocks"
+            ) from None
     print(f"{intake.accepted:,} messages loaded, {intake.rejected:,} rejected")
     _explain(intake.first_rejected, intake.accepted)
 

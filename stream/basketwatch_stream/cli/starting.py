@@ -43,8 +43,10 @@ def _open(folder: Path, config: dict[str, Any] | None) -> "Store":
 
 def _start_numba() -> None:
     from basketwatch.blocks.patterns import mine_block
+    from basketwatch.blocks.records import Records
     from basketwatch.mining.rows import Rows
 
+    Records.join([]).merged()
     mine_block(Rows.of([[0]]).distinct_items(), 1)
     gc.freeze()  # or every collection walks all of numba's objects
     gc.enable()

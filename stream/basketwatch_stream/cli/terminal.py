@@ -2,9 +2,9 @@
 
 import io
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from basketwatch_stream.printable import printable
 
@@ -29,20 +29,28 @@ def announce_compiling() -> None:
     on_first_compile(lambda: note("Compiling the mining kernels; this happens only once."))
 
 
+class _NoBars:
+    """Takes any call and shows nothing, with no need to import rich."""
+
+    def __getattr__(self, _name: str) -> Callable[..., None]:
+        return lambda *_arguments, **_keywords: None
+
+
 @contextmanager
 def progress_bars(transient: bool = True) -> Iterator["Progress"]:
+    if transient and not sys.stderr.isatty():
+        yield cast("Progress", _NoBars())
+        return
     from rich import progress
     from rich.console import Console
 
-    console = Console(stderr=True)
     columns = (
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
         progress.MofNCompleteColumn(),
         progress.TimeElapsedColumn(),
     )
-    hidden = transient and not console.is_terminal
     with progress.Progress(
-        *columns, console=console, transient=transient, disable=hidden, redirect_stdout=False
+        *columns, console=Console(stderr=True), transient=transient, redirect_stdout=False
     ) as bars:
         yield bars
