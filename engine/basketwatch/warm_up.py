@@ -2,6 +2,8 @@
 
 from tempfile import TemporaryDirectory
 
+from basketwatch.mining.miner import Search, find_itemsets
+from basketwatch.mining.rows import Rows
 from basketwatch.store import Store
 
 
@@ -11,7 +13,10 @@ def warm_up() -> None:
         for day in (1, 2, 3)
         for number in range(200)
     ]
+    sales += [{"time": "2024-01-01", "items": ["a", "f"]}] * 5  # the other days may hide some
     config = {"monitor": [{"name": "warm-up", "window": "2d"}]}
     with TemporaryDirectory() as folder, Store(folder, config) as store:
         store.add(sales)
         store.query(contains=["a"], strategy="toarm").rows()
+    many_items = Rows.of([[item] for item in range(1000)])
+    find_itemsets([many_items], Search("closed", 1))
