@@ -100,6 +100,7 @@ class Store:
                 relation.apply(segments, self._rejecting(decoded.rejected))
                 watermark_us = hand_in.progress.watermark_us if hand_in else watermark_us
             self._advance(watermark_us, intake, None)
+            self._table.tidy()
         return intake
 
     def load(self, batches: Iterable[Batch], on_slide: OnSlide | None = None) -> Intake:

@@ -14,6 +14,7 @@ from tests.kafka.deployment import Deployment, ask_over_http, metrics
 from tests.processes import eventually, real_broker
 
 BASKETS, DAYS, STORES = 2_000_000, 30, 2000
+REST_S = 10
 CHAIN = {
     "blocks": {"context": ["store"]},
     "kafka": {"partitions": backlog.PARTITIONS},
@@ -23,7 +24,8 @@ CHAIN = {
 
 def run(_folder):
     with tempfile.TemporaryDirectory() as scratch, real_broker(Path(scratch)) as broker:
-        columns = "Backlog read in", "CPU a basket, each", "Rebuild", "Store", "Blocks topic"
+        columns = "Backlog read in", "CPU a basket, each", "Rebuild"
+        columns += "Store, at once", f"Store, {REST_S} s later", "Blocks topic"
         heading(f"A backlog of {STORES:,} stores", "Baskets", "Workers", *columns)
         for baskets, count in [(BASKETS // 10, 1), (BASKETS, 1), (BASKETS, 2)]:
             kafka = Deployment(broker, Path(scratch), CHAIN)
@@ -43,6 +45,10 @@ def _backlog(kafka, baskets, count):
     if {ask_over_http(port, kind="blocks", top=1)["baskets"] for port in ports} != {baskets}:
         raise SystemExit("a worker did not count every basket once")
     read_s, cpu_s = time.perf_counter() - started, _cpu_s(ports) - cpu_s
+    folder = kafka.worker_arguments(str(ports[0]))[2]
+    untidy = backlog.folder_bytes(folder)
+    time.sleep(REST_S)
+    stored = backlog.folder_bytes(folder)
     for worker in workers:
         worker.stop()
 
@@ -51,12 +57,8 @@ def _backlog(kafka, baskets, count):
     ask_over_http(ports[0], kind="blocks", top=1)
     rebuild_s = time.perf_counter() - started
     kafka.workers[-1].stop()
-    stored = backlog.folder_bytes(kafka.worker_arguments(str(ports[0]))[2])
     topic = sum(len(record.value or b"") for record in kafka.records("blocks"))
-    sizes = (
-        f"{size / baskets:.0f} B a basket, {size / json_bytes:.0%} of the JSON"
-        for size in (stored, topic)
-    )
+    sizes = (f"{size / baskets:.0f} B, {size / json_bytes:.0%}" for size in (untidy, stored, topic))
     return (
         f"{read_s:.1f} s",
         f"{cpu_s / count / baskets * 1e6:.1f} µs",

@@ -19,6 +19,9 @@ from rocksdict import (
 from basketwatch.errors import DamagedError, StoreError
 
 FILES = "relation"  # the folder within a store's own
+_UNTIDY_SHARE, _UNTIDY_FROM_BYTES = 0.1, 1 << 20
+_TIDIED_UP_TO_BYTES = 1 << 30  # in a larger table, RocksDB's own compaction leaves little waste
+_OPENING_TRIES = 20
 Changes = Mapping[str, bytes | None]  # None deletes
 
 
@@ -39,10 +42,12 @@ class Table:
         # By default, all that follows a damaged spot in the log is dropped without a word.
         options.set_wal_recovery_mode(DBRecoveryMode.tolerate_corrupted_tail_records())
         options.set_keep_log_file_num(2)
-        access = AccessType.read_only(False) if read_only else AccessType.read_write()
+        self._untidy_bytes = 0  # written since the last tidying
         with self._explained():
             path.mkdir(parents=True, exist_ok=True)
-            self._open: Rdict | None = Rdict(str(path), options, access_type=access)
+            self._open: Rdict | None = (
+                _reader(path, options) if read_only else Rdict(str(path), options)
+            )
 
     def get(self, key: str) -> bytes | None:
         with self._explained():
@@ -77,6 +82,7 @@ class Table:
             raise StoreError(f"the store in {self.folder} was opened for reading only")
         batch, options = WriteBatch(raw_mode=True), WriteOptions()
         options.sync = sync
+        written = sum(map(len, filter(None, changes.values())))
         for key, value in changes.items():
             if value is None:
                 batch.delete(key.encode())
@@ -84,6 +90,17 @@ class Table:
                 batch.put(key.encode(), value)
         with self._explained():
             self._db.write(batch, options)
+        self._untidy_bytes += written
+
+    def tidy(self) -> None:
+        """Empty the log and drop deleted values, once those may be much of a small table."""
+        if self._untidy_bytes < _UNTIDY_FROM_BYTES:
+            return
+        with self._explained():
+            size = sum(file["size"] for file in self._db.live_files())
+        if size < min(self._untidy_bytes / _UNTIDY_SHARE, _TIDIED_UP_TO_BYTES):
+            self._untidy_bytes = 0
+            self.compact("", "~")
 
     def compact(self, first: str, end: str) -> None:
         """Give the room of deleted values between two keys back to the disk."""
@@ -117,9 +134,7 @@ class Table:
                     f"the store in {self.folder} is open for writing elsewhere; it takes one "
                     "writer at a time"
                 ) from None
-            # A reader may just have been overtaken by the writer.
-            missing = "IO error: No such file" in str(error) and not self.read_only
-            if missing or "Corruption" in str(error):
+            if "IO error: No such file" in str(error) or "Corruption" in str(error):
                 fault = DamagedError(f"the store in {self.folder} is damaged: {error}")
                 raise self._failed(fault) from None
             raise self._failed(
@@ -129,6 +144,24 @@ class Table:
     def _failed(self, fault: StoreError) -> StoreError:
         self.fault = self.fault or fault
         return fault
+
+
+def _reader(path: Path, options: Options) -> Rdict:
+    """A writer may replace files meanwhile, so that the opening fails or misses some writes."""
+
+    def manifests() -> list[tuple[str, int]]:
+        return sorted((each.name, each.stat().st_size) for each in path.glob("MANIFEST-*"))
+
+    for tries_left in reversed(range(_OPENING_TRIES)):
+        try:
+            before = manifests()
+            db = Rdict(str(path), options, access_type=AccessType.read_only(False))
+            if manifests() == before:
+                return db
+        except Exception as error:
+            if not (tries_left and "No such file" in str(error)):
+                raise
+    raise StoreError(f"the store in {path.parent} changes faster than it opens; try again")
 
 
 def numbered(number: int) -> str:

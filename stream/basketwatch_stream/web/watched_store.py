@@ -19,7 +19,6 @@ from basketwatch_stream.web.outbox import OutboxReader
 
 _LOOK_SECONDS = 0.5
 _REST_PER_WORK = 4  # under a busy writer, a fifth of the time goes to opening
-_TRIES = 3
 _WRITTEN = ("*.log", "MANIFEST-*")  # every write shows in these, and no read does
 
 Listing = set[tuple[Path, int, int]]
@@ -64,12 +63,6 @@ class WatchedStore:
 
     def _open(self) -> tuple[Listing, Relation, Feed]:
         """The feed is read anew too, since `forget` takes messages away."""
-        for _ in range(_TRIES - 1):
-            with suppress(StoreError):  # a writer can delete a file while it is being opened
-                return self._open_once()
-        return self._open_once()
-
-    def _open_once(self) -> tuple[Listing, Relation, Feed]:
         files = self._list_files()
         relation = Store(self._folder, self._config, read_only=True).relation
         return files, relation, OutboxReader(relation).feed

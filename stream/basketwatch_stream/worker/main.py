@@ -28,9 +28,10 @@ from basketwatch_stream.worker.app import create_app, run_app
 from basketwatch_stream.worker.context import Context
 from basketwatch_stream.worker.follower import Follower
 from basketwatch_stream.worker.ingest import Ingest
-from basketwatch_stream.worker.monitoring import run_monitors, settle_blocks
+from basketwatch_stream.worker.monitoring import run_monitors
 from basketwatch_stream.worker.purging import purge
 from basketwatch_stream.worker.timekeeper import keep_time
+from basketwatch_stream.worker.upkeep import settle_blocks, tidy_disk
 from basketwatch_stream.worker.watchdog import exit_unless_renewed, watch_progress
 from basketwatch_stream.worker.web import serving
 
@@ -114,7 +115,7 @@ async def _work(broker: str, folder: Path, config: Config, web: WebOptions, life
             handlers = {"baskets": ingest.take, "queries": Answering(context, lanes, tasks).take}
             tasks.create_task(run_app(context, handlers, life.ready))
             await life.ready.wait()
-            for duty in (keep_time, settle_blocks, run_monitors, purge):
+            for duty in (keep_time, settle_blocks, tidy_disk, run_monitors, purge):
                 tasks.create_task(duty(context))
             gc.freeze()
             log.info("ready: reading %s at %s", cluster.topic("baskets"), broker)

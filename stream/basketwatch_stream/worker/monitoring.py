@@ -33,16 +33,6 @@ async def run_monitors(context: Context) -> None:
                 await context.follower.news(_TICK_SECONDS)
 
 
-async def settle_blocks(context: Context) -> None:
-    """Merge and mine each interval as it closes, so that no query has to."""
-    settled = None
-    while True:
-        if settled != context.relation.open_interval:
-            settled = context.relation.open_interval
-            await context.in_thread(context.relation.settle_closed)
-        await context.follower.news(_TICK_SECONDS)
-
-
 async def _advance(context: Context, monitor: Monitor, generation: int) -> bool:
     """Claim some messages, send them, then checkpoint. Returns whether anything moved."""
     before, position, send = monitor.checkpoint(), monitor.position, context.cluster.send
