@@ -1,5 +1,8 @@
 """The errors that a user can mend. Each message names the cause and what to change."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class BasketwatchError(Exception):
     """The base of every error that is no fault of basketwatch's."""
@@ -21,6 +24,15 @@ class StoreError(BasketwatchError):
 
 class DamagedError(StoreError):
     """A store whose files are corrupt or incomplete."""
+
+
+@contextmanager
+def blaming(place: object) -> Iterator[None]:
+    """Puts a place, such as a file's name, before the cause of bad input."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
 
 
 def shown(value: object) -> str:

@@ -31,11 +31,10 @@ from basketwatch.relation.forgetting import EXPIRY, Forget
 from basketwatch.relation.relation import Relation
 from basketwatch.relation.selection import Selection
 from basketwatch.relation.table import Changes, Table
-from basketwatch.settings import MonitorSettings, Settings, read_config
+from basketwatch.settings import Config, MonitorSettings, Settings, contents_of
 from basketwatch.toarm.queries import Queries
 from basketwatch.validation import convert, unknown
 
-Config = str | Path | Mapping[str, Any] | None
 OnSlide = Callable[[str], None]
 
 
@@ -62,7 +61,7 @@ class Store:
         read_only: bool = False,
         clock_us: Callable[[], int] = wall_clock_us,
     ) -> None:
-        given = read_config(config) if isinstance(config, str | Path) else config
+        given = contents_of(config)
         table, self._clock_us = Table(Path(folder), read_only), clock_us
         with ExitStack() as on_failure:
             on_failure.callback(table.close)
@@ -151,14 +150,11 @@ class Store:
 
         `monitor` is the name of one in the settings, or a `[[monitor]]` section as a dict.
         """
-        known = {each.name: each for each in self.settings.monitor}
-        if not isinstance(monitor, str):
+        if isinstance(monitor, str):
+            settings = self.settings.monitor_named(monitor)
+        else:
             settings = convert({"name": "backtest", **monitor}, MonitorSettings, "setting")
             check_monitors(Settings(self.settings.blocks, monitor=(settings,)))
-        elif monitor in known:
-            settings = known[monitor]
-        else:
-            raise unknown("monitor", monitor, known)
         return Monitor(settings, self.relation, Checkpoint()).replay()
 
     def close(self) -> None:

@@ -5,7 +5,6 @@ import threading
 from collections.abc import AsyncGenerator, Coroutine, Iterator, Mapping
 from concurrent.futures import CancelledError, Future
 from contextlib import AsyncExitStack, aclosing, contextmanager
-from pathlib import Path
 from typing import Any, Generic, Self, TypeVar, cast
 
 import msgspec
@@ -14,13 +13,12 @@ from aiokafka.errors import KafkaError
 from basketwatch.answers.request import parse_request
 from basketwatch.errors import InputError
 from basketwatch.messages import Alert, Answer, Digest, Window
-from basketwatch.settings import read_config
+from basketwatch.settings import Config, contents_of
 from basketwatch_stream.kafka import remote
 from basketwatch_stream.kafka.asker import Asker
 from basketwatch_stream.kafka.cluster import Cluster, ClusterError
 from basketwatch_stream.kafka.remote import Place
 
-Config = str | Path | Mapping[str, Any] | None
 Value = TypeVar("Value")
 _CLOSED = "the client is not connected; use it inside its with block"
 
@@ -52,7 +50,7 @@ class AsyncClient:
 
     def __init__(self, broker: str, config: Config = None, timeout_s: float = 60) -> None:
         self._broker, self._timeout_s = broker, timeout_s
-        self._config = read_config(config) if isinstance(config, str | Path) else config
+        self._config = contents_of(config)
         self._opened = AsyncExitStack()
         self._cluster: Cluster | None = None
         self._subscriptions: set[AsyncSubscription[Any]] = set()

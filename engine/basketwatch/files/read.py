@@ -2,12 +2,11 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from basketwatch.blocks.batch import Batch
-from basketwatch.errors import InputError, shown
+from basketwatch.errors import InputError, blaming, shown
 from basketwatch.files.coded import can_code, coded_batches
 from basketwatch.files.content import origin_of, suffix
 from basketwatch.files.grouping import group_rows
@@ -106,12 +105,3 @@ def options_for(
     if suffix(path) == ".dat" and naming.header_in(table.head) is None:
         return replace(options, layout=options.layout or "baskets")
     return options
-
-
-@contextmanager
-def blaming(path: Path) -> Iterator[None]:
-    """Puts the file's name before the cause of an error."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from basketwatch.answers.levels import Catalogue
 from basketwatch.blocks.fields import MAX_LABEL_LENGTH
-from basketwatch.errors import InputError, shown
+from basketwatch.errors import InputError, blaming, shown
 from basketwatch.files.delimited import HEAD_ROWS
 from basketwatch.files.names import WantedColumn
 from basketwatch.files.options import FileOptions, OptionError
@@ -15,7 +15,7 @@ from basketwatch.files.rows import ROUNDED
 from basketwatch.files.sql import open_scratch
 from basketwatch.files.tables import open_table, reading_rows
 from basketwatch.lookups.matching import MatchingCatalogue, tidy
-from basketwatch.settings import CatalogueSettings, LookupSettings, titled
+from basketwatch.settings import CatalogueSettings, LookupSettings
 
 _REMEDIES = {
     "encoding": 'save it as UTF-8, or set its encoding, such as encoding = "windows-1250"',
@@ -39,7 +39,7 @@ def catalogue_of(settings: CatalogueSettings, entries: Entries) -> Catalogue:
 
 
 def content_of(settings: LookupSettings) -> bytes:
-    with titled(settings):
+    with blaming(settings.title):
         path = Path(settings.file)
         if not path.is_file():
             raise InputError("there is no such file; put it there, or correct the setting")
@@ -51,7 +51,7 @@ def content_of(settings: LookupSettings) -> bytes:
 
 def entries_in(content: bytes, settings: LookupSettings) -> Entries:
     """The cells of `settings.columns`, by those of the first. A row with no key matches nothing."""
-    with titled(settings):
+    with blaming(settings.title):
         wanted = [WantedColumn((column,), "") for column in settings.columns]
         rows = _rows(content, settings, wanted)
         at = _header_in([row for _, row in rows[:HEAD_ROWS]], wanted)

@@ -10,6 +10,7 @@ from xxhash import xxh3_128_hexdigest
 
 from basketwatch.answers.request import CALENDAR_FILTERS, Slice
 from basketwatch.blocks.calendar import Calendar
+from basketwatch.errors import blaming
 from basketwatch.messages import Emitted
 from basketwatch.monitor.alerting import Alerting, Occasion, sender
 from basketwatch.monitor.checkpoints import Checkpoint, Key, checkpoint_key, stored_checkpoint
@@ -19,13 +20,13 @@ from basketwatch.monitor.panes import GroupPanes
 from basketwatch.monitor.revisions import Revisions
 from basketwatch.relation.relation import Relation
 from basketwatch.relation.selection import Selection
-from basketwatch.settings import MonitorSettings, Settings, titled
+from basketwatch.settings import MonitorSettings, Settings
 
 
 def check_monitors(settings: Settings) -> None:
     """Refuse a monitor whose `where` has values that cannot be applied to these blocks."""
     for monitor in settings.monitor:
-        with titled(monitor):
+        with blaming(monitor.title):
             fields = [name for name in monitor.where if name not in CALENDAR_FILTERS]
             Selection(Calendar(settings.blocks), fields, Slice(monitor.where))
 

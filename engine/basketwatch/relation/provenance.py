@@ -9,7 +9,7 @@ from basketwatch.blocks.packing import FORMAT, check_format
 from basketwatch.errors import StoreError
 from basketwatch.relation.lookups import current_copies
 from basketwatch.relation.table import Changes, Table
-from basketwatch.settings import Settings, check_layout, resolve_settings
+from basketwatch.settings import Settings, check_layout, only_connects, resolve_settings
 
 EMBEDDED = "files and Python"
 
@@ -32,7 +32,7 @@ def settings_for(table: Table, config: Mapping[str, Any] | None, writer: str | N
     """The settings to open a store with. Refuses those that conflict with its data."""
     stored = stored_settings(table, writer)
     holds_data = any(True for _ in table.scan("labels/"))
-    if stored is None or not (holds_data or config is None):
+    if stored is None or not (holds_data or only_connects(config)):
         settings = resolve_settings(config)
     else:
         settings = resolve_settings(config, stored)

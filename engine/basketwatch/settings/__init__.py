@@ -4,13 +4,20 @@ from basketwatch.settings.baskets import BlockSettings, InputSettings
 from basketwatch.settings.kafka import KafkaSettings, SecuritySettings
 from basketwatch.settings.lookups import CatalogueSettings, LookupSettings, StoresSettings
 from basketwatch.settings.monitors import MAX_PANES, MonitorSettings, WatchedRule
-from basketwatch.settings.reading import read_config, resolve_settings
-from basketwatch.settings.whole import Settings, check_layout, titled
+from basketwatch.settings.reading import (
+    Config,
+    contents_of,
+    only_connects,
+    read_config,
+    resolve_settings,
+)
+from basketwatch.settings.whole import Settings, check_layout
 
 __all__ = [
     "MAX_PANES",
     "BlockSettings",
     "CatalogueSettings",
+    "Config",
     "InputSettings",
     "KafkaSettings",
     "LookupSettings",
@@ -20,7 +27,8 @@ __all__ = [
     "StoresSettings",
     "WatchedRule",
     "check_layout",
+    "contents_of",
+    "only_connects",
     "read_config",
     "resolve_settings",
-    "titled",
 ]

@@ -5,10 +5,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from basketwatch.errors import InputError
 from basketwatch.settings.whole import FIXED, Settings
 from basketwatch.validation import convert
 
+Config = str | Path | Mapping[str, Any] | None  # a settings file, or its contents
+
+_CONNECTION = {"kafka", "security"}
 _PATHS = {
     "catalogue": ("file",),
     "stores": ("file",),
@@ -29,6 +34,10 @@ def read_config(path: str | Path) -> dict[str, Any]:
     return _anchored(config, Path(path).parent)
 
 
+def contents_of(config: Config) -> Mapping[str, Any] | None:
+    return read_config(config) if isinstance(config, str | Path) else config
+
+
 def _anchored(config: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     """Stored settings are read from anywhere, so they hold no relative path."""
     anchored = dict(config)
@@ -47,13 +56,19 @@ def _checked(config: Mapping[str, Any]) -> Settings:
     return settings
 
 
+def only_connects(config: Mapping[str, Any] | None) -> bool:
+    """Whether a file says nothing but how to reach Kafka. Having none is the same."""
+    return not config or config.keys() <= _CONNECTION
+
+
 def resolve_settings(config: Mapping[str, Any] | None, stored: Settings | None = None) -> Settings:
-    """A file's settings, or with no file the stored ones. Fixed ones that it omits are kept too."""
+    """A file's settings. The fixed ones that it omits are kept, and all if it only connects."""
     if stored is None:
         return _checked(config or {})
     if config is None:
         return stored
-    completed = dict(config)
+    kept = msgspec.to_builtins(stored) if only_connects(config) else {}
+    completed = {part: kept[part] for part in kept.keys() - _CONNECTION} | dict(config)
     for part, key in (*FIXED, ("kafka", "baskets_topic")):
         if isinstance(given := completed.get(part, {}), Mapping):
             completed[part] = {key: getattr(getattr(stored, part), key), **given}

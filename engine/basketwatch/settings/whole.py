@@ -1,7 +1,6 @@
 """All the sections, and the checks that span several."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
@@ -13,10 +12,10 @@ from basketwatch.durations import (
     intervals_in,
     longest_us,
 )
-from basketwatch.errors import InputError, shown
+from basketwatch.errors import InputError, blaming, shown
 from basketwatch.settings.baskets import BlockSettings, InputSettings
 from basketwatch.settings.kafka import KafkaSettings, SecuritySettings
-from basketwatch.settings.lookups import CatalogueSettings, LookupSettings, StoresSettings
+from basketwatch.settings.lookups import CatalogueSettings, StoresSettings
 from basketwatch.settings.monitors import MAX_PANES, MonitorSettings
 from basketwatch.validation import unknown
 
@@ -47,7 +46,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
         if len({monitor.name for monitor in self.monitor}) < len(self.monitor):
             raise InputError("two monitors have the same name")
         for monitor in self.monitor:
-            with titled(monitor):
+            with blaming(monitor.title):
                 self._check_lengths(monitor)
         if self.stores:
             self._check_stores(self.stores)
@@ -61,9 +60,15 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
         """Those of the messages, then those that are looked up."""
         return (*self.blocks.context, *(self.stores.context if self.stores else ()))
 
+    def monitor_named(self, name: str) -> MonitorSettings:
+        known = {each.name: each for each in self.monitor}
+        if name not in known:
+            raise unknown("monitor", name, known)
+        return known[name]
+
     def check_names(self, monitor: MonitorSettings) -> None:
         """Refuse a monitor whose level or context fields these settings lack."""
-        with titled(monitor):
+        with blaming(monitor.title):
             check_level(monitor.level, self.levels)
             for field in {*monitor.by, *(set(monitor.where) - set(CALENDAR_FILTERS))}:
                 if field not in self.context_fields:
@@ -95,15 +100,6 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
         """The settings that cannot change once there is data, by their dotted names."""
         values = {f"{part}.{key}": getattr(getattr(self, part), key) for part, key in FIXED}
         return {name: list(v) if isinstance(v, tuple) else v for name, v in values.items()}
-
-
-@contextmanager
-def titled(section: MonitorSettings | LookupSettings) -> Iterator[None]:
-    """Puts a section's title before the cause of an error."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{section.title}: {error}") from None
 
 
 def check_layout(layout: Mapping[str, Any], stored: Mapping[str, Any]) -> None:

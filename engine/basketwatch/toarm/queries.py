@@ -11,7 +11,7 @@ from basketwatch.answers.request import Request
 from basketwatch.answers.result import Result
 from basketwatch.answers.tables import PlainTable
 from basketwatch.blocks.records import run_starts
-from basketwatch.errors import InputError
+from basketwatch.errors import blaming
 from basketwatch.mining.jit import Ints
 from basketwatch.mining.miner import MAX_ROWS
 from basketwatch.relation.relation import Relation
@@ -58,10 +58,8 @@ class Queries:
         current = self._relation.select(request)
         if request.baseline is None:
             return [current]
-        try:
+        with blaming("baseline"):
             baseline = self._relation.select(request.baseline)
-        except InputError as error:
-            raise InputError(f"baseline: {error}") from None
         return [current, baseline, current.overlap(baseline)]
 
     def _by_block(self, request: Request, matched: Matched) -> Result:

@@ -49,7 +49,7 @@ def _forget_embedded(
     with Store(folder, config, read_only=True) as store:
         found = store.query(slice_, kind="blocks")
     if yes or _confirmed(f"{found.baskets:,} baskets in {found.total:,} blocks of {folder}"):
-        with Store(folder, config) as store:
+        with Store(folder) as store:  # with the settings that it has, which stay
             print(f"{store.forget(slice_):,} baskets deleted")
 
 

@@ -51,7 +51,7 @@ async def _status(site: Site, _: web.Request) -> web.Response:
 
 async def _monitor(site: Site, request: web.Request) -> web.Response:
     """A group that has no window, or is not named in full, gives way to the first that has."""
-    feed, monitor = site.feed, site.monitor(request.query.get("name", ""))
+    feed, monitor = site.feed, site.relation.settings.monitor_named(request.query.get("name", ""))
     groups = feed.groups(monitor.name)
     named = {field: request.query.get(f"group.{field}") for field in monitor.by}
     group = next((each for each in groups if each == named), groups[0] if groups else {})

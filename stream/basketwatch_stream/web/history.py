@@ -32,7 +32,7 @@ class Asked(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 async def rule_history(site: Site, asked: Asked) -> dict[str, Any]:
-    monitor, calendar = site.monitor(asked.monitor), site.relation.calendar
+    monitor, calendar = site.relation.settings.monitor_named(asked.monitor), site.relation.calendar
     period = next(each for each in ("day", "week", "month") if calendar.within(each))
     rule = {"antecedent": asked.antecedent, "consequent": asked.consequent}
     where = {**monitor.where, **asked.group}
@@ -68,7 +68,9 @@ def _past_windows(site: Site, asked: Asked) -> list[Span]:
     intervals = relation.intervals()
     if latest is None or not intervals:
         return []
-    lengths = Lengths.of(site.monitor(asked.monitor), relation.settings.blocks)
+    lengths = Lengths.of(
+        site.relation.settings.monitor_named(asked.monitor), relation.settings.blocks
+    )
     spans: list[Span] = []
     to_us = instant_us(relation.calendar.zone, asked.to) if asked.to else latest.end_us
     end = relation.calendar.interval_at(min(to_us, latest.end_us))

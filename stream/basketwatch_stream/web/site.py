@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 
 from basketwatch.errors import BasketwatchError
 from basketwatch.relation.relation import Relation
-from basketwatch.settings import MonitorSettings
-from basketwatch.validation import unknown
 from basketwatch_stream.lanes import Lanes
 from basketwatch_stream.web.feed import Feed
 from basketwatch_stream.web.pulse import Pulse
@@ -42,9 +40,3 @@ class Site:
         if not self.ready.is_set():
             raise StartingError("the server is still catching up; ask again in a moment")
         await asyncio.shield(self.catch_up())  # others share this work, also if the client leaves
-
-    def monitor(self, name: str) -> MonitorSettings:
-        known = {each.name: each for each in self.relation.settings.monitor}
-        if name not in known:
-            raise unknown("monitor", name, known)
-        return known[name]

@@ -10,7 +10,8 @@ from basketwatch.errors import BasketwatchError, StoreError
 from basketwatch.relation import provenance
 from basketwatch.relation.relation import Relation
 from basketwatch.relation.table import FILES
-from basketwatch.store import Config, Store
+from basketwatch.settings import Config
+from basketwatch.store import Store
 from basketwatch.toarm.queries import Queries
 from basketwatch_stream.metrics import Metrics
 from basketwatch_stream.web.embedded import embedded_site

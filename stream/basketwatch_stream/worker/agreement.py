@@ -18,11 +18,11 @@ from basketwatch_stream.kafka.shared_settings import (
 )
 from basketwatch_stream.worker.context import Context
 
-Config = Mapping[str, Any] | None
+Contents = Mapping[str, Any] | None  # of a settings file
 
 
-async def complete_settings(cluster: Cluster, config: Config, local: Settings) -> Settings:
-    """What the file leaves out comes from the cluster's settings."""
+async def complete_settings(cluster: Cluster, config: Contents, local: Settings) -> Settings:
+    """The cluster's settings stand in for the store's, as those last used."""
     shared = await read_settings(cluster)
     settings = resolve_settings(config, shared) if shared else local
     check_monitors(settings)

@@ -22,7 +22,7 @@ from basketwatch_stream.kafka.topics import TOPICS
 from basketwatch_stream.lanes import Lanes
 from basketwatch_stream.metrics import Metrics
 from basketwatch_stream.web.options import WebOptions
-from basketwatch_stream.worker.agreement import Config, complete_settings, publish_settings
+from basketwatch_stream.worker.agreement import Contents, complete_settings, publish_settings
 from basketwatch_stream.worker.answering import Answering
 from basketwatch_stream.worker.app import create_app, run_app
 from basketwatch_stream.worker.context import Context
@@ -46,7 +46,7 @@ class _Life(NamedTuple):
     stopping: asyncio.Event
 
 
-async def run_worker(broker: str, folder: Path, config: Config, web: WebOptions) -> None:
+async def run_worker(broker: str, folder: Path, config: Contents, web: WebOptions) -> None:
     life, loop = _Life(asyncio.Event(), asyncio.Event()), asyncio.get_running_loop()
     worker = asyncio.ensure_future(_work_on_sound_store(broker, folder, config, web, life))
 
@@ -63,7 +63,7 @@ async def run_worker(broker: str, folder: Path, config: Config, web: WebOptions)
 
 
 async def _work_on_sound_store(
-    broker: str, folder: Path, config: Config, web: WebOptions, life: _Life
+    broker: str, folder: Path, config: Contents, web: WebOptions, life: _Life
 ) -> None:
     """A worker's store is a copy of the blocks topic, so a damaged one is thrown away."""
     for last_try in (False, True):
@@ -81,7 +81,7 @@ async def _work_on_sound_store(
             log.error("%s; rebuilding it from the blocks topic", error)
 
 
-async def _work(broker: str, folder: Path, config: Config, web: WebOptions, life: _Life) -> None:
+async def _work(broker: str, folder: Path, config: Contents, web: WebOptions, life: _Life) -> None:
     async with AsyncExitStack() as opened:
         table = opened.enter_context(closing(Table(folder)))
         local = provenance.settings_for(table, config, None)

@@ -7,6 +7,7 @@ from typing import Any
 import tomlkit
 from tomlkit.items import Table
 
+from basketwatch.errors import blaming
 from basketwatch.files.content import origin_of
 from basketwatch.files.guessing.columns import guess_columns, without_columns
 from basketwatch.files.guessing.paths import guess_paths
@@ -15,7 +16,7 @@ from basketwatch.files.jsonlines import is_json_lines, json_batches
 from basketwatch.files.names import ColumnNames
 from basketwatch.files.options import FileOptions
 from basketwatch.files.output import message_batches
-from basketwatch.files.read import blaming, build_baskets, options_for
+from basketwatch.files.read import build_baskets, options_for
 from basketwatch.files.renaming import refuse_table_flags
 from basketwatch.files.sql import open_scratch
 from basketwatch.files.tables import open_table
