@@ -148,3 +148,23 @@ def test_a_version_may_be_a_time(files):
     rows = ["1,tea,2024-03-04 12:00+02:00", "1,jam,2024-03-04T11:00Z", "1,figs,2024-03-04 09:00"]
     text = "time,id,item,updated\n" + "".join(f"2024-03-04,{row}\n" for row in rows)
     assert files.baskets(text, {"input": {"version": "updated"}}) == [["jam"]]
+
+
+@pytest.mark.parametrize("name", ["sales.csv", "sales.jsonl"])
+def test_fields_that_only_share_the_names_can_be_turned_off(files, name):
+    rows = [("1", DAY, "tea", "v2.1", "Y"), ("1", DAY, "jam", "v2.2", "N")]
+    lines = [json.dumps(dict(zip(HEADER, row, strict=True)) | {"items": [row[2]]}) for row in rows]
+    path = files.save(as_csv([HEADER, *rows]) if name.endswith("csv") else "\n".join(lines), name)
+    with pytest.raises(InputError, match=r"set input\.version to false"):
+        files.baskets(path)
+    assert files.baskets(path, {"input": {"version": False, "void": False}}) == [["jam", "tea"]]
+
+
+@pytest.mark.parametrize("name", ["sales.csv", "sales.jsonl"])
+def test_a_field_that_is_set_to_no_voids_nothing(files, name):
+    marks = ["false", "0", "N", "", DAY]
+    rows = [(f"r{at}", DAY, f"i{at}", 0, mark) for at, mark in enumerate(marks)]
+    lines = [json.dumps(dict(zip(HEADER, row, strict=True)) | {"items": [row[2]]}) for row in rows]
+    path = files.save(as_csv([HEADER, *rows]) if name.endswith("csv") else "\n".join(lines), name)
+    kept = files.baskets(path, {"input": {"void_when": "set"}})
+    assert sorted(kept) == [["i0"], ["i1"], ["i2"], ["i3"]]

@@ -195,3 +195,11 @@ def test_init_shows_baskets_and_commands_that_work_and_replaces_nothing_unasked(
     loaded, rules = (run(*each, cwd=tmp_path).stdout for each in commands)
     assert loaded == "1 messages loaded, 0 rejected\n"
     assert "2 rows from 1 baskets" in rules
+
+
+def test_the_version_of_a_tills_software_is_not_taken_for_the_sales(files, new_store):
+    def message(id_, time, shop, items):
+        return {"id": id_, "time": str(time), "store": shop, "items": items, "version": "1.0"}
+
+    proposal = proposal_for(files, feed(message), "sales.jsonl")
+    assert_loads_the_sales(files.folder / "sales.jsonl", proposal.text, new_store)

@@ -66,3 +66,11 @@ def test_a_misspelt_path_in_the_settings_is_named(files):
     assert files.warnings == []
     files.baskets(file, {"input": {"id": "number"}})
     assert "has 'number'; check input.id" in files.warnings[0]
+
+
+def test_a_message_too_deep_to_move_a_field_in_is_skipped(files):
+    deep = '{"r": 1, "items": ["a"], "x": ' + "[" * 300 + "]" * 300 + "}"
+    path = files.save(deep + '\n{"r": 2, "items": ["b"]}', "a.jsonl")
+    read = files.coded(path, id_column="r")
+    assert read.skipped == [(1, "the message is nested too deeply for flags; use [input]")]
+    assert files.baskets(path, id_column="r") == [["b"]]

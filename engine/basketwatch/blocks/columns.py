@@ -60,8 +60,12 @@ class Columns:
         except (InputError, TypeError):
             return self.convert(path, remembered.convert, values, stand_in)
 
-    def read_array(self, path: str, function: Callable[[Any], int], default: int) -> NDArray[Any]:
-        """As `read`, for a field that most feeds never send."""
+    def read_array(
+        self, path: str | bool, function: Callable[[Any], int], default: int
+    ) -> NDArray[Any]:
+        """As `read`, for a field that most feeds never send, and that settings can turn off."""
+        if not isinstance(path, str):
+            return np.full(self._size, default)
         if self._fields is not None:
             sent = path in self._fields
         else:

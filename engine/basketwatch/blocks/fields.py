@@ -6,6 +6,10 @@ from typing import Any
 from basketwatch.errors import InputError, shown
 
 MAX_LABEL_LENGTH = 1000
+# As databases and spreadsheets write them, in lower case.
+_YES = "true t yes y 1 1.0 wahr vrai verdadero verdadeiro vero waar sant sann sand tosi prawda"
+_NO = "false f no n 0 0.0 falsch faux falso onwaar falskt usann falsk epätosi fałsz"
+TRUE, FALSE = _YES.split(), _NO.split()
 
 
 class _Absent:
@@ -49,7 +53,9 @@ def is_void(void_when: str | tuple[str | int, ...] | None, value: object) -> boo
         return value is True
     if void_when is None:
         raise InputError("must be true or false; for other values, set input.void_when")
-    return bool(value) if isinstance(void_when, str) else text(value) in map(str, void_when)
+    if isinstance(void_when, str):
+        return bool(value) and not (type(value) is str and value.strip().lower() in FALSE)
+    return text(value) in map(str, void_when)
 
 
 def joined(parts: tuple[Any, ...]) -> Any:

@@ -19,9 +19,8 @@ MAX_VALUE_BYTES = 64 * 1024
 def paths_read(settings: Settings) -> frozenset[str]:
     """The fields that basketwatch reads. No other is copied out of a message."""
     given = settings.input
-    times = [given.time] if isinstance(given.time, str) else given.time
     places = [given.context.get(name, name) for name in (*settings.blocks.context, *given.scope)]
-    paths = [given.id, *times, given.version, given.void, *places]
+    paths = [*given.sale_paths, *places]
     return frozenset(chain(*map(spellings, paths), Lines(given).paths()))
 
 

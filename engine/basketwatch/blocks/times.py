@@ -18,6 +18,7 @@ EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECONDS_FROM, _MICROSECONDS_FROM, _NANOSECONDS_FROM = 10**11, 10**14, 10**17
 _EARLIEST_US = -2_208_988_800 * SECOND_US  # 1900
 _LATEST_US = 221_845_392_000 * SECOND_US  # 9000
+NO_VERSIONS = "; if it is no version of the sale, set input.version to false"
 _TOO_FINE = "is too large for epoch milliseconds; for micro- or nanoseconds, set input.fine_epochs"
 
 
@@ -81,7 +82,7 @@ def version_number(zone: tzinfo, value: object) -> int:
     elif "-" in written:  # or "1.5" would pass as epoch seconds
         with suppress(InputError):
             return instant_us(zone, written)
-    raise InputError(f"must be a whole number or an ISO 8601 time, not {shown(value)}")
+    raise InputError(f"must be a whole number or an ISO 8601 time, not {shown(value)}{NO_VERSIONS}")
 
 
 def moment_at(time_us: int, zone: tzinfo) -> datetime:

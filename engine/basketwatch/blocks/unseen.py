@@ -1,6 +1,6 @@
 """Paths in `[input]` that a message may lack, so that a misspelt one would reject nothing."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -27,8 +27,14 @@ def unseen_paths(settings: Settings, sample: Iterable[bytes | None]) -> list[str
     return [
         f"none of the first {len(messages):,} messages has {shown(path)}; check input.{name}"
         for name, path in paths.items()
-        if messages and not _has(_nested(messages) if name == "quantity" else messages, path)
+        if is_unseen(messages, name, path)
     ]
+
+
+def is_unseen(messages: Sequence[dict[str, Any]], setting: str, path: str) -> bool:
+    objects = _nested(messages) if setting == "quantity" else messages
+    within_line = path.rpartition("[].")[2]
+    return bool(messages) and all(value_at(each, within_line) is ABSENT for each in objects)
 
 
 def json_objects(values: Iterable[bytes | None]) -> Iterator[dict[str, Any]]:
@@ -36,11 +42,6 @@ def json_objects(values: Iterable[bytes | None]) -> Iterator[dict[str, Any]]:
         with suppress(orjson.JSONDecodeError):
             if type(message := orjson.loads(value or b"")) is dict:
                 yield message
-
-
-def _has(objects: Iterable[dict[str, Any]], path: str) -> bool:
-    within_line = path.rpartition("[].")[2]
-    return any(value_at(each, within_line) is not ABSENT for each in objects)
 
 
 def _nested(messages: Iterable[dict[str, Any]]) -> Iterator[dict[str, Any]]:

@@ -139,10 +139,8 @@ class ColumnNames:
                 options.quantity_column or quantity,
                 QUANTITIES if given.quantity else (),
             ),
-            WantedColumn(
-                (given.version,), "version under [input]", given.version != default.version
-            ),
-            WantedColumn((given.void,), "void under [input]", given.void != default.void),
+            _wanted_mark("version", given.version),
+            _wanted_mark("void", given.void),
             fields,
             item_key,
         )
@@ -187,3 +185,8 @@ class ColumnNames:
 def _wanted(role: str, named: str | bool | None, usual: tuple[str, ...]) -> WantedColumn:
     required = bool(named)
     return WantedColumn((str(named),) if required else usual, f"--{role}-column", required)
+
+
+def _wanted_mark(role: str, named: str | bool) -> WantedColumn:
+    names = (named,) if isinstance(named, str) else ()
+    return WantedColumn(names, f"{role} under [input]", names not in ((), (role,)))

@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 
+from basketwatch.blocks.fields import FALSE, TRUE
 from basketwatch.files.names import ColumnNames, plain
 from basketwatch.files.options import FileOptions
 from basketwatch.files.sql import NO_VALUES, PADDING, text_list, trimmed
 
 # A spreadsheet saves a truth value in the language of its menus.
-TRUE = "true t yes y 1 1.0 wahr vrai verdadero verdadeiro vero waar sant sann sand tosi prawda"
-FALSE = "false f no n 0 0.0 falsch faux falso onwaar falskt usann falsk epätosi fałsz"
-_ABSENT = ("?", *dict.fromkeys(map(str.lower, NO_VALUES)), *FALSE.split())
-_TRUTHS = frozenset((*_ABSENT, *TRUE.split()))
+_ABSENT = ("?", *dict.fromkeys(map(str.lower, NO_VALUES)), *FALSE)
+_TRUTHS = frozenset((*_ABSENT, *TRUE))
 _ROW_NUMBERS = ("", "index", "unnamed0", "indexlevel0")  # as data frames save them
 
 

@@ -76,9 +76,9 @@ def _fields(plan: TablePlan, settings: Settings, parts: _Parts) -> dict[str, str
         values |= {names.time[0]: date, names.time[1]: f"{time}[len({date}) + 2:]"}
     values |= {key: f"k{at}" for at, key in enumerate(plan.fields)}
     if plan.version is not None:
-        values[names.version] = parts.version
+        values[str(names.version)] = parts.version
     if plan.void is not None:
-        values[names.void] = parts.void
+        values[str(names.void)] = parts.void
     return values
 
 

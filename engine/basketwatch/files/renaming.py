@@ -12,7 +12,7 @@ import orjson
 from basketwatch.blocks.batch import Batch
 from basketwatch.blocks.fields import ABSENT, is_void, joined, value_at
 from basketwatch.blocks.lines import Lines
-from basketwatch.blocks.unseen import SAMPLE_MESSAGES, unseen_paths
+from basketwatch.blocks.unseen import SAMPLE_MESSAGES, is_unseen, json_objects, unseen_paths
 from basketwatch.errors import InputError, shown
 from basketwatch.files.jsonlines import json_batches
 from basketwatch.files.options import FileOptions
@@ -51,8 +51,7 @@ def refuse_table_flags(options: FileOptions) -> None:
 def _check_seen(batch: Batch, options: FileOptions) -> None:
     """A message may lack its id or quantity, so a misspelt path would go unnoticed."""
     for name, path in (("id", options.id_column), ("quantity", options.quantity_column)):
-        given = msgspec.structs.replace(InputSettings(), **{name: path} if path else {})
-        if unseen_paths(Settings(input=given), batch.values[:SAMPLE_MESSAGES]):
+        if path and is_unseen(list(json_objects(batch.values[:SAMPLE_MESSAGES])), name, path):
             raise InputError(f"none of its first messages has {shown(path)}; check --{name}-column")
 
 
@@ -63,11 +62,11 @@ def _renamed(batch: Batch, flagged: InputSettings, wanted: InputSettings) -> Bat
             if type(message := orjson.loads(value or b"")) is not dict:
                 continue
             try:
-                moved = _moved(message, flagged, wanted, lines)
+                values[at] = orjson.dumps(message | _moved(message, flagged, wanted, lines))
             except InputError as error:
                 faults.setdefault(at, f"{flagged.items} {error}")
-            else:
-                values[at] = orjson.dumps(message | moved)
+            except orjson.JSONEncodeError:
+                faults.setdefault(at, "the message is nested too deeply for flags; use [input]")
     return replace(batch, values=values, faults=faults)
 
 
@@ -86,7 +85,8 @@ def _moved(
             date, _, clock = str(time).replace("T", " ", 1).partition(" ")
             moved |= {wanted.time[0]: date, wanted.time[1]: clock or "00:00"}
     changed = (flagged.items, flagged.quantity) != (wanted.items, wanted.quantity)
-    if changed and not is_void(wanted.void_when, value_at(message, wanted.void)):
+    void = value_at(message, wanted.void) if isinstance(wanted.void, str) else None
+    if changed and not is_void(wanted.void_when, void):
         items = value_at(message, flagged.items)
         items = items if type(items) is list else lines.items(message)
         key, *steps = wanted.items.removesuffix("[]").split("[]")

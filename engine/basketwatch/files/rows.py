@@ -1,8 +1,9 @@
 """Loads the cells that are read, and judges each row."""
 
+from basketwatch.blocks.fields import FALSE, TRUE
+from basketwatch.blocks.times import NO_VERSIONS
 from basketwatch.errors import InputError, shown
 from basketwatch.files.dates import JOINT, read_times
-from basketwatch.files.onehot import FALSE, TRUE
 from basketwatch.files.plan import TablePlan
 from basketwatch.files.sql import (
     NO_VALUES,
@@ -139,8 +140,8 @@ def _is_void(void_when: str | tuple[str | int, ...] | None) -> str:
     if isinstance(void_when, tuple):
         return f"{among('void_text', map(str, void_when))} or lower(void_text) = 'true'"
     return f"""case
-        when void_text = '' or {among("lower(void_text)", FALSE.split())} then false
-        when {void_when == "set"} or {among("lower(void_text)", TRUE.split())} then true
+        when void_text = '' or {among("lower(void_text)", FALSE)} then false
+        when {void_when == "set"} or {among("lower(void_text)", TRUE)} then true
         end"""
 
 
@@ -189,7 +190,7 @@ def _fault(plan: TablePlan, table: FileTable) -> str:
     if plan.revisable:
         reasons["is_void is null"] = _unreadable("void", "void_text", "true or false")
         reasons["version is null"] = _unreadable(
-            "version", "version_text", "a whole number or an ISO 8601 time"
+            "version", "version_text", f"a whole number or an ISO 8601 time{NO_VERSIONS}"
         )
         no_item += " and not is_void"
     if plan.version is not None:

@@ -66,8 +66,8 @@ class InputSettings(Struct, frozen=True, forbid_unknown_fields=True):
     time: Name | TwoNames = "time"
     items: Name = "items"
     quantity: Name | bool = True
-    version: Name = "version"
-    void: Name = "void"
+    version: Name | bool = "version"
+    void: Name | bool = "void"
     scope: tuple[Name, ...] = ("store", "till")
     context: dict[str, Name] = {}
     exclude: tuple[str | int, ...] = ()
@@ -81,7 +81,15 @@ class InputSettings(Struct, frozen=True, forbid_unknown_fields=True):
                 'void_when is a list of the void field\'s values, such as ["CANCELED"], or "set" '
                 "for any value"
             )
-        times = (self.time,) if isinstance(self.time, str) else self.time
-        for path in (self.id, *times, self.version, self.void, *self.context.values()):
+        if self.version is True or self.void is True:
+            raise InputError("version and void each take a field's name, or false for none")
+        for path in (*self.sale_paths, *self.context.values()):
             if "[]" in path:
                 raise InputError(f"{shown(path)} has [], which only items and quantity may have")
+
+    @property
+    def sale_paths(self) -> list[str]:
+        """Those of the id, the time and, where there are any, the version and the void."""
+        times = (self.time,) if isinstance(self.time, str) else self.time
+        marks = (path for path in (self.version, self.void) if isinstance(path, str))
+        return [self.id, *times, *marks]

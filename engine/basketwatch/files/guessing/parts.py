@@ -27,4 +27,5 @@ class Parts:
             "context": {name: path for name, path in self.places.items() if path != name},
             **self.more,
         }
-        return {"blocks": {"context": context}, "input": {k: v for k, v in given.items() if v}}
+        kept = {k: v for k, v in given.items() if v or (k, v) == ("version", False)}
+        return {"blocks": {"context": context}, "input": kept}

@@ -3,8 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from datetime import UTC
 from typing import Any
 
+from basketwatch.blocks.times import version_number
 from basketwatch.blocks.unseen import json_objects
 from basketwatch.errors import InputError
 from basketwatch.files import fields
@@ -94,7 +97,10 @@ def revisions(near: list[Field]) -> dict[str, Any]:
     """How an order that is sent again says that it has changed or been cancelled."""
     found: dict[str, Any] = {}
     for field in fields.by_name(near, (("updatedat", "version"), ""))[:1]:
-        found["version"] = field.path
+        if _are_versions(field.values):
+            found["version"] = field.path
+        elif field.spellings[0] == "version":  # of the till's software, say
+            found["version"] = False
     for field in near:
         name = field.spellings[0]
         states = sorted(filter(_CANCELLED.fullmatch, set(field.values)))
@@ -105,6 +111,16 @@ def revisions(near: list[Field]) -> dict[str, Any]:
         elif name == "void":
             found |= {"void": field.path, "void_when": None}
     return found
+
+
+def _are_versions(values: Sequence[str]) -> bool:
+    """Whether most of those that are there can be read."""
+    given, read = list(filter(None, values)), 0
+    for value in given:
+        with suppress(InputError):
+            version_number(UTC, value)
+            read += 1
+    return 2 * read >= len(given)
 
 
 def _leaves(message: dict[str, Any], above: str = "") -> Iterator[tuple[str, Any]]:
