@@ -26,7 +26,8 @@ def test_batches_in_any_order_go_out_by_time_with_the_bad_messages_first():
     with sorted_feed(batches, resolve_settings({"blocks": {"context": ["store"]}}), NOW_US) as feed:
         bad, *sound = feed.messages()
         assert [(each["reason"], each["source"]["line"]) for each in feed.unsent()] == [("why", 92)]
-    assert (feed.size, bad.value) == (201, b"{}")
+    assert (feed.size, feed.accepted, bad.value) == (201, 200, b"{}")
+    assert feed.first_rejected["source"]["line"] == 91
     lines = [*range(1, 91), *range(93, 203)]
     expected = [sale | {"id": f"f:{line}"} for sale, line in zip(sales, lines, strict=True)]
     assert [json.loads(each.value) for each in sound] == sorted(expected, key=lambda s: s["time"])

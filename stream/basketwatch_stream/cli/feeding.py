@@ -94,9 +94,9 @@ def send(
         ):
             task = bars.add_task("Sending", total=feed.size)
             await replay.produce(cluster, feed, speed, lambda sent: bars.advance(task, sent))
-            first_unsent = next(feed.unsent(), None)
+            first_rejected = feed.first_rejected or next(feed.unsent(), None)
         print(f"{feed.size:,} messages sent to {cluster.topic('baskets')}")
-        _explain(first_unsent, feed.size)
+        _explain(first_rejected, feed.accepted)
 
     remote.run(broker, given, run)
 

@@ -92,7 +92,7 @@ class RequestOptions(SliceOptions):
     sort: str | None = None
     """The measure to sort by. By default count, but interest or q_value in a table."""
 
-    top: int | None = None
+    top: int | Literal["all"] | None = None
     """How many rows; all by default."""
 
     strategy: str | None = None

@@ -33,7 +33,8 @@ class SortedFeed:
     """Messages to send, and the rejections of those that a worker could not be handed."""
 
     def __init__(self, database: sqlite3.Connection, settings: Settings) -> None:
-        self.size = 0
+        self.size = self.accepted = 0  # to send, and those of them that a worker will count
+        self.first_rejected: Rejected | None = None
         self._database, self._settings = database, settings
         self._decoder, self._paths = Decoder(settings), paths_read(settings)
         self._routes = Remembered(self._route)
@@ -43,8 +44,8 @@ class SortedFeed:
             create table unsent (rejected)""")
 
     def add(self, batch: Batch, now_us: int) -> None:
-        facts = self._decoder.decode(batch, now_us).records.facts
-        by_line = {row[0]: row[1:] for row in facts[:, _FACTS].tolist()}
+        decoded = self._decoder.decode(batch, now_us)
+        by_line = {row[0]: row[1:] for row in decoded.records.facts[:, _FACTS].tolist()}
         messages, unsent = [], []
         for index, (value, line) in enumerate(zip(batch.values, batch.positions, strict=True)):
             if value is None or len(value) > _MAX_VALUE_BYTES or index in batch.faults:
@@ -58,6 +59,8 @@ class SortedFeed:
         self._database.executemany("insert into messages values (?, ?, ?, ?)", messages)
         self._database.executemany("insert into unsent values (?)", unsent)
         self.size += len(messages)
+        self.accepted += sum(each.time_us is not None for each in messages)
+        self.first_rejected = self.first_rejected or next(iter(decoded.rejected), None)
 
     def messages(self) -> Iterator[Outgoing]:
         """By time, then as they came. Bad ones go first, for a worker to reject and keep."""
