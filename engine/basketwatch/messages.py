@@ -160,6 +160,7 @@ class Refusal(TypedDict):
     id: Text | None
     status: Literal["error"]
     error: str
+    retry: NotRequired[bool]  # true if the same request may well be answered in a moment
 
 
 class Sensitivity(TypedDict):

@@ -1,23 +1,18 @@
 """Threads for requests. Costly ones wait for each other, and for nothing else."""
 
 import asyncio
-import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import TypeVar
 
-import orjson
-
-from basketwatch.answers.request import MAX_ID_LENGTH, Request
+from basketwatch.answers.request import Request
 from basketwatch.answers.result import Result
-from basketwatch.errors import BasketwatchError, InputError, TooCostlyError
-from basketwatch.messages import Refusal
+from basketwatch.errors import InputError, TooCostlyError
 from basketwatch.mining.miner import MAX_ROWS
 from basketwatch.toarm.queries import Queries
 from basketwatch_stream.metrics import Metrics
 
-log = logging.getLogger(__name__)
 Value = TypeVar("Value")
 MAX_WAITING, MAX_COSTLY = 256, 16
 _QUICK_THREADS = 4
@@ -71,25 +66,3 @@ class Lanes:
     def close(self) -> None:
         for lane in (self.quick, self._slow):
             lane.shutdown(cancel_futures=True)
-
-
-def parse_json(value: bytes) -> Any:
-    try:
-        return orjson.loads(value)
-    except orjson.JSONDecodeError as error:
-        raise InputError(f"the request is not JSON: {error}") from None
-
-
-def usable_id(fields: Any) -> str | int | None:
-    """A request's id, also if the rest of it is bad."""
-    given = fields.get("id") if isinstance(fields, dict) else None
-    return given if type(given) in (str, int) and len(str(given)) <= MAX_ID_LENGTH else None
-
-
-def refusal(id_: str | int | None, error: Exception) -> Refusal:
-    """Any failure becomes an answer: a request that ended the worker would end the next one too."""
-    if isinstance(error, BasketwatchError):
-        return {"id": id_, "status": "error", "error": str(error)[:2000]}
-    log.error("a request failed", exc_info=error)
-    cause = f"the worker failed on this request ({type(error).__name__}); its log has more"
-    return {"id": id_, "status": "error", "error": cause}

@@ -35,7 +35,7 @@ class Asker:
             await self._cluster.send("queries", [(id_, orjson.dumps({**request, "id": id_}))])
             answer = await self._answer(consumer, id_.encode())
         if answer["status"] == "error":
-            raise InputError(answer["error"])
+            raise (ClusterError if answer.get("retry") else InputError)(answer["error"])
         return {**answer, "id": request.get("id")}
 
     async def aclose(self) -> None:

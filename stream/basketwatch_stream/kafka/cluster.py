@@ -41,12 +41,8 @@ class Cluster:
     def __init__(
         self, broker: str, settings: KafkaSettings, security: dict[str, Any], opened: AsyncExitStack
     ) -> None:
-        self.broker, self.settings, self._security, self._opened = (
-            broker,
-            settings,
-            security,
-            opened,
-        )
+        self.broker, self.settings = broker, settings
+        self._security, self._opened = security, opened
         self.admin = AIOKafkaAdminClient(**self.connection())
         self._producers: dict[bool, Any] = {}
         self._probe: Any = None
@@ -65,14 +61,23 @@ class Cluster:
     def topic(self, role: str) -> str:
         return topic_name(self.settings, role)
 
+    @asynccontextmanager
+    async def consumer(self, role: str | None, group: str | None = None) -> AsyncIterator[Any]:
+        """One that is given every partition of a topic. Its group only keeps its place."""
+        consumer = AIOKafkaConsumer(
+            **self.consumer_options(), group_id=group, max_partition_fetch_bytes=8 << 20
+        )
+        try:
+            await in_time(consumer.start(), "take a consumer")
+            if role:
+                consumer.assign(await self.partitions(role))
+            yield consumer
+        finally:
+            await consumer.stop()
+
     async def reader(self, role: str | None = None) -> Any:
-        """A consumer in no group, given every partition of a topic."""
-        consumer = AIOKafkaConsumer(**self.consumer_options(), max_partition_fetch_bytes=8 << 20)
-        self._opened.push_async_callback(consumer.stop)
-        await consumer.start()
-        if role:
-            consumer.assign(await self.partitions(role))
-        return consumer
+        """A consumer that lasts as long as the connection."""
+        return await self._opened.enter_async_context(self.consumer(role))
 
     async def producer(self, own_topics: bool = True) -> Any:
         """What goes to others' topics has its own, so that a refusal there cannot spoil ours."""

@@ -6,12 +6,14 @@ from typing import Any
 
 import cramjam
 import orjson
+from cachetools import FIFOCache
 
 from basketwatch.errors import TooCostlyError
 from basketwatch.messages import Row
 
 MAX_ROW_BYTES = 900_000  # of one part; Kafka's default limit is 1 MB for the whole record
 _ROWS_AT_ONCE = 2000
+_REMEMBERED = 200_000  # messages: a repeat comes soon after the first delivery
 
 
 def cut(header: Mapping[str, Any], lists: Mapping[str, Iterable[Row]]) -> Iterator[bytes]:
@@ -46,7 +48,7 @@ class Assembler:
     def __init__(self, lists: Sequence[str]) -> None:
         self._lists = lists
         self._partial: dict[tuple[Any, int], dict[int, dict[str, Any]]] = {}
-        self._given: set[tuple[Any, int]] = set()
+        self._given = FIFOCache[tuple[Any, int], None](_REMEMBERED)
 
     def add(self, part: dict[str, Any]) -> dict[str, Any] | None:
         key = part["id"], part.get("revision", 0)
@@ -58,7 +60,7 @@ class Assembler:
         parts[part.get("part", 1)] = part
         if len(parts) < part.get("parts", 1) or 1 not in parts:
             return None
-        self._given.add(key)
+        self._given[key] = None
         del self._partial[key]
         if len(parts) == 1:
             return part

@@ -5,27 +5,18 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
-from aiokafka import AIOKafkaConsumer
-
 from basketwatch.errors import InputError
-from basketwatch_stream.kafka.cluster import Cluster, in_time
+from basketwatch_stream.kafka.cluster import Cluster
 
 _STARTUP_SECONDS = 10
 
 
 @asynccontextmanager
 async def reading(cluster: Cluster, role: str, group: str | None = None) -> AsyncIterator[Any]:
-    """A consumer that ends with its task, since a client's connection outlives many of those."""
+    """A consumer of a topic that may not be there yet."""
     await _wait_for_topic(cluster, role)
-    consumer = AIOKafkaConsumer(
-        **cluster.consumer_options(), group_id=group, max_partition_fetch_bytes=8 << 20
-    )
-    try:
-        await in_time(consumer.start(), "take a consumer")
-        consumer.assign(await cluster.partitions(role))
+    async with cluster.consumer(role, group) as consumer:
         yield consumer
-    finally:
-        await consumer.stop()
 
 
 async def skip_to_end(cluster: Cluster, consumer: Any) -> None:

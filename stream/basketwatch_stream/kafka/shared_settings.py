@@ -21,10 +21,9 @@ async def read_settings(cluster: Cluster) -> Settings | None:
     end = (await cluster.offsets([partition], at_end=True))[partition]
     if not end:
         return None
-    consumer = await cluster.reader("settings")
-    consumer.seek(partition, end - 1)
-    record = await in_time(consumer.getone(), f"serve {partition.topic}")
-    await consumer.stop()
+    async with cluster.consumer("settings") as consumer:
+        consumer.seek(partition, end - 1)
+        record = await in_time(consumer.getone(), f"serve {partition.topic}")
     about = orjson.loads(record.value)
     check_format(about["format"], f"the topic {partition.topic}")
     return resolve_settings(about["settings"])

@@ -12,7 +12,7 @@ from basketwatch.answers.request import parse_request
 from basketwatch.answers.result import Result
 from basketwatch.messages import Row
 from basketwatch_stream.answer_text import csv_chunks, json_chunks
-from basketwatch_stream.lanes import parse_json, usable_id
+from basketwatch_stream.refusals import parse_json, usable_id
 from basketwatch_stream.web.replies import failure
 from basketwatch_stream.web.site import Site
 

@@ -9,8 +9,8 @@ from aiohttp import web
 
 from basketwatch.messages import OutputTopic
 from basketwatch.validation import convert
-from basketwatch_stream.lanes import parse_json
 from basketwatch_stream.metrics import CONTENT_TYPE
+from basketwatch_stream.refusals import parse_json
 from basketwatch_stream.web.about import describe
 from basketwatch_stream.web.answers import answer
 from basketwatch_stream.web.feed import Feed, Group, Message

@@ -4,7 +4,7 @@ import orjson
 from aiohttp import web
 
 from basketwatch.errors import BasketwatchError, InputError
-from basketwatch_stream.lanes import refusal
+from basketwatch_stream.refusals import refusal
 
 
 def reply(body: object, status: int = 200) -> web.Response:

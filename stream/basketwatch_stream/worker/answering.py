@@ -12,7 +12,8 @@ from basketwatch.answers.request import parse_request
 from basketwatch.errors import InputError, shown
 from basketwatch_stream.kafka.cluster import ClusterError, send_all
 from basketwatch_stream.kafka.parts import cut
-from basketwatch_stream.lanes import Lanes, parse_json, refusal, usable_id
+from basketwatch_stream.lanes import Lanes
+from basketwatch_stream.refusals import parse_json, refusal, usable_id
 from basketwatch_stream.worker.context import Context
 from basketwatch_stream.worker.cursors import Cursor
 from basketwatch_stream.worker.transport import Fetch

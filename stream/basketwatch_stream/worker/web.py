@@ -43,7 +43,7 @@ class _TopicReader:
     def __init__(self, context: Context, site: Site, topic: OutputTopic) -> None:
         self._context, self._site, self._topic = context, site, topic
         self._consumer: Any = None
-        # One for each message, since an assembler remembers every id that it has given.
+        # One for each message, since reading further back must give a message again.
         self._assemblers: LRUCache[Any, Assembler] = LRUCache(_MOST_INCOMPLETE)
 
     async def run(self) -> None:
