@@ -10,6 +10,7 @@ from basketwatch.blocks.watermark import Progress
 from basketwatch.blocks.windowing import Windowing
 from basketwatch.relation.forgetting import Forget
 from basketwatch_stream.kafka import blocks_topic
+from basketwatch_stream.kafka.applying import apply_records
 from basketwatch_stream.kafka.parts import Assembler, cut
 from basketwatch_stream.worker import purging
 
@@ -49,7 +50,7 @@ def apply(store, messages):
         SimpleNamespace(key=k.encode(), value=v, offset=n, topic="t")
         for n, (k, v) in enumerate(messages)
     ]
-    blocks_topic.apply_records(store.relation, records, next_offset=1)
+    apply_records(store.relation, records, next_offset=1)
 
 
 def test_a_segment_counts_only_when_all_its_chunks_are_there(store, chunks):

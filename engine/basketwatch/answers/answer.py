@@ -7,7 +7,7 @@ import numpy as np
 from basketwatch.answers.finding import find_itemsets_of, find_rules_of, unsold_items
 from basketwatch.answers.request import SIZE_ADJUSTED_MEASURES, Request
 from basketwatch.answers.result import Result
-from basketwatch.answers.source import Source
+from basketwatch.answers.source import BasketSource
 from basketwatch.answers.tables import ItemsetTable, RuleTable
 from basketwatch.answers.tested_rules import TestedRuleTable, can_adjust
 from basketwatch.errors import TooCostlyError, shown
@@ -20,7 +20,7 @@ _PROBE_ROWS = 100_000
 
 
 def answer(
-    request: Request, source: Source, default_support: float, limit: int = MAX_ROWS
+    request: Request, source: BasketSource, default_support: float, limit: int = MAX_ROWS
 ) -> Result:
     def find(min_count: int, max_rows: int) -> tuple[_Found, Plan]:
         if request.kind == "rules":
@@ -53,7 +53,7 @@ def min_count_of(request: Request, baskets: int, default_support: float) -> int:
     return request.min_count or min_count_for(support, baskets)
 
 
-def why_empty(request: Request, source: Source) -> str:
+def why_empty(request: Request, source: BasketSource) -> str:
     if unsold := unsold_items(request, source):
         return f"no basket holds the item {shown(unsold[0])}"
     thresholds = "support or confidence" if request.about_rules else "support"
@@ -90,7 +90,7 @@ def _with_enough_rows(
 
 
 def _tested(
-    request: Request, source: Source, table: RuleTable, hint: str | None
+    request: Request, source: BasketSource, table: RuleTable, hint: str | None
 ) -> tuple[RuleTable, str | None]:
     sorted_by_it = request.sort in SIZE_ADJUSTED_MEASURES
     top = request.top if isinstance(request.top, int) and not sorted_by_it else table.size

@@ -12,7 +12,7 @@ from basketwatch.answers.differences import Differences, Rate, judge
 from basketwatch.answers.finding import find_rules_of
 from basketwatch.answers.request import Request
 from basketwatch.answers.result import Result
-from basketwatch.answers.source import Source
+from basketwatch.answers.source import BasketSource
 from basketwatch.answers.tables import Columns, PatternTable
 from basketwatch.errors import TooCostlyError
 from basketwatch.mining.jit import Flags, Ints
@@ -71,9 +71,9 @@ class ComparisonTable(PatternTable):
 
 def compare(
     request: Request,
-    current: Source,
-    baseline: Source,
-    overlap: Source,
+    current: BasketSource,
+    baseline: BasketSource,
+    overlap: BasketSource,
     default_support: float,
     max_rows: int,
 ) -> Result:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from basketwatch.answers.tables import plain
+from basketwatch.answers.tables import json_numbers
 from basketwatch.mining.jit import Flags, Floats, Ints
 from basketwatch.mining.significance import fisher, q_values, wilson_interval
 
@@ -28,7 +28,9 @@ class Rate(NamedTuple):
         """Each as one side of a comparison."""
         return [
             {"count": count, "antecedent_count": tries, "confidence": confidence}
-            for count, tries, confidence in zip(*map(plain, (*self, self.values())), strict=True)
+            for count, tries, confidence in zip(
+                *map(json_numbers, (*self, self.values())), strict=True
+            )
         ]
 
     def values(self) -> Floats:

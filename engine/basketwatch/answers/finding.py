@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from basketwatch.answers.request import Request
-from basketwatch.answers.source import Source
+from basketwatch.answers.source import BasketSource
 from basketwatch.errors import TooCostlyError
 from basketwatch.messages import Plan
 from basketwatch.mining.miner import MAX_ROWS, Family, Search
@@ -15,12 +15,12 @@ from basketwatch.mining.rows import Itemsets, Rows
 from basketwatch.mining.rules import Rules, RuleSearch, derive_rules
 
 
-def unsold_items(request: Request, source: Source) -> list[Any]:
+def unsold_items(request: Request, source: BasketSource) -> list[Any]:
     return [item for item in request.named_items if source.code_of(item) is None]
 
 
 def find_itemsets_of(
-    request: Request, source: Source, min_count: int, max_rows: int = MAX_ROWS
+    request: Request, source: BasketSource, min_count: int, max_rows: int = MAX_ROWS
 ) -> tuple[Itemsets, Plan]:
     family: Family = request.kind if request.kind in ("closed", "maximal") else "itemsets"
     unreachable = source.baskets + 1
@@ -30,7 +30,7 @@ def find_itemsets_of(
 
 
 def find_rules_of(
-    request: Request, source: Source, min_count: int, max_rows: int = MAX_ROWS
+    request: Request, source: BasketSource, min_count: int, max_rows: int = MAX_ROWS
 ) -> tuple[Rules, Plan]:
     found, plan = find_itemsets_of(request, source, min_count, max_rows)
     wanted = RuleSearch(
@@ -48,7 +48,7 @@ def find_rules_of(
     return derive_rules(itemsets, wanted, wholes=found.size), plan
 
 
-def item_codes(source: Source, items: Sequence[Any]) -> tuple[int, ...]:
+def item_codes(source: BasketSource, items: Sequence[Any]) -> tuple[int, ...]:
     return tuple({code for code in map(source.code_of, items) if code is not None})
 
 

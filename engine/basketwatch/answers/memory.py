@@ -10,7 +10,7 @@ from basketwatch.answers.answer import answer
 from basketwatch.answers.levels import Catalogue, Level
 from basketwatch.answers.request import AS_SOLD, Request, parse_request
 from basketwatch.answers.result import Result
-from basketwatch.answers.source import Source
+from basketwatch.answers.source import BasketSource
 from basketwatch.errors import InputError
 from basketwatch.messages import Plan
 from basketwatch.mining.baskets import Baskets
@@ -20,7 +20,7 @@ from basketwatch.mining.rows import Itemsets
 from basketwatch.mining.vocabulary import Vocabulary
 
 
-class _InMemory(Source):
+class _InMemory(BasketSource):
     def __init__(self, baskets: Baskets) -> None:
         self.baskets, self.labels = len(baskets), baskets.labels
         self._rows = baskets.rows

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from basketwatch.answers.display import html_table
 from basketwatch.answers.mlxtend_names import mlxtend_columns
-from basketwatch.answers.tables import Columns, Table
+from basketwatch.answers.tables import AnswerTable, Columns
 from basketwatch.errors import BasketwatchError
 from basketwatch.messages import Answer, Baseline, Plan, Row
 from basketwatch.mining.jit import Ints
@@ -24,7 +24,7 @@ class Result:
 
     def __init__(
         self,
-        table: Table,
+        table: AnswerTable,
         baskets: int,
         min_count: int,
         sort: str = "count",

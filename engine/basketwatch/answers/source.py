@@ -14,7 +14,7 @@ from basketwatch.mining.miner import MAX_WORK, Search
 from basketwatch.mining.rows import Itemsets, Rows
 
 
-class Source(ABC):
+class BasketSource(ABC):
     baskets: int
     labels: Sequence[Any]  # by item code
 

@@ -17,7 +17,7 @@ from basketwatch.mining.rules import Rules
 Columns = dict[str, list[Any]]
 
 
-def plain(values: NDArray[Any]) -> list[Any]:
+def json_numbers(values: NDArray[Any]) -> list[Any]:
     """Python's numbers, with None for what JSON cannot hold."""
     numbers: list[Any] = values.tolist()
     if values.dtype.kind == "f":
@@ -26,7 +26,7 @@ def plain(values: NDArray[Any]) -> list[Any]:
     return numbers
 
 
-class Table(ABC):
+class AnswerTable(ABC):
     """The rows of an answer, in no particular order."""
 
     @property
@@ -43,7 +43,7 @@ class Table(ABC):
 
 
 @dataclass(frozen=True)
-class PlainTable(Table):
+class PlainTable(AnswerTable):
     """Columns that are built already. Their order stands unless a numeric one is sorted by."""
 
     values: Columns
@@ -64,7 +64,7 @@ class PlainTable(Table):
 
 
 @dataclass(frozen=True)
-class PatternTable(Table):
+class PatternTable(AnswerTable):
     """Rows made of lists of items and of measures."""
 
     labels: Sequence[Any]
@@ -85,7 +85,9 @@ class PatternTable(Table):
             name: Labelled.of(rows.take(shown), self.labels).lists()
             for name, (rows, shown) in self.item_lists(chosen).items()
         }
-        return columns | {name: plain(self.measure(name, chosen)) for name in self.measure_names()}
+        return columns | {
+            name: json_numbers(self.measure(name, chosen)) for name in self.measure_names()
+        }
 
     def order(self, sort: str, top: int | None) -> Ints:
         """Each key narrows the rows down before the next, which is dearer, is worked out."""

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from basketwatch.answers.request import RULE_MEASURES, TESTED_MEASURES
-from basketwatch.answers.source import Source
+from basketwatch.answers.source import BasketSource
 from basketwatch.answers.tables import RuleTable
 from basketwatch.mining.bitmaps import BAND_STARTS
 from basketwatch.mining.jit import Floats, Ints
@@ -20,13 +20,13 @@ _RULES_AT_ONCE = 200_000
 _PASSES_A_RULE = len(BAND_STARTS) + 4
 
 
-def can_adjust(source: Source, rules: int) -> bool:
+def can_adjust(source: BasketSource, rules: int) -> bool:
     return source.can_count(rules * _PASSES_A_RULE)
 
 
 @dataclass(frozen=True)
 class TestedRuleTable(RuleTable):
-    source: Source | None  # None if adjusting the lift would cost too much
+    source: BasketSource | None  # None if adjusting the lift would cost too much
 
     def measure_names(self) -> Sequence[str]:
         return (*RULE_MEASURES, *TESTED_MEASURES)

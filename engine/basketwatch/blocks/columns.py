@@ -36,7 +36,7 @@ class Remembered(dict[Any, Value]):
         return self._function(argument) if type(argument) in (list, dict) else self[argument]
 
 
-class Columns:
+class MessageFields:
     """A message with a fault keeps its place, with stand-in values, until the batch is read."""
 
     def __init__(self, batch: Batch) -> None:

@@ -13,7 +13,7 @@ from xxhash import xxh3_64_intdigest
 from basketwatch.blocks import fields
 from basketwatch.blocks.batch import Batch
 from basketwatch.blocks.calendar import Calendar
-from basketwatch.blocks.columns import Columns, Remembered
+from basketwatch.blocks.columns import MessageFields, Remembered
 from basketwatch.blocks.fields import ABSENT
 from basketwatch.blocks.lines import Lines
 from basketwatch.blocks.records import (
@@ -77,7 +77,7 @@ class Decoder:
 
         Once `stored_contexts` has reached its limit, no other context is let in.
         """
-        given, zone, columns = self._settings.input, self.calendar.zone, Columns(batch)
+        given, zone, columns = self._settings.input, self.calendar.zone, MessageFields(batch)
         facts = np.empty((len(batch.values), FACTS), np.int64)
         facts[:, OFFSET] = batch.positions
         facts[:, TIME] = self._times_us(columns, now_us, kept_from)
@@ -103,7 +103,7 @@ class Decoder:
         interval, time_us, key = facts[[INTERVAL, TIME, KEY]].tolist()
         return Void(interval, time_us, key, reject(batch, index, UNMATCHED, self._paths))
 
-    def _times_us(self, columns: Columns, now_us: int, kept_from: int | None) -> Ints:
+    def _times_us(self, columns: MessageFields, now_us: int, kept_from: int | None) -> Ints:
         path, zone = self._settings.input.time, self.calendar.zone
         if isinstance(path, str):
             values = columns.values(path)
@@ -131,7 +131,7 @@ class Decoder:
         return times_us
 
     def _identities(
-        self, columns: Columns, batch: Batch, stored: Contexts | None
+        self, columns: MessageFields, batch: Batch, stored: Contexts | None
     ) -> tuple[Ints, Ints]:
         """Each message's context code, and the hash of its id, context and scope."""
         given, context = self._settings.input, self._settings.blocks.context
@@ -176,7 +176,7 @@ class Decoder:
             )
         return self.labels.contexts[context]
 
-    def _baskets(self, columns: Columns, voids: Ints) -> list[Any]:
+    def _baskets(self, columns: MessageFields, voids: Ints) -> list[Any]:
         """Each message's list of items. Where there is none at the path itself, lines are read."""
         path, messages = self._settings.input.items, columns.messages
         baskets = [ABSENT] * len(messages) if "[]" in path else columns.values(path)
@@ -190,7 +190,7 @@ class Decoder:
 
         return columns.convert(path, read, range(len(messages)), [])
 
-    def _items(self, columns: Columns, voids: Ints) -> Rows:
+    def _items(self, columns: MessageFields, voids: Ints) -> Rows:
         path, baskets = self._settings.input.items, self._baskets(columns, voids)
         try:
             if max(map(len, baskets), default=0) > MAX_BASKET_ITEMS:

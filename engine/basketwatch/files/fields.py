@@ -15,8 +15,8 @@ from basketwatch.files.names import (
     QUANTITIES,
     SALES,
     TIMES,
+    folded_name,
     place_names,
-    plain,
 )
 
 _DAY = NUMERIC_DATE + r"|\d\d?[- ][^\W\d]{3,9}[- ]\d\d|[^\W\d]{3,9} \d\d?, \d{4}"
@@ -70,7 +70,7 @@ def rows_below(head: Sequence[list[str]], at: int) -> list[list[str]]:
 
 
 def column_fields(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[Field]:
-    names = list(map(plain, header))
+    names = list(map(folded_name, header))
     if "lineitemname" in names:  # as from Shopify, whose orders have names such as #1001
         names = ["ordername" if name == "name" else name for name in names]
     return [Field(path, [row[at] for row in rows], (names[at],)) for at, path in enumerate(header)]

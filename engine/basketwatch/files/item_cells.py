@@ -9,7 +9,7 @@ import orjson
 
 from basketwatch.errors import InputError, shown
 from basketwatch.files import fields
-from basketwatch.files.names import ColumnNames, plain
+from basketwatch.files.names import ColumnNames, folded_name
 from basketwatch.files.options import FileOptions
 from basketwatch.files.sql import literal
 
@@ -33,7 +33,7 @@ def item_cells(
     cell = f"c{column}"
     if options.layout == "lines":
         return cell, False
-    signs = [plain(header[column]).endswith("s"), len(set(ids)) == len(ids)]
+    signs = [folded_name(header[column]).endswith("s"), len(set(ids)) == len(ids)]
     runs_on = not any(header[column + 1 :]) and any(any(row[column + 1 :]) for row in rows)
     if runs_on and (options.layout or all(signs)):
         return split(f"cells[{column + 1}:]", options.item_separator), True

@@ -57,7 +57,7 @@ def place_names(place: str) -> tuple[str, ...]:
 
 
 @lru_cache(1 << 12)
-def plain(name: str) -> str:
+def folded_name(name: str) -> str:
     """A column's name without case, spaces or punctuation."""
     return re.sub(r"[\W_]+", "", name.casefold()) or name
 
@@ -77,12 +77,12 @@ class WantedColumn:
 
     def find(self, header: Sequence[str]) -> list[int]:
         """The columns that have the most preferred name."""
-        plain_header = [plain(cell) for cell in header]
+        plain_header = [folded_name(cell) for cell in header]
         present = set(plain_header)
-        for name in (name for name in self.names if plain(name) in present):
+        for name in (name for name in self.names if folded_name(name) in present):
             if name in header:
                 return [at for at, cell in enumerate(header) if cell == name]
-            return [at for at, cell in enumerate(plain_header) if cell == plain(name)]
+            return [at for at, cell in enumerate(plain_header) if cell == folded_name(name)]
         return []
 
     def column(self, header: Sequence[str]) -> int | None:
@@ -178,7 +178,7 @@ class ColumnNames:
 
     def item_run(self, header: Sequence[str]) -> list[int]:
         """Columns such as "Item 1" and "Item 2", unless the user has named one."""
-        run = [at for at, cell in enumerate(header) if _ITEM_IN_RUN.fullmatch(plain(cell))]
+        run = [at for at, cell in enumerate(header) if _ITEM_IN_RUN.fullmatch(folded_name(cell))]
         return run if len(run) > 1 and not self.item.required else []
 
 

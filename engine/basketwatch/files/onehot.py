@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from basketwatch.blocks.fields import FALSE, TRUE
-from basketwatch.files.names import ColumnNames, plain
+from basketwatch.files.names import ColumnNames, folded_name
 from basketwatch.files.options import FileOptions
 from basketwatch.files.sql import NO_VALUES, PADDING, text_list, trimmed
 
@@ -47,10 +47,10 @@ def flag_columns(
     named = [each for each in usual if each.required]
     others = (*named, naming.version, naming.void, *naming.fields.values())
     taken = {at for wanted in others for at in wanted.find(header)}
-    of_a_sale = {plain(name) for wanted in usual for name in wanted.names}
+    of_a_sale = {folded_name(name) for wanted in usual for name in wanted.names}
     return [
         at
-        for at, name in enumerate(map(plain, header))
+        for at, name in enumerate(map(folded_name, header))
         if at not in taken
         and name not in _ROW_NUMBERS
         and (name not in of_a_sale or says_yes_or_no(at))

@@ -8,7 +8,7 @@ from basketwatch.errors import shown
 from basketwatch.files import fields
 from basketwatch.files.columns import ChosenColumns, choose_columns
 from basketwatch.files.item_cells import item_cells, split
-from basketwatch.files.names import ColumnNames, mostly_dated, plain
+from basketwatch.files.names import ColumnNames, folded_name, mostly_dated
 from basketwatch.files.onehot import flag_columns, flagged_items, one_hot_header
 from basketwatch.files.options import FileOptions
 from basketwatch.files.tables import FileTable
@@ -130,7 +130,7 @@ def _guesses(
     guesses = []
     for role, wanted, columns in roles:
         names = [header[column] for column in columns if column is not None]
-        own = all(plain(name) in (plain(role), f"{role}s") for name in names)
+        own = all(folded_name(name) in (folded_name(role), f"{role}s") for name in names)
         if not (own or (wanted and wanted.required)):
             guesses.append(f"{' and '.join(map(shown, names))} as the {role}")
     return tuple(guesses)

@@ -10,12 +10,12 @@ from basketwatch.errors import InputError, blaming, shown
 from basketwatch.files.coded import can_code, coded_batches
 from basketwatch.files.content import origin_of, suffix
 from basketwatch.files.grouping import group_rows
+from basketwatch.files.json_flags import flagged_batches
 from basketwatch.files.jsonlines import is_json_lines
 from basketwatch.files.names import ColumnNames
 from basketwatch.files.options import FileOptions
 from basketwatch.files.output import fault_batches, message_batches
 from basketwatch.files.plan import TablePlan, plan_reading
-from basketwatch.files.renaming import flagged_batches
 from basketwatch.files.rows import load_rows, odd_id
 from basketwatch.files.sql import Scratch, open_scratch
 from basketwatch.files.tables import FileTable, open_table

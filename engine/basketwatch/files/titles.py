@@ -10,10 +10,10 @@ from basketwatch.files.text import Warn
 REMARK = r"^(```|#( |$)|@(CONVERTED|ITEM))"
 _LONGEST_TITLE_ROWS = 6
 
-Row = list[str]
+Cells = list[str]
 
 
-def title_lines(head: list[Row], item_separator: str | None, warn: Warn) -> int:
+def title_lines(head: list[Cells], item_separator: str | None, warn: Warn) -> int:
     """How many lines at the top are a title. One that only may be is counted, with a warning.
 
     A title shares no cell with the baskets. It also stands above the only gap between rows, or
@@ -36,21 +36,21 @@ def title_lines(head: list[Row], item_separator: str | None, warn: Warn) -> int:
     return 0
 
 
-def _items(row: Row, separator: str | None) -> Row:
+def _items(row: Cells, separator: str | None) -> Cells:
     parts = (part for cell in row for part in (cell.split(separator) if separator else [cell]))
     return list(filter(None, map(str.strip, parts)))
 
 
-def _has_words(row: Row) -> bool:
+def _has_words(row: Cells) -> bool:
     return not all(map(str.isdigit, row))
 
 
-def _without_margins(rows: list[Row]) -> list[Row]:
+def _without_margins(rows: list[Cells]) -> list[Cells]:
     filled = [at for at, row in enumerate(rows) if row]
     return rows[filled[0] : filled[-1] + 1] if filled else []
 
 
-def _is_foreign(above: list[Row], baskets: list[Row]) -> bool:
+def _is_foreign(above: list[Cells], baskets: list[Cells]) -> bool:
     """That a cell is in no basket says something only if most baskets share an item."""
     counts = Counter(item for basket in baskets for item in set(basket))
     sharing = [any(counts[item] > 1 for item in basket) for basket in baskets if basket]

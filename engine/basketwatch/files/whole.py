@@ -11,11 +11,11 @@ from basketwatch.blocks.decoder import Decoder
 from basketwatch.blocks.records import FLAGS, OFFSET, VOID, Records
 from basketwatch.errors import InputError, blaming
 from basketwatch.files.content import origin_of
+from basketwatch.files.json_flags import flagged_batches
 from basketwatch.files.jsonlines import is_json_lines
 from basketwatch.files.options import FileOptions
 from basketwatch.files.output import message_batches
 from basketwatch.files.read import build_baskets
-from basketwatch.files.renaming import flagged_batches
 from basketwatch.files.sql import Scratch, open_scratch, text_list
 from basketwatch.files.text import Warn
 from basketwatch.mining.baskets import Baskets

@@ -14,7 +14,7 @@ from basketwatch.messages import Emitted
 from basketwatch.mining.rows import Rows
 from basketwatch.mining.thresholds import exact, min_count_for
 from basketwatch.monitor import sentences
-from basketwatch.monitor.changes import Changes, Shift
+from basketwatch.monitor.changes import PeriodChanges, Shift
 from basketwatch.monitor.checkpoints import Checkpoint
 from basketwatch.monitor.group import Lengths
 from basketwatch.relation.relation import Relation
@@ -60,7 +60,7 @@ class Alerting:
     def release(self, end: int) -> None:
         self.latches = {name: at for name, at in self.latches.items() if end - at <= self._quiet}
 
-    def alerts(self, changes: Changes, occasion: Occasion) -> list[Emitted]:
+    def alerts(self, changes: PeriodChanges, occasion: Occasion) -> list[Emitted]:
         (now, before), alerts = changes.confidences(), []
         for shift in changes.confidence_shifts():
             left, right = (
@@ -79,7 +79,7 @@ class Alerting:
         alerts.sort(key=lambda alert: (alert["q_value"], alert["antecedent"], alert["consequent"]))
         return [Emitted("alerts", alert) for alert in alerts]
 
-    def digest(self, changes: Changes, occasion: Occasion) -> list[Emitted]:
+    def digest(self, changes: PeriodChanges, occasion: Occasion) -> list[Emitted]:
         moves = []
         for shift, followers in self._movers(changes):
             items = self._names(changes.itemsets, shift.test)
@@ -139,7 +139,7 @@ class Alerting:
         codes = sorted({self._items.get(item, never_sold) for item in items})
         return int(window.count(Rows.of([codes]))[0])
 
-    def _movers(self, changes: Changes) -> Iterator[tuple[Shift, Sequence[Shift]]]:
+    def _movers(self, changes: PeriodChanges) -> Iterator[tuple[Shift, Sequence[Shift]]]:
         """Each item that moved, with the itemsets that followed it; then those that moved alone."""
         shifts, labels = changes.volume_shifts(), self._items.labels
         tests = np.array([shift.test for shift in shifts], np.int64)

@@ -28,7 +28,7 @@ class Shift(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Changes:
+class PeriodChanges:
     """The rules that meet the thresholds in either period, with their counts in both."""
 
     itemsets: Rows
@@ -40,7 +40,7 @@ class Changes:
     @classmethod
     def between(
         cls, recent: SWMax, baseline: SWMax, found: Sequence[Rules], fdr: float
-    ) -> "Changes":
+    ) -> "PeriodChanges":
         """`found` has the rules of each period."""
         itemsets, rules = union_of(found, with_single_items=True)
         counts = recent.count(itemsets), baseline.count(itemsets)

@@ -8,16 +8,16 @@ from basketwatch.relation.forgetting import Forget
 from basketwatch.relation.relation import Relation
 from basketwatch.settings import MonitorSettings
 
-Key = tuple[str, ...]  # a group's values of `by`
+GroupKey = tuple[str, ...]  # a group's values of `by`
 
 
 class Sent(Struct, frozen=True, array_like=True):
     """The last message for one group's window."""
 
     end: int
-    group: Key
+    group: GroupKey
     revision: int
-    digest: str
+    content_hash: str
     baskets: int
 
 
@@ -28,7 +28,7 @@ class Checkpoint(Struct, frozen=True):
     by: tuple[str, ...] = ()
     sent: tuple[Sent, ...] = ()
     needs_from: int | None = None  # it has no more use for earlier intervals
-    since: tuple[tuple[Key, int], ...] = ()  # each group's first pane after a long silence
+    since: tuple[tuple[GroupKey, int], ...] = ()  # each group's first pane after a long silence
     serial: int = 0  # rises with each one made, so that a former owner's can be told
     claimed: tuple[Sent, ...] = ()  # windows that may have been sent since
     alerted_to: int | None = None  # the last end whose alerts are decided

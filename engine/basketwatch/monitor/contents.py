@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from basketwatch.answers.result import Result
-from basketwatch.answers.tables import ItemsetTable, RuleTable, Table
+from basketwatch.answers.tables import AnswerTable, ItemsetTable, RuleTable
 from basketwatch.errors import TooCostlyError
 from basketwatch.mining.index import MISSING, index_rows
 from basketwatch.mining.jit import Ints
@@ -28,7 +28,7 @@ def window_contents(
     settings: MonitorSettings,
 ) -> dict[str, Any]:
     """The counts and lists. A list that is too costly is empty, and has no total."""
-    tables: dict[str, Table | TooCostlyError] = {}
+    tables: dict[str, AnswerTable | TooCostlyError] = {}
     try:
         tables["maximal"] = ItemsetTable(labels, window.baskets, window.maximal())
     except TooCostlyError as error:
@@ -51,9 +51,11 @@ def window_contents(
     return contents
 
 
-def _if_listable(table: Table | TooCostlyError, top: int | str) -> Table | TooCostlyError:
+def _if_listable(
+    table: AnswerTable | TooCostlyError, top: int | str
+) -> AnswerTable | TooCostlyError:
     few_wanted = isinstance(top, int) and top <= MAX_LISTED
-    if isinstance(table, Table) and table.size > MAX_LISTED and not few_wanted:
+    if isinstance(table, AnswerTable) and table.size > MAX_LISTED and not few_wanted:
         return TooCostlyError(f"there are more than {MAX_LISTED:,}; lower top or raise the support")
     return table
 

@@ -7,7 +7,7 @@ from basketwatch.answers.tables import RuleTable
 from basketwatch.durations import duration_us, intervals_in, longest_us
 from basketwatch.errors import TooCostlyError
 from basketwatch.messages import Sensitivity
-from basketwatch.monitor.changes import LEAST_TESTED_COUNT, Changes
+from basketwatch.monitor.changes import LEAST_TESTED_COUNT, PeriodChanges
 from basketwatch.monitor.contents import WindowRules, window_contents
 from basketwatch.monitor.kept_rules import KeptRules
 from basketwatch.monitor.track import Panes, Track
@@ -65,7 +65,9 @@ class Group:
         }
         return window_contents(window, self._labels, rules, previous, self._settings)
 
-    def changes(self, end: int, panes: Panes, since: int) -> tuple[Changes | None, Sensitivity]:
+    def changes(
+        self, end: int, panes: Panes, since: int
+    ) -> tuple[PeriodChanges | None, Sensitivity]:
         """What there is to test, and how well. Nothing is, until a whole baseline has passed."""
         if not (self._settings.alerts or self._settings.digest):
             return None, {"status": "off", "detectable": None}
@@ -90,7 +92,7 @@ class Group:
             return error
         return RuleTable(self._labels, window.baskets, rules)
 
-    def _changes(self, end: int, panes: Panes) -> Changes | None:
+    def _changes(self, end: int, panes: Panes) -> PeriodChanges | None:
         lengths = self._lengths
         recent = self._recent.at(end, panes)
         baseline = self._baseline.at(end - lengths.recent, panes)
@@ -101,4 +103,4 @@ class Group:
             self._kept.of(recent, LEAST_TESTED_COUNT, lengths.recent if becomes_baseline else 0),
             self._kept.of(baseline, LEAST_TESTED_COUNT),
         ]
-        return Changes.between(recent, baseline, found, self._settings.fdr)
+        return PeriodChanges.between(recent, baseline, found, self._settings.fdr)

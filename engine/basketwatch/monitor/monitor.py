@@ -13,7 +13,7 @@ from basketwatch.blocks.calendar import Calendar
 from basketwatch.errors import blaming
 from basketwatch.messages import Emitted
 from basketwatch.monitor.alerting import Alerting, Occasion, sender
-from basketwatch.monitor.checkpoints import Checkpoint, Key, checkpoint_key, stored_checkpoint
+from basketwatch.monitor.checkpoints import Checkpoint, GroupKey, checkpoint_key, stored_checkpoint
 from basketwatch.monitor.group import Group, Lengths
 from basketwatch.monitor.kept_rules import KeptRules
 from basketwatch.monitor.panes import GroupPanes
@@ -42,7 +42,7 @@ class Monitor:
         self.settings, self._relation, self.key = settings, relation, checkpoint_key(settings)
         self._lengths = Lengths.of(settings, relation.settings.blocks)
         self._panes = GroupPanes(settings, relation)
-        self._groups: dict[Key, Group] = {}
+        self._groups: dict[GroupKey, Group] = {}
         self._end, self._needs_from = start.end, start.needs_from
         self._revisions, self._kept = Revisions(start, settings.by), KeptRules(settings.confidence)
         self._restored, self._since, self._serial = False, dict(start.since), start.serial
@@ -146,7 +146,7 @@ class Monitor:
             self._alerting.release(end)
         return [message for key in sorted(keys) for message in self._messages(key, end, alerts)]
 
-    def _messages(self, key: Key, end: int, alerts: bool) -> list[Emitted]:
+    def _messages(self, key: GroupKey, end: int, alerts: bool) -> list[Emitted]:
         """A group's window, unless the last one sent said the same; then its news, if wanted."""
         if key not in self._groups:
             labels = self._relation.lookups.level(self.settings.level).items.labels
@@ -167,7 +167,7 @@ class Monitor:
         self._news += news
         return self._window(key, occasion, contents) + news
 
-    def _window(self, key: Key, occasion: Occasion, contents: dict[str, Any]) -> list[Emitted]:
+    def _window(self, key: GroupKey, occasion: Occasion, contents: dict[str, Any]) -> list[Emitted]:
         revision = self._revisions.next(key, occasion.end, contents)
         if revision is None:
             return []

@@ -6,7 +6,7 @@ import numpy as np
 
 from basketwatch.answers.request import Slice
 from basketwatch.mining.rows import Rows
-from basketwatch.monitor.checkpoints import Key
+from basketwatch.monitor.checkpoints import GroupKey
 from basketwatch.relation.blocks import Piece
 from basketwatch.relation.relation import Relation
 from basketwatch.settings import MonitorSettings
@@ -19,11 +19,13 @@ class GroupPanes:
         self._relation, self._level = relation, relation.lookups.level(settings.level)
         self._selection = relation.select(Slice(settings.where))
         self._by = [relation.settings.context_fields.index(field) for field in settings.by]
-        self._by_interval: dict[int, dict[Key, Rows]] = {}
-        self._outside: dict[int, dict[Key, Rows]] = {}  # read since the last move, for all groups
+        self._by_interval: dict[int, dict[GroupKey, Rows]] = {}
+        self._outside: dict[
+            int, dict[GroupKey, Rows]
+        ] = {}  # read since the last move, for all groups
         self._span, self._revision = range(0), -1
 
-    def move_to(self, span: range) -> set[tuple[int, Key]]:
+    def move_to(self, span: range) -> set[tuple[int, GroupKey]]:
         """Hold these intervals' panes as they are now. Returns those that are new or changed."""
         relation, changed = self._relation, set()
         self._outside = {}
@@ -45,15 +47,15 @@ class GroupPanes:
             self._by_interval, self._span, self._revision = held, span, relation.revision
         return changed
 
-    def keys_in(self, intervals: range) -> set[Key]:
+    def keys_in(self, intervals: range) -> set[GroupKey]:
         return {
             key for each, panes in self._by_interval.items() if each in intervals for key in panes
         }
 
-    def of(self, key: Key) -> dict[int, Rows]:
+    def of(self, key: GroupKey) -> dict[int, Rows]:
         return {each: panes[key] for each, panes in self._by_interval.items() if key in panes}
 
-    def also(self, key: Key, intervals: range) -> dict[int, Rows]:
+    def also(self, key: GroupKey, intervals: range) -> dict[int, Rows]:
         """A group's panes in intervals that need not be held."""
         for each in intervals:
             if each not in self._span and each not in self._outside:
@@ -61,14 +63,14 @@ class GroupPanes:
         found = {each: self._by_interval.get(each) or self._outside.get(each) for each in intervals}
         return {each: panes[key] for each, panes in found.items() if panes and key in panes}
 
-    def read(self, interval: int) -> dict[Key, Rows]:
+    def read(self, interval: int) -> dict[GroupKey, Rows]:
         parts = defaultdict(list)
         for piece in self._relation.pieces(interval, self._selection):
             for key, baskets in self._by_group(piece).items():
                 parts[key].append(baskets)
         return {key: self._level.rolled_up(Rows.join(some)) for key, some in parts.items()}
 
-    def _by_group(self, piece: Piece) -> dict[Key, Rows]:
+    def _by_group(self, piece: Piece) -> dict[GroupKey, Rows]:
         if not self._by:
             return {(): piece.baskets()}
         labels, blocks = self._relation.lookups.contexts(), piece.blocks

@@ -6,7 +6,7 @@ from typing import Any
 import orjson
 from xxhash import xxh3_64_hexdigest
 
-from basketwatch.monitor.checkpoints import Checkpoint, Key, Sent
+from basketwatch.monitor.checkpoints import Checkpoint, GroupKey, Sent
 
 _STATED = ("baskets", "min_count", "maximal", "rules", "maximal_total", "rules_total")
 
@@ -18,18 +18,18 @@ class Revisions:
         self.sent = {sent.group: sent for sent in start.sent if start.by == by}
         self.claimed = {(claim.end, claim.group): claim for claim in start.claimed}
 
-    def with_baskets(self) -> set[Key]:
+    def with_baskets(self) -> set[GroupKey]:
         return {key for key, sent in self.sent.items() if sent.baskets}
 
-    def next(self, key: Key, end: int, contents: Mapping[str, Any]) -> int | None:
+    def next(self, key: GroupKey, end: int, contents: Mapping[str, Any]) -> int | None:
         """The revision to send a window as, or None if the last one sent said the same."""
         sent = self.sent.get(key)
-        digest = xxh3_64_hexdigest(orjson.dumps([contents[name] for name in _STATED]))
+        content_hash = xxh3_64_hexdigest(orjson.dumps([contents[name] for name in _STATED]))
         last = self.claimed.get((end, key), sent)
-        if sent and last == sent and sent.digest == digest:
+        if sent and last == sent and sent.content_hash == content_hash:
             return None
-        revision = last.revision + (last.digest != digest) if last else 0
-        self.sent[key] = Sent(end, key, revision, digest, contents["baskets"])
+        revision = last.revision + (last.content_hash != content_hash) if last else 0
+        self.sent[key] = Sent(end, key, revision, content_hash, contents["baskets"])
         self.claimed[end, key] = self.sent[key]
         return revision
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from basketwatch.answers.request import AS_SOLD
 from basketwatch.errors import InputError
-from basketwatch.settings.values import Columns, Name, check_context
+from basketwatch.settings.values import ColumnMap, Name, check_context
 
 
 class LookupSettings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -36,7 +36,7 @@ class CatalogueSettings(LookupSettings, frozen=True):
 
     item: Name = "item"
     name: Name | None = None
-    levels: Columns = ()
+    levels: ColumnMap = ()
 
     def __post_init__(self) -> None:
         if not (self.name or self.levels):
@@ -60,7 +60,7 @@ class StoresSettings(LookupSettings, frozen=True):
 
     key: Name = "store"
     column: Name | None = None  # that holds the key; by default the one of its name
-    context: Columns = ()
+    context: ColumnMap = ()
 
     def __post_init__(self) -> None:
         if not self.context:
@@ -72,5 +72,5 @@ class StoresSettings(LookupSettings, frozen=True):
         return (self.column or self.key, *_columns_of(self.context))
 
 
-def _columns_of(columns: Columns) -> Iterable[str]:
+def _columns_of(columns: ColumnMap) -> Iterable[str]:
     return columns.values() if isinstance(columns, dict) else columns

@@ -13,7 +13,7 @@ Name = Annotated[str, Meta(min_length=1)]
 # Not tuple[Name, Name]: in a union with Name, msgspec 0.23 crashes the garbage collector.
 TwoNames = Annotated[tuple[Name, ...], Meta(min_length=2, max_length=2)]
 Items = Annotated[tuple[str | int, ...], Meta(min_length=1, max_length=32)]
-Columns = tuple[Name, ...] | dict[str, Name]  # names, or each name's column
+ColumnMap = tuple[Name, ...] | dict[str, Name]  # names, or each name's column
 
 
 def check_context(fields: Collection[str], section: str) -> None:

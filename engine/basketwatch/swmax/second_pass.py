@@ -13,7 +13,7 @@ from basketwatch.swmax.ledger import OverBudgetError
 FIRST_PASS_LENGTH = 3
 _MAX_JOINS = 200_000
 
-Count = Callable[[Rows], Ints]
+Counting = Callable[[Rows], Ints]
 
 
 class _Joins(NamedTuple):
@@ -24,7 +24,7 @@ class _Joins(NamedTuple):
     firsts: Ints  # each family's first row in the level, and the end of the last
 
 
-def second_pass(candidates: Rows, count: Count, min_count: int, full_length: int) -> Itemsets:
+def second_pass(candidates: Rows, count: Counting, min_count: int, full_length: int) -> Itemsets:
     """Frequent itemsets: all up to `full_length` items, and of longer ones at least the maximal."""
     found: list[Itemsets] = []
 

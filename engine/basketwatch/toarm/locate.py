@@ -8,7 +8,7 @@ import numpy as np
 from basketwatch.answers.differences import Rate, judge
 from basketwatch.answers.finding import item_codes, unsold_items
 from basketwatch.answers.request import Request
-from basketwatch.answers.tables import PlainTable, plain
+from basketwatch.answers.tables import PlainTable, json_numbers
 from basketwatch.errors import InputError
 from basketwatch.mining.bitmaps import Probe, Ranges
 from basketwatch.mining.jit import Ints
@@ -48,7 +48,7 @@ def locate(request: Request, relation: Relation, matched: Matched) -> PlainTable
             "baskets": baskets.tolist(),
             "count": hits.tolist(),
             "antecedent_count": tries.tolist(),
-            "confidence": plain(rate.values()),
+            "confidence": json_numbers(rate.values()),
             "interval": np.column_stack(wilson_interval(*rate)).tolist(),
             "q_value": differences.q_values.tolist(),
             "verdict": differences.verdicts,

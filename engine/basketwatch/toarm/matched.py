@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from basketwatch.answers.request import Strategy
-from basketwatch.answers.source import Source
+from basketwatch.answers.source import BasketSource
 from basketwatch.blocks.fields import text
 from basketwatch.blocks.patterns import mine_block
 from basketwatch.errors import InputError
@@ -50,7 +50,7 @@ def item_text(item: Any) -> str:
         raise InputError(f"an item {error}") from None
 
 
-class Matched(Source):
+class Matched(BasketSource):
     def __init__(
         self,
         pieces: Sequence[Piece],

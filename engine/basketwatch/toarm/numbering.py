@@ -10,7 +10,7 @@ from basketwatch.mining.index import index_rows
 from basketwatch.mining.jit import Codes
 from basketwatch.mining.rows import Rows, starts_of
 from basketwatch.relation.blocks import Blocks, Piece
-from basketwatch.toarm.phases import Stored
+from basketwatch.toarm.phases import MatchedTuples
 
 _MAX_PATTERNS = 200_000  # then it starts afresh
 
@@ -23,7 +23,7 @@ class Numbering:
         self._itemsets = Rows.of([])
         self._numbers: WeakKeyDictionary[Blocks, Codes] = WeakKeyDictionary()
 
-    def stored(self, pieces: Sequence[Piece]) -> Stored:
+    def stored(self, pieces: Sequence[Piece]) -> MatchedTuples:
         with self._lock:
             self._number([piece.blocks for piece in pieces])
             itemsets, numbers = self._itemsets, [self._numbers[piece.blocks] for piece in pieces]
@@ -37,7 +37,7 @@ class Numbering:
         baskets, min_counts, sizes, patterns, counts = map(
             np.concatenate, zip(*columns, strict=True)
         )
-        return Stored(baskets, min_counts, starts_of(sizes), patterns, counts, itemsets)
+        return MatchedTuples(baskets, min_counts, starts_of(sizes), patterns, counts, itemsets)
 
     def _number(self, wanted: Sequence[Blocks]) -> None:
         if all(blocks in self._numbers for blocks in wanted):

@@ -18,7 +18,7 @@ _WORTH_THREADS = 200_000_000  # candidates times baskets
 _BITMAPS_KEPT_UP_TO = 50_000_000  # items in the blocks that are rescanned
 
 
-class Stored(NamedTuple):
+class MatchedTuples(NamedTuple):
     """The matched tuples. Their pattern sets lie end to end, as numbers of rows in `itemsets`."""
 
     baskets: Ints
@@ -42,12 +42,12 @@ class Reduced(NamedTuple):
     remaining: Flags
 
 
-def hidden_count(tuples: Stored) -> int:
+def hidden_count(tuples: MatchedTuples) -> int:
     """The most that an itemset can occur without being stored in any tuple."""
     return int((tuples.min_counts - 1).sum())
 
 
-def generate_candidates(tuples: Stored, min_count: int) -> Candidates:
+def generate_candidates(tuples: MatchedTuples, min_count: int) -> Candidates:
     """Phase 1. The candidates hold every answer if `min_count` exceeds the `hidden_count`."""
     # Lemma 2 holds only if every tuple stores all that reaches its share of the minimum count.
     shares = -(-min_count * tuples.baskets // tuples.baskets.sum())
@@ -64,7 +64,7 @@ def reduce_candidates(candidates: Candidates, min_count: int) -> Reduced:
     return Reduced(accepted=possible & known, remaining=possible & ~known)
 
 
-def missing_from(tuples: Stored, candidates: Candidates, remaining: Flags) -> Flags:
+def missing_from(tuples: MatchedTuples, candidates: Candidates, remaining: Flags) -> Flags:
     """For each tuple and each remaining candidate, whether its count there is unknown."""
     patterns = candidates.patterns[remaining]
     columns = np.full(tuples.itemsets.size, patterns.size)
@@ -99,7 +99,7 @@ def rescan_candidates(pieces: Sequence[Piece], remaining: Rows, missing: Flags) 
 
 
 @kernel
-def _gather(tuples: Stored, shares: Ints) -> tuple[Flags, Ints, Ints]:
+def _gather(tuples: MatchedTuples, shares: Ints) -> tuple[Flags, Ints, Ints]:
     size = tuples.itemsets.starts.size - 1
     gathered = np.zeros(size, np.bool_)
     appearing, cannot_hide = np.zeros(size, np.int64), np.zeros(size, np.int64)
@@ -115,7 +115,7 @@ def _gather(tuples: Stored, shares: Ints) -> tuple[Flags, Ints, Ints]:
 
 
 @kernel
-def _mark_stored(tuples: Stored, columns: Ints, missing: Flags) -> None:
+def _mark_stored(tuples: MatchedTuples, columns: Ints, missing: Flags) -> None:
     for at in range(len(missing)):
         for place in range(tuples.starts[at], tuples.starts[at + 1]):
             missing[at, columns[tuples.patterns[place]]] = False

@@ -12,13 +12,13 @@ from cyclopts import Parameter, validators
 from basketwatch.errors import InputError
 from basketwatch_stream.cli.terminal import announce_compiling
 
-Positive = Annotated[int, Parameter(validator=validators.Number(gte=1))]
+AtLeastOne = Annotated[int, Parameter(validator=validators.Number(gte=1))]
 _BASKETS_AT_ONCE = 100_000
 
 
 def generate(
     *,
-    baskets: Annotated[Positive, Parameter(alias="-D")] = 10_000,
+    baskets: Annotated[AtLeastOne, Parameter(alias="-D")] = 10_000,
     size: Annotated[float, Parameter(alias="-T")] = 10,
     pattern_size: Annotated[float, Parameter(alias="-I")] = 4,
     patterns: Annotated[int, Parameter(alias="-L")] = 2000,
@@ -28,8 +28,8 @@ def generate(
     max_pattern_size: int | None = None,
     seed: int = 0,
     start: date = date(2024, 1, 1),
-    days: Positive = 1,
-    stores: Positive = 1,
+    days: AtLeastOne = 1,
+    stores: AtLeastOne = 1,
     format: Literal["jsonl", "dat"] = "jsonl",
 ) -> None:
     """Print synthetic baskets, made as by IBM's Quest generator.

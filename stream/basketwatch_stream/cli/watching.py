@@ -18,7 +18,7 @@ from basketwatch_stream.cli.options import (
 )
 from basketwatch_stream.cli.terminal import announce_compiling, note
 
-Lines = Annotated[
+LineFormat = Annotated[
     Literal["table", "json"], Parameter(help="How to print; json is one message a line.")
 ]
 _FOLLOW_SECONDS = 0.5
@@ -32,7 +32,7 @@ def watch(
     data: Data = DEFAULT_DATA,
     broker: Broker = None,
     config: ConfigFile = None,
-    format: Lines = "table",
+    format: LineFormat = "table",
 ) -> None:
     """Print what monitors have sent, or the messages that were rejected."""
     from basketwatch_stream.cli.emitted import print_emitted
@@ -71,7 +71,7 @@ def backtest(
     ] = "alerts",
     data: Data = DEFAULT_DATA,
     config: ConfigFile = None,
-    format: Lines = "table",
+    format: LineFormat = "table",
 ) -> None:
     """Show what a monitor would have sent over the stored history. It changes nothing."""
     from basketwatch.store import Store

@@ -45,10 +45,10 @@ _DEPARTMENTS = """
     ) = 1
 """
 
-Level = Literal["product_category", "product_type", "product_id"]
+ItemColumn = Literal["product_category", "product_type", "product_id"]
 
 
-def journey_messages(level: Level = "product_category") -> list[bytes]:
+def journey_messages(level: ItemColumn = "product_category") -> list[bytes]:
     """One message for each basket, in time order. Returns and unnamed products are left out."""
     rows = _select(_BASKETS.format(item=level), "transactions", "products")
     return [message.encode() for (message,) in rows]

@@ -26,7 +26,7 @@ from basketwatch_stream.kafka.topics import TOPICS, Topic, topic_name
 
 log = logging.getLogger(__name__)
 Value = TypeVar("Value")
-Message = tuple[str, bytes | None]  # a key and a value
+KafkaRecord = tuple[str, bytes | None]  # a key and a value
 
 _PATIENCE_SECONDS = 60
 
@@ -93,7 +93,7 @@ class Cluster:
             self._producers.setdefault(own_topics, producer)
         return self._producers[own_topics]
 
-    async def send(self, role: str, messages: Iterable[Message]) -> int | None:
+    async def send(self, role: str, messages: Iterable[KafkaRecord]) -> int | None:
         """Return when Kafka has acknowledged them all, with the last one's offset."""
         return await send_all(await self.producer(), self.topic(role), messages)
 
@@ -219,7 +219,7 @@ async def connect(
             raise ClusterError(f"Kafka failed: {error}") from error
 
 
-async def send_all(producer: Any, topic: str, messages: Iterable[Message]) -> int | None:
+async def send_all(producer: Any, topic: str, messages: Iterable[KafkaRecord]) -> int | None:
     sent = [
         await in_time(producer.send(topic, value, key.encode()), f"take a message for {topic}")
         for key, value in messages

@@ -6,7 +6,7 @@ import orjson
 
 from basketwatch.errors import TooCostlyError
 from basketwatch.messages import LISTS_BY_TOPIC, Emitted, Rejected
-from basketwatch_stream.kafka.cluster import Cluster, Message
+from basketwatch_stream.kafka.cluster import Cluster, KafkaRecord
 from basketwatch_stream.kafka.parts import cut
 
 
@@ -14,7 +14,7 @@ async def send_rejected(cluster: Cluster, messages: Iterable[Rejected]) -> None:
     await cluster.send("rejected", ((each["id"], orjson.dumps(each)) for each in messages))
 
 
-def records_of(emitted: Emitted) -> list[Message]:
+def records_of(emitted: Emitted) -> list[KafkaRecord]:
     message, lists = emitted.message, LISTS_BY_TOPIC.get(emitted.topic)
     try:
         parts = cut(message, {n: message[n] for n in lists}) if lists else [orjson.dumps(message)]

@@ -56,7 +56,7 @@ def check_agreement(settings: Settings, shared: Settings) -> None:
         )
 
 
-def renaming(settings: Settings, shared: Settings) -> str | None:
+def changed_identity_setting(settings: Settings, shared: Settings) -> str | None:
     """A changed setting by which a message that is read again would be another basket."""
     changed = (n for n in _NAMING if getattr(settings.input, n) != getattr(shared.input, n))
     return next((f"input.{name}" for name in changed), None)

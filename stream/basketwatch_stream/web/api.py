@@ -13,7 +13,7 @@ from basketwatch_stream.metrics import CONTENT_TYPE
 from basketwatch_stream.refusals import parse_json
 from basketwatch_stream.web.about import describe
 from basketwatch_stream.web.answers import answer
-from basketwatch_stream.web.feed import Feed, Group, Message
+from basketwatch_stream.web.feed import Feed, GroupValues, Message
 from basketwatch_stream.web.history import Asked, rule_history
 from basketwatch_stream.web.replies import reply
 from basketwatch_stream.web.site import Site
@@ -65,7 +65,7 @@ async def _monitor(site: Site, request: web.Request) -> web.Response:
     return reply(body)
 
 
-def _news(feed: Feed, monitor: str, group: Group | None) -> dict[str, list[Message]]:
+def _news(feed: Feed, monitor: str, group: GroupValues | None) -> dict[str, list[Message]]:
     return {
         topic: [m for m in feed.latest(topic, monitor) if group in (None, m["group"])][:most]
         for topic, most in _LISTED.items()

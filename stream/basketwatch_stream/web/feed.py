@@ -31,8 +31,8 @@ _SHAPES: dict[str, Any] = {
 }
 
 Message = dict[str, Any]
-Group = Mapping[str, str]
-Key = tuple[str, ...]  # a monitor's name, then its group's values
+GroupValues = Mapping[str, str]
+WindowKey = tuple[str, ...]  # a monitor's name, then its group's values
 
 
 class HeldWindow(NamedTuple):
@@ -48,10 +48,10 @@ class _Latest:
     """The messages of the highest ranks, each id once. In the older half, busy groups make room."""
 
     def __init__(self, size: int) -> None:
-        self.ranked: list[tuple[tuple[int, int], Key, Message]] = []
-        self._size, self._ids, self._counts = size, set[str](), Counter[Key]()
+        self.ranked: list[tuple[tuple[int, int], WindowKey, Message]] = []
+        self._size, self._ids, self._counts = size, set[str](), Counter[WindowKey]()
 
-    def add(self, rank: tuple[int, int], key: Key, message: Message) -> None:
+    def add(self, rank: tuple[int, int], key: WindowKey, message: Message) -> None:
         if message["id"] not in self._ids:
             self._ids.add(message["id"])
             self._counts[key] += 1
@@ -77,7 +77,7 @@ class Feed:
         self.stamps: dict[str, str] = dict.fromkeys(TOPICS, _stamp())
         self._by = {monitor.name: monitor.by for monitor in monitors}
         self._lock = threading.Lock()
-        self._windows: LRUCache[Key, HeldWindow] = LRUCache(
+        self._windows: LRUCache[WindowKey, HeldWindow] = LRUCache(
             WINDOW_BYTES, lambda held: len(held.packed)
         )
         self._first_ends_us: dict[str, int] = {}
@@ -109,7 +109,7 @@ class Feed:
             depth *= 4
             yield depth
 
-    def window(self, monitor: str, group: Group) -> HeldWindow | None:
+    def window(self, monitor: str, group: GroupValues) -> HeldWindow | None:
         with self._lock:
             return self._windows.get(self._key(monitor, group))
 
@@ -123,15 +123,15 @@ class Feed:
         with self._lock:
             return [message for *_, message in reversed(self._latest[topic, monitor].ranked)]
 
-    def _key(self, monitor: str, group: Group) -> Key:
+    def _key(self, monitor: str, group: GroupValues) -> WindowKey:
         by = self._by.get(monitor)
         return () if by is None or set(by) != set(group) else (monitor, *map(group.__getitem__, by))
 
-    def _add(self, topic: str, key: Key, rank: tuple[int, int], message: Message) -> None:
+    def _add(self, topic: str, key: WindowKey, rank: tuple[int, int], message: Message) -> None:
         with self._lock:
             self._latest[topic, key[0]].add(rank, key, message)
 
-    def _hold(self, key: Key, window: Message) -> None:
+    def _hold(self, key: WindowKey, window: Message) -> None:
         end_us = instant_us(UTC, window["to"])
         packed = bytes(cramjam.zstd.compress(orjson.dumps(window), level=1))
         with self._lock:

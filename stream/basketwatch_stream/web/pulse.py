@@ -9,7 +9,7 @@ SAMPLE_SECONDS = 2
 _SAMPLES = 900
 
 
-class Sample(TypedDict):
+class Beat(TypedDict):
     time: float  # epoch seconds
     baskets_per_second: float
     lag: int | None
@@ -17,7 +17,7 @@ class Sample(TypedDict):
 
 class Pulse:
     def __init__(self) -> None:
-        self.samples: deque[Sample] = deque(maxlen=_SAMPLES)
+        self.samples: deque[Beat] = deque(maxlen=_SAMPLES)
         self._last: tuple[float, int] | None = None
 
     def record(self, now_s: float, health: Health) -> None:

@@ -11,12 +11,12 @@ from basketwatch.monitor.monitor import check_monitors
 from basketwatch.settings import Settings, resolve_settings
 from basketwatch_stream.kafka.cluster import Cluster
 from basketwatch_stream.kafka.shared_settings import (
+    changed_identity_setting,
     check_agreement,
     read_settings,
-    renaming,
     write_settings,
 )
-from basketwatch_stream.worker.context import Context
+from basketwatch_stream.worker.shared import Worker
 
 Contents = Mapping[str, Any] | None  # of a settings file
 
@@ -32,18 +32,20 @@ async def complete_settings(cluster: Cluster, config: Contents, local: Settings)
     return replace(settings, security=local.security)
 
 
-async def publish_settings(context: Context) -> None:
+async def publish_settings(worker: Worker) -> None:
     """They may differ from the last only while no worker runs and nothing has been read."""
-    cluster, settings = context.cluster, context.relation.settings
+    cluster, settings = worker.cluster, worker.relation.settings
     shared = await read_settings(cluster)
     if shared:
-        running, marks = await cluster.workers(), context.follower.progress()
+        running, marks = await cluster.workers(), worker.follower.progress()
         if running:
             check_agreement(settings, shared)
         elif any(mark.offset for mark in marks.values()):
             # Only the topic: stored segments check the layout, and rejected messages fix none.
             check_agreement(settings, replace(settings, kafka=shared.kafka))
-        if (name := renaming(settings, shared)) and (running or await _rereads(cluster, marks)):
+        if (name := changed_identity_setting(settings, shared)) and (
+            running or await _rereads(cluster, marks)
+        ):
             raise InputError(
                 f"{name} has changed, so baskets that are read again would count twice; run with "
                 "the earlier settings until the lag is 0, stop every worker, and then change it"

@@ -14,8 +14,8 @@ from basketwatch_stream.kafka.cluster import ClusterError, send_all
 from basketwatch_stream.kafka.parts import cut
 from basketwatch_stream.lanes import Lanes
 from basketwatch_stream.refusals import parse_json, refusal, usable_id
-from basketwatch_stream.worker.context import Context
 from basketwatch_stream.worker.cursors import Cursor
+from basketwatch_stream.worker.shared import Worker
 from basketwatch_stream.worker.transport import Fetch
 
 _MAX_UNDER_WAY = 64
@@ -24,8 +24,8 @@ _MAX_UNDER_WAY = 64
 class Answering:
     """Requests are answered side by side, so that a costly one holds up no other."""
 
-    def __init__(self, context: Context, lanes: Lanes, tasks: asyncio.TaskGroup) -> None:
-        self._context, self._lanes, self._tasks = context, lanes, tasks
+    def __init__(self, worker: Worker, lanes: Lanes, tasks: asyncio.TaskGroup) -> None:
+        self._worker, self._lanes, self._tasks = worker, lanes, tasks
         self._cursors: dict[TopicPartition, tuple[int, Cursor]] = {}
         self._last_commit: dict[TopicPartition, asyncio.Task[None]] = {}
         self._room = asyncio.Semaphore(_MAX_UNDER_WAY)
@@ -45,18 +45,18 @@ class Answering:
         self._last_commit[at] = self._tasks.create_task(_commit_after(waiting, cursor, fetch.end))
 
     async def _answer(self, value: bytes, place: str) -> None:
-        cluster = self._context.cluster
-        await self._context.follower.catch_up()
+        cluster = self._worker.cluster
+        await self._worker.follower.catch_up()
         id_, topic, parts = await self._parts(value, place)
         if topic != cluster.topic("answers"):
             parts = await self._reply(id_, topic, parts)
         await cluster.send("answers", ((str(id_), part) for part in parts))
-        self._context.answered += 1
+        self._worker.answered += 1
         self._room.release()
 
     async def _reply(self, id_: str | int, topic: str, parts: Iterable[bytes]) -> list[bytes]:
         """Returns a refusal for the answers topic, if the request's own does not take them."""
-        producer = await self._context.cluster.producer(own_topics=False)
+        producer = await self._worker.cluster.producer(own_topics=False)
         try:
             await send_all(producer, topic, ((str(id_), part) for part in parts))
         except (KafkaError, ClusterError) as error:
@@ -65,7 +65,7 @@ class Answering:
 
     async def _parts(self, value: bytes, place: str) -> tuple[str | int, str, Iterable[bytes]]:
         id_: Any = place  # for a request that has no usable one
-        topic = self._context.cluster.topic("answers")
+        topic = self._worker.cluster.topic("answers")
         try:
             fields = parse_json(value)
             named = fields if isinstance(fields, dict) else {}
@@ -76,7 +76,7 @@ class Answering:
                 lambda found: cut({**found.header(), "id": id_}, {"rows": found}),
             )
         except Exception as error:
-            if self._context.relation.table.fault or isinstance(error, ClusterError):
+            if self._worker.relation.table.fault or isinstance(error, ClusterError):
                 raise  # no fault of the request's, which the next owner answers
             return id_, topic, [orjson.dumps(refusal(id_, error))]
         return id_, topic, parts
@@ -87,14 +87,14 @@ class Answering:
             return answers
         if not (isinstance(reply_to, str) and reply_to.startswith(f"{answers}.")):
             raise InputError(f"reply_to must begin with {answers}. and {shown(reply_to)} does not")
-        if reply_to not in await self._context.cluster.topics():
+        if reply_to not in await self._worker.cluster.topics():
             raise InputError(f"reply_to {shown(reply_to)} does not exist; create that topic first")
         return reply_to
 
     async def _cursor(self, partition: TopicPartition) -> Cursor:
-        context, generation = self._context, self._context.generation
+        worker, generation = self._worker, self._worker.generation
         if self._cursors.get(partition, (None,))[0] != generation:
-            cursor = Cursor(context, partition)
+            cursor = Cursor(worker, partition)
             await cursor.start()
             self._cursors[partition] = generation, cursor
         return self._cursors[partition][1]

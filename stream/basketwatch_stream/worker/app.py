@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from basketwatch_stream.kafka.cluster import Cluster, ClusterError
-from basketwatch_stream.worker.context import Context
+from basketwatch_stream.worker.shared import Worker
 from basketwatch_stream.worker.transport import BatchingApp, Fetch, PassThrough
 
 log = logging.getLogger(__name__)
@@ -31,13 +31,13 @@ def create_app(cluster: Cluster, folder: Path) -> BatchingApp:
     return app
 
 
-async def run_app(context: Context, handlers: Mapping[str, Handler], ready: asyncio.Event) -> None:
+async def run_app(worker: Worker, handlers: Mapping[str, Handler], ready: asyncio.Event) -> None:
     """Run an agent for each topic role, until cancelled or until one fails."""
-    app, failure = context.app, asyncio.get_running_loop().create_future()
+    app, failure = worker.app, asyncio.get_running_loop().create_future()
     streams: dict[str, Any] = {}
 
     def add_agent(role: str, handle: Handler) -> None:
-        topic = context.cluster.topic(role)
+        topic = worker.cluster.topic(role)
 
         async def agent(stream: Any) -> None:
             streams[topic] = stream
@@ -52,23 +52,23 @@ async def run_app(context: Context, handlers: Mapping[str, Handler], ready: asyn
         app.agent(app.topic(topic, schema=PassThrough(), acks=False), name=role)(agent)
 
     async def on_revoked(*_: Any, **__: Any) -> None:
-        context.generation += 1
-        context.duties, context.assigned = frozenset(), None
+        worker.generation += 1
+        worker.duties, worker.assigned = frozenset(), None
 
     async def on_assigned(*arguments: Any, **_: Any) -> None:
-        context.generation += 1
-        (_app, assigned), queries = arguments, context.cluster.topic("queries")
-        context.duties = frozenset(at.partition for at in assigned if at.topic == queries)
-        context.assigned, context.positions = frozenset(assigned), {}
+        worker.generation += 1
+        (_app, assigned), queries = arguments, worker.cluster.topic("queries")
+        worker.duties = frozenset(at.partition for at in assigned if at.topic == queries)
+        worker.assigned, worker.positions = frozenset(assigned), {}
         inputs = sorted(at.partition for at in assigned if at.topic != queries)
-        log.info("assigned baskets partitions %s, queries %s", inputs, sorted(context.duties))
+        log.info("assigned baskets partitions %s, queries %s", inputs, sorted(worker.duties))
 
     for role, handle in handlers.items():
         add_agent(role, handle)
     app.has_room = lambda topic: topic in streams and _waiting(streams[topic]) < _WAITING_FETCHES
     app.on_partitions_revoked.connect(on_revoked)
     app.on_partitions_assigned.connect(on_assigned)
-    context.assigned = None
+    worker.assigned = None
     try:
         await app.start()
         ready.set()

@@ -14,7 +14,7 @@ from basketwatch.errors import StoreError
 from basketwatch.messages import Rejected
 from basketwatch_stream.kafka.cluster import in_time
 from basketwatch_stream.kafka.output import send_rejected
-from basketwatch_stream.worker.context import Context
+from basketwatch_stream.worker.shared import Worker
 from basketwatch_stream.worker.transport import Fetch
 
 log = logging.getLogger(__name__)
@@ -23,9 +23,9 @@ log = logging.getLogger(__name__)
 class Cursor:
     """One partition, for as long as this worker owns it."""
 
-    def __init__(self, context: Context, partition: TopicPartition) -> None:
-        self._context, self._partition = context, partition
-        self._app, self._cluster = context.app, context.cluster
+    def __init__(self, worker: Worker, partition: TopicPartition) -> None:
+        self._worker, self._partition = worker, partition
+        self._app, self._cluster = worker.app, worker.cluster
         self._expected = self._committed = 0
 
     async def start(self, mark: Progress | None = None, needs_mark: bool = False) -> int:
@@ -60,7 +60,7 @@ class Cursor:
         self._app.rewinds.pop(self._partition, None)
         seen = bisect_left(fetch.offsets, self._expected)
         start, self._expected = self._expected, fetch.end
-        self._context.positions[self._partition] = fetch.end
+        self._worker.positions[self._partition] = fetch.end
         return replace(fetch, start=start, offsets=fetch.offsets[seen:], values=fetch.values[seen:])
 
     async def commit(self, offset: int) -> None:
@@ -90,5 +90,5 @@ class Cursor:
         }
         log.error("%s partition %d: %s", topic, partition, report["reason"])
         await send_rejected(self._cluster, [report])
-        self._context.metrics.lost.inc(first_kept - self._expected)
+        self._worker.metrics.lost.inc(first_kept - self._expected)
         self._expected = first_kept

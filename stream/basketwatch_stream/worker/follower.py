@@ -15,7 +15,8 @@ from basketwatch.blocks.packing import FORMAT
 from basketwatch.blocks.watermark import Progress
 from basketwatch.errors import StoreError
 from basketwatch.relation.relation import Relation
-from basketwatch_stream.kafka.blocks_topic import NEXT_OFFSET, apply_records, state_record
+from basketwatch_stream.kafka.applying import NEXT_OFFSET, apply_records
+from basketwatch_stream.kafka.blocks_topic import state_record
 from basketwatch_stream.kafka.cluster import Cluster, in_time
 from basketwatch_stream.kafka.reading import reading
 

@@ -22,8 +22,8 @@ from basketwatch.relation.forgetting import Forgotten
 from basketwatch_stream.kafka.blocks_topic import SegmentName, segment_records, state_record
 from basketwatch_stream.kafka.output import send_rejected
 from basketwatch_stream.kafka.shared_settings import check_agreement, read_settings
-from basketwatch_stream.worker.context import Context
 from basketwatch_stream.worker.cursors import Cursor
+from basketwatch_stream.worker.shared import Worker
 from basketwatch_stream.worker.transport import Fetch
 
 log = logging.getLogger(__name__)
@@ -40,9 +40,9 @@ class _Owned:
 
 
 class Ingest:
-    def __init__(self, context: Context) -> None:
-        self._context = context
-        self._decoder = Decoder(context.relation.settings)
+    def __init__(self, worker: Worker) -> None:
+        self._worker = worker
+        self._decoder = Decoder(worker.relation.settings)
         self._generation, self._turn = 0, asyncio.Lock()
         self._owned: dict[TopicPartition, _Owned] = {}
         self._unapplied: deque[int] = deque()  # the last segments' offsets on the blocks topic
@@ -56,17 +56,17 @@ class Ingest:
                 return
             fetch = await owned.cursor.accept(delivered)
             if fetch is not None and fetch.end:
-                rejected, hand_in = await self._context.in_thread(self._window, owned, fetch)
+                rejected, hand_in = await self._worker.in_thread(self._window, owned, fetch)
                 await self._commit(delivered.partition, owned.cursor, rejected, hand_in)
         if len(self._unapplied) > _SEGMENTS_AHEAD:
-            await self._context.follower.reach(self._unapplied.popleft())
+            await self._worker.follower.reach(self._unapplied.popleft())
 
     async def close(self) -> None:
         """Hand in all that is held and take no more, so that the next owner reads nothing again."""
         await self._turn.acquire()
         for partition, owned in self._owned.items():
-            if self._generation == self._context.generation:
-                hand_in = await self._context.in_thread(owned.windowing.close, wall_clock_us())
+            if self._generation == self._worker.generation:
+                hand_in = await self._worker.in_thread(owned.windowing.close, wall_clock_us())
                 await self._commit(partition, owned.cursor, [], hand_in)
 
     async def _commit(
@@ -77,7 +77,7 @@ class Ingest:
         hand_in: HandIn | None,
     ) -> None:
         """The commit order. A crash between any two steps only repeats what merging absorbs."""
-        cluster = self._context.cluster
+        cluster = self._worker.cluster
         await send_rejected(cluster, rejected)
         if hand_in is None:
             return
@@ -95,11 +95,11 @@ class Ingest:
             windowing.add(decoded, fetch.end, now_us)
             rejected = decoded.rejected
         if len(self._decoder.labels.items) + len(self._decoder.labels.contexts) > _MAX_LABELS:
-            self._decoder = Decoder(self._context.relation.settings)
+            self._decoder = Decoder(self._worker.relation.settings)
         outgrown, started = windowing.decoder is not self._decoder, time.perf_counter()
         hand_in = windowing.due(now_us, fetch.caught_up, everything=outgrown)
         if hand_in and hand_in.segment:
-            self._context.metrics.mining_seconds.observe(time.perf_counter() - started)
+            self._worker.metrics.mining_seconds.observe(time.perf_counter() - started)
         if hand_in and outgrown:
             owned.windowing = self._windowing(
                 fetch.partition.partition, hand_in.progress, owned.mines
@@ -107,7 +107,7 @@ class Ingest:
         return rejected, hand_in
 
     def _decode(self, decoder: Decoder, fetch: Fetch, now_us: int) -> Decoded:
-        relation, metrics = self._context.relation, self._context.metrics
+        relation, metrics = self._worker.relation, self._worker.metrics
         batch = Batch(Origin.of_partition(*fetch.partition), fetch.values, fetch.offsets)
         decoded = decoder.decode(batch, now_us, relation.kept_from, relation.labels.contexts)
         metrics.accepted.inc(decoded.records.size)
@@ -127,59 +127,57 @@ class Ingest:
         if self._sample is not None:
             self._sample += fetch.values[: SAMPLE_MESSAGES - len(self._sample)]
             if len(self._sample) == SAMPLE_MESSAGES:
-                for warning in unseen_paths(self._context.relation.settings, self._sample):
+                for warning in unseen_paths(self._worker.relation.settings, self._sample):
                     log.warning("%s", warning)
                 self._sample = None
 
     async def _announce(self, partition: int, progress: Progress) -> None:
-        await self._context.cluster.send(
-            "blocks", [state_record(f"progress/{partition}", progress)]
-        )
+        await self._worker.cluster.send("blocks", [state_record(f"progress/{partition}", progress)])
 
     async def _repair(self, partition: TopicPartition, cursor: Cursor) -> bool:
         """Go back for the input of damaged segments. Only then are they deleted."""
-        context = self._context
-        every = (SegmentName.parse(name) for name, _ in context.relation.table.scan("damaged/"))
+        worker = self._worker
+        every = (SegmentName.parse(name) for name, _ in worker.relation.table.scan("damaged/"))
         names = [name for name in every if int(name.partition) == partition.partition]
         if not names:
             return False
-        mark = context.follower.progress().get(partition.partition, Progress())
+        mark = worker.follower.progress().get(partition.partition, Progress())
         since = min(await cursor.start(mark), *(int(name.since) for name in names))
         del self._owned[partition]
         if await cursor.set_back(since):
             log.warning("reading partition %d again from offset %d", partition.partition, since)
             await self._announce(partition.partition, replace(mark, resume_at=since))
             keys = (key for name in names for key in name.record_keys())
-            await context.cluster.send("blocks", [(key, None) for key in keys])
+            await worker.cluster.send("blocks", [(key, None) for key in keys])
         return True
 
     async def _own(self, partition: TopicPartition) -> _Owned | None:
         """After a rebalance, what was held is dropped, and read again from the committed offset."""
-        context = self._context
-        if self._generation != context.generation:
-            self._generation, self._owned = context.generation, {}
+        worker = self._worker
+        if self._generation != worker.generation:
+            self._generation, self._owned = worker.generation, {}
             # Two workers that start at once on empty topics meet here.
-            if shared := await read_settings(context.cluster):
-                check_agreement(context.relation.settings, shared)
-        if partition not in self._owned and partition in (context.assigned or ()):
+            if shared := await read_settings(worker.cluster):
+                check_agreement(worker.relation.settings, shared)
+        if partition not in self._owned and partition in (worker.assigned or ()):
             self._owned[partition] = await self._resume(partition)
         return self._owned.get(partition)
 
     async def _resume(self, partition: TopicPartition) -> _Owned:
-        context, cursor = self._context, Cursor(self._context, partition)
-        await context.follower.catch_up()
-        mark = context.follower.progress().get(partition.partition)
+        worker, cursor = self._worker, Cursor(self._worker, partition)
+        await worker.follower.catch_up()
+        mark = worker.follower.progress().get(partition.partition)
         offset = await cursor.start(mark, needs_mark=True)
         progress = replace(mark or Progress(), offset=offset, resume_at=offset)
         if mark is None:  # so that whatever retention deletes from here on is missed
             await self._announce(partition.partition, progress)
-        # With no context, each of several partitions sees only a part of every block.
-        alone = len(await context.cluster.partitions("baskets")) == 1
-        mines = alone or bool(context.relation.settings.blocks.context)
+        # With no worker, each of several partitions sees only a part of every block.
+        alone = len(await worker.cluster.partitions("baskets")) == 1
+        mines = alone or bool(worker.relation.settings.blocks.context)
         return _Owned(cursor, self._windowing(partition.partition, progress, mines), mines)
 
     def _windowing(self, partition: int, progress: Progress, mines: bool) -> Windowing:
-        relation, decoder = self._context.relation, self._decoder
+        relation, decoder = self._worker.relation, self._decoder
         forgotten = Forgotten(relation.orders, relation.settings.blocks, decoder.labels)
         among = partial(forgotten.among, partition=partition)
         return Windowing(relation.settings, decoder, progress, partition, mines, among)

@@ -25,11 +25,11 @@ from basketwatch_stream.web.options import WebOptions
 from basketwatch_stream.worker.agreement import Contents, complete_settings, publish_settings
 from basketwatch_stream.worker.answering import Answering
 from basketwatch_stream.worker.app import create_app, run_app
-from basketwatch_stream.worker.context import Context
 from basketwatch_stream.worker.follower import Follower
 from basketwatch_stream.worker.ingest import Ingest
 from basketwatch_stream.worker.monitoring import run_monitors
 from basketwatch_stream.worker.purging import purge
+from basketwatch_stream.worker.shared import Worker
 from basketwatch_stream.worker.timekeeper import keep_time
 from basketwatch_stream.worker.upkeep import settle_blocks, tidy_disk
 from basketwatch_stream.worker.watchdog import exit_unless_renewed, watch_progress
@@ -48,17 +48,17 @@ class _Life(NamedTuple):
 
 async def run_worker(broker: str, folder: Path, config: Contents, web: WebOptions) -> None:
     life, loop = _Life(asyncio.Event(), asyncio.Event()), asyncio.get_running_loop()
-    worker = asyncio.ensure_future(_work_on_sound_store(broker, folder, config, web, life))
+    work = asyncio.ensure_future(_work_on_sound_store(broker, folder, config, web, life))
 
     def stop() -> None:
         if not life.stopping.is_set():
             life.stopping.set()
-            loop.call_later(_HAND_IN_SECONDS if life.ready.is_set() else 0, worker.cancel)
+            loop.call_later(_HAND_IN_SECONDS if life.ready.is_set() else 0, work.cancel)
 
     for number in (signal.SIGINT, signal.SIGTERM):
         loop.add_signal_handler(number, stop)
     with suppress(asyncio.CancelledError):
-        await worker
+        await work
     log.info("stopped")
 
 
@@ -98,25 +98,25 @@ async def _work(broker: str, folder: Path, config: Contents, web: WebOptions, li
         await follower.check_topic()
         lanes = opened.enter_context(closing(Lanes(Queries(relation), metrics)))
         app = create_app(cluster, folder)
-        context = Context(app, cluster, relation, follower, threads, metrics)
+        worker = Worker(app, cluster, relation, follower, threads, metrics)
         if web.web_port:
-            await opened.enter_async_context(serving(context, lanes, web, life.ready))
+            await opened.enter_async_context(serving(worker, lanes, web, life.ready))
         opened.callback(exit_unless_renewed, _STOP_SECONDS)
 
         async with _until_one_fails() as tasks:
             table.write(provenance.about_changes(settings, writer))
             (folder / _COPY_MARK).touch()
             tasks.create_task(follower.run())
-            tasks.create_task(watch_progress(context))
+            tasks.create_task(watch_progress(worker))
             await follower.rebuild()
-            await context.in_thread(warm_up)
-            await publish_settings(context)
-            ingest = Ingest(context)
-            handlers = {"baskets": ingest.take, "queries": Answering(context, lanes, tasks).take}
-            tasks.create_task(run_app(context, handlers, life.ready))
+            await worker.in_thread(warm_up)
+            await publish_settings(worker)
+            ingest = Ingest(worker)
+            handlers = {"baskets": ingest.take, "queries": Answering(worker, lanes, tasks).take}
+            tasks.create_task(run_app(worker, handlers, life.ready))
             await life.ready.wait()
             for duty in (keep_time, settle_blocks, tidy_disk, run_monitors, purge):
-                tasks.create_task(duty(context))
+                tasks.create_task(duty(worker))
             gc.freeze()
             log.info("ready: reading %s at %s", cluster.topic("baskets"), broker)
 

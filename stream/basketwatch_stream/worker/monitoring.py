@@ -8,36 +8,36 @@ from xxhash import xxh3_64_intdigest
 from basketwatch.messages import Emitted
 from basketwatch.monitor.monitor import Monitor
 from basketwatch_stream.kafka.blocks_topic import checkpoint_records
-from basketwatch_stream.kafka.cluster import Message
+from basketwatch_stream.kafka.cluster import KafkaRecord
 from basketwatch_stream.kafka.output import records_of
 from basketwatch_stream.metrics import Metrics
-from basketwatch_stream.worker.context import Context
+from basketwatch_stream.worker.shared import Worker
 
 _TICK_SECONDS = 0.1
 _CHECKPOINT_SECONDS = 0.2
 
 
-async def run_monitors(context: Context) -> None:
+async def run_monitors(worker: Worker) -> None:
     while True:
-        generation, relation = context.generation, context.relation
-        partitions = len(await context.cluster.partitions("queries"))
-        await context.follower.catch_up()  # for the checkpoints of the last owner
+        generation, relation = worker.generation, worker.relation
+        partitions = len(await worker.cluster.partitions("queries"))
+        await worker.follower.catch_up()  # for the checkpoints of the last owner
         monitors = [
             Monitor(settings, relation)
             for settings in relation.settings.monitor
-            if xxh3_64_intdigest(settings.name.encode()) % partitions in context.duties
+            if xxh3_64_intdigest(settings.name.encode()) % partitions in worker.duties
         ]
-        while context.generation == generation:
-            context.monitor_rounds += 1
-            if not any([await _advance(context, monitor, generation) for monitor in monitors]):
-                await context.follower.news(_TICK_SECONDS)
+        while worker.generation == generation:
+            worker.monitor_rounds += 1
+            if not any([await _advance(worker, monitor, generation) for monitor in monitors]):
+                await worker.follower.news(_TICK_SECONDS)
 
 
-async def _advance(context: Context, monitor: Monitor, generation: int) -> bool:
+async def _advance(worker: Worker, monitor: Monitor, generation: int) -> bool:
     """Claim some messages, send them, then checkpoint. Returns whether anything moved."""
-    before, position, send = monitor.checkpoint(), monitor.position, context.cluster.send
-    records = await context.in_thread(_some_records, monitor.catch_up(), context.metrics)
-    if context.generation != generation:  # it may be another worker's by now
+    before, position, send = monitor.checkpoint(), monitor.position, worker.cluster.send
+    records = await worker.in_thread(_some_records, monitor.catch_up(), worker.metrics)
+    if worker.generation != generation:  # it may be another worker's by now
         return True
     if records:
         await send("blocks", checkpoint_records(monitor.key, monitor.claim(before)))
@@ -49,8 +49,8 @@ async def _advance(context: Context, monitor: Monitor, generation: int) -> bool:
     return True
 
 
-def _some_records(steps: Iterator[list[Emitted]], metrics: Metrics) -> dict[str, list[Message]]:
-    records: dict[str, list[Message]] = {}
+def _some_records(steps: Iterator[list[Emitted]], metrics: Metrics) -> dict[str, list[KafkaRecord]]:
+    records: dict[str, list[KafkaRecord]] = {}
     began = last = time.monotonic()
     for step in steps:
         for emitted in step:

@@ -15,39 +15,39 @@ from basketwatch.monitor.checkpoints import expiry_due
 from basketwatch.relation.forgetting import EXPIRY, Forgotten
 from basketwatch.relation.relation import Relation
 from basketwatch_stream.kafka.blocks_topic import SegmentName, opened_chunk, segment_records
-from basketwatch_stream.kafka.cluster import Message, in_time
+from basketwatch_stream.kafka.cluster import KafkaRecord, in_time
 from basketwatch_stream.kafka.forgetting import order_forget
-from basketwatch_stream.worker.context import Context
+from basketwatch_stream.worker.shared import Worker
 
 log = logging.getLogger(__name__)
 _TICK_SECONDS = 1
 _SEGMENTS_AT_ONCE = 100
 
 
-async def purge(context: Context) -> None:
-    consumer = await context.cluster.reader("blocks")
+async def purge(worker: Worker) -> None:
+    consumer = await worker.cluster.reader("blocks")
     while True:
-        if 0 in context.duties:
-            if order := await context.in_thread(expiry_due, context.relation):
-                await context.follower.reach(await order_forget(context.cluster, order, EXPIRY))
+        if 0 in worker.duties:
+            if order := await worker.in_thread(expiry_due, worker.relation):
+                await worker.follower.reach(await order_forget(worker.cluster, order, EXPIRY))
                 log.info("deleted the blocks before %s", order.to)
-            if await _purge_some(context, consumer):
+            if await _purge_some(worker, consumer):
                 continue
         await asyncio.sleep(_TICK_SECONDS)
 
 
-async def _purge_some(context: Context, consumer: Any) -> bool:
+async def _purge_some(worker: Worker, consumer: Any) -> bool:
     """What remains of a segment is acknowledged before its tombstone goes."""
-    relation = context.relation
+    relation = worker.relation
     marks = dict(islice(relation.table.scan("unpurged/"), _SEGMENTS_AT_ONCE))
     places = {name: relation.table.get_json(f"placed/{name}") for name in marks}
     stored = await _read(consumer, {SegmentName.parse(n): at for n, at in places.items() if at})
     for name, data in stored.items():
-        remains = await context.in_thread(_remains, relation, data, places[str(name)][1])
+        remains = await worker.in_thread(_remains, relation, data, places[str(name)][1])
         if remains is not None:
-            await context.cluster.send("blocks", remains)
-            await context.cluster.send("blocks", [(key, None) for key in name.record_keys()])
-    await context.in_thread(_unmark, relation, marks)
+            await worker.cluster.send("blocks", remains)
+            await worker.cluster.send("blocks", [(key, None) for key in name.record_keys()])
+    await worker.in_thread(_unmark, relation, marks)
     return bool(marks)
 
 
@@ -73,7 +73,7 @@ async def _read(consumer: Any, places: dict[SegmentName, list[int]]) -> dict[Seg
     return found
 
 
-def _remains(relation: Relation, data: bytes, offset: int) -> list[Message] | None:
+def _remains(relation: Relation, data: bytes, offset: int) -> list[KafkaRecord] | None:
     """The records that take a segment's place, or None if nothing in it is forgotten."""
     labels = Labels()
     segment, header = decode_segment(data, labels)

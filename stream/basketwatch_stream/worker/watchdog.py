@@ -6,7 +6,7 @@ import time
 from collections.abc import Hashable
 
 from basketwatch_stream.kafka.cluster import ClusterError
-from basketwatch_stream.worker.context import Context
+from basketwatch_stream.worker.shared import Worker
 
 _STALL_SECONDS = 120
 _BUSY_PATIENCE = 30  # times as long: a forget rewrites all of its period, and a slide can be long
@@ -20,47 +20,47 @@ def exit_unless_renewed(seconds: float) -> None:
     faulthandler.dump_traceback_later(seconds, exit=True)
 
 
-async def watch_progress(context: Context) -> None:
+async def watch_progress(worker: Worker) -> None:
     stalled: dict[str, tuple[Hashable, float]] = {}  # each duty's place, and its seconds there
     while True:
         exit_unless_renewed(4 * _STALL_SECONDS)
-        if context.relation.table.fault:  # a request may have met it, and been refused
-            raise context.relation.table.fault
-        duties, began, cpu_s = await _undone(context), time.monotonic(), time.process_time()
+        if worker.relation.table.fault:  # a request may have met it, and been refused
+            raise worker.relation.table.fault
+        duties, began, cpu_s = await _undone(worker), time.monotonic(), time.process_time()
         await asyncio.sleep(_TICK_SECONDS)
         busy = time.process_time() - cpu_s > _BUSY_SHARE * (time.monotonic() - began)
         stalled = {duty: stalled[duty] for duty in duties.keys() & stalled.keys()}
         for duty, place in duties.items():
             was, seconds = stalled.get(duty, (place, 0))
-            excused = busy and (context.follower.applying or duty == _MONITORS)
+            excused = busy and (worker.follower.applying or duty == _MONITORS)
             seconds += _TICK_SECONDS / (_BUSY_PATIENCE if excused else 1)
             stalled[duty] = place, seconds if was == place else 0
             if stalled[duty][1] > _STALL_SECONDS:
                 raise ClusterError(f"no progress in {duty} for {_STALL_SECONDS} s")
 
 
-async def _undone(context: Context) -> dict[str, Hashable]:
+async def _undone(worker: Worker) -> dict[str, Hashable]:
     """What there is to do, each with a value that changes as it is done. It also notes the lag."""
-    cluster, follower, assigned = context.cluster, context.follower, context.assigned
+    cluster, follower, assigned = worker.cluster, worker.follower, worker.assigned
     inputs = await cluster.partitions("baskets")
     ends = await cluster.offsets(
         list({*inputs, *(assigned or ()), follower.partition}), at_end=True
     )
     marks = {number: mark.resume_at for number, mark in follower.progress().items()}
-    context.metrics.lag = sum(max(0, ends[at] - marks.get(at.partition, 0)) for at in inputs)
+    worker.metrics.lag = sum(max(0, ends[at] - marks.get(at.partition, 0)) for at in inputs)
 
-    positions = {at: context.positions.get(at, 0) for at in assigned or ()}
+    positions = {at: worker.positions.get(at, 0) for at in assigned or ()}
     positions[follower.partition] = follower.next_offset
     duties: dict[str, Hashable] = {
         f"reading partition {at.partition} of {at.topic}": (
             position,
-            context.answered if at.topic == cluster.topic("queries") else None,
+            worker.answered if at.topic == cluster.topic("queries") else None,
         )
         for at, position in positions.items()
         if position != ends[at]
     }
     if assigned is None:
         duties["joining the consumer group"] = None
-    if context.duties:
-        duties[_MONITORS] = context.monitor_rounds
+    if worker.duties:
+        duties[_MONITORS] = worker.monitor_rounds
     return duties

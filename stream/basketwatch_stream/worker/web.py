@@ -16,7 +16,7 @@ from basketwatch_stream.web.feed import TOPICS, Feed
 from basketwatch_stream.web.options import WebOptions
 from basketwatch_stream.web.server import in_background, listening
 from basketwatch_stream.web.site import Site
-from basketwatch_stream.worker.context import Context
+from basketwatch_stream.worker.shared import Worker
 
 log = logging.getLogger(__name__)
 _MOST_INCOMPLETE = 8
@@ -25,14 +25,14 @@ _RETRY_SECONDS = 5
 
 @asynccontextmanager
 async def serving(
-    context: Context, lanes: Lanes, options: WebOptions, ready: asyncio.Event
+    worker: Worker, lanes: Lanes, options: WebOptions, ready: asyncio.Event
 ) -> AsyncIterator[None]:
-    source = f"The Kafka topic {context.cluster.topic('baskets')}"
-    feed = Feed(context.relation.settings.monitor)
-    site = Site(source, context.relation, lanes, feed, ready, context.follower.catch_up)
+    source = f"The Kafka topic {worker.cluster.topic('baskets')}"
+    feed = Feed(worker.relation.settings.monitor)
+    site = Site(source, worker.relation, lanes, feed, ready, worker.follower.catch_up)
     async with (
         listening(site, options),
-        in_background(*(_TopicReader(context, site, topic).run() for topic in TOPICS)),
+        in_background(*(_TopicReader(worker, site, topic).run() for topic in TOPICS)),
     ):
         yield
 
@@ -40,18 +40,18 @@ async def serving(
 class _TopicReader:
     """The page is not worth ending a worker for, so this outlasts Kafka's failures."""
 
-    def __init__(self, context: Context, site: Site, topic: OutputTopic) -> None:
-        self._context, self._site, self._topic = context, site, topic
+    def __init__(self, worker: Worker, site: Site, topic: OutputTopic) -> None:
+        self._worker, self._site, self._topic = worker, site, topic
         self._consumer: Any = None
         # One for each message, since reading further back must give a message again.
         self._assemblers: LRUCache[Any, Assembler] = LRUCache(_MOST_INCOMPLETE)
 
     async def run(self) -> None:
         await self._site.ready.wait()
-        name, warning = self._context.cluster.topic(self._topic), None
+        name, warning = self._worker.cluster.topic(self._topic), None
         while True:
             try:
-                self._consumer = self._consumer or await self._context.cluster.reader(self._topic)
+                self._consumer = self._consumer or await self._worker.cluster.reader(self._topic)
                 await self._read_back()
                 if self._site.warning == warning:
                     self._site.warning = None
@@ -65,7 +65,7 @@ class _TopicReader:
                 await asyncio.sleep(_RETRY_SECONDS)
 
     async def _read_back(self) -> None:
-        cluster, consumer = self._context.cluster, self._consumer
+        cluster, consumer = self._worker.cluster, self._consumer
         partitions = list(consumer.assignment())
         starts = await cluster.offsets(partitions, at_end=False)
         ends = await cluster.offsets(partitions, at_end=True)
@@ -79,7 +79,7 @@ class _TopicReader:
 
     async def _read(self) -> None:
         for records in (await self._consumer.getmany(timeout_ms=1000)).values():
-            await self._context.in_thread(self._take, records)
+            await self._worker.in_thread(self._take, records)
 
     def _take(self, records: list[Any]) -> None:
         for record in records:

@@ -13,7 +13,7 @@ from basketwatch.errors import InputError
 from basketwatch.files import fields
 from basketwatch.files.fields import Field
 from basketwatch.files.guessing.parts import Parts
-from basketwatch.files.names import ITEMS, plain
+from basketwatch.files.names import ITEMS, folded_name
 from basketwatch.files.options import FileOptions
 
 _DEEPEST = 8
@@ -145,7 +145,7 @@ def _fields(objects: Sequence[dict[str, Any]]) -> list[Field]:
 def _spellings(path: str) -> tuple[str, ...]:
     """A path such as "order.product.id" is known as "id" and as "productid"."""
     names = path.split(".")
-    return plain(names[-1]), plain("".join(names[-2:]))
+    return folded_name(names[-1]), folded_name("".join(names[-2:]))
 
 
 def _lists(messages: Sequence[dict[str, Any]]) -> dict[str, list[Any]]:

@@ -12,12 +12,12 @@ from basketwatch.files.content import origin_of
 from basketwatch.files.guessing.columns import guess_columns, without_columns
 from basketwatch.files.guessing.paths import guess_paths
 from basketwatch.files.guessing.sample import Sample, sample_of
+from basketwatch.files.json_flags import refuse_table_flags
 from basketwatch.files.jsonlines import is_json_lines, json_batches
 from basketwatch.files.names import ColumnNames
 from basketwatch.files.options import FileOptions
 from basketwatch.files.output import message_batches
 from basketwatch.files.read import build_baskets, options_for
-from basketwatch.files.renaming import refuse_table_flags
 from basketwatch.files.sql import open_scratch
 from basketwatch.files.tables import open_table
 from basketwatch.files.text import Warn

@@ -19,7 +19,7 @@ Arguments = TypeVarTuple("Arguments")
 
 
 @dataclass
-class Context:
+class Worker:
     app: BatchingApp
     cluster: Cluster
     relation: Relation
