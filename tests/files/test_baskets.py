@@ -103,8 +103,9 @@ def test_one_basket_a_row_is_read_in_each_spelling(files, text, options):
 
 def test_a_fimi_file_gives_arrays_that_a_kernel_can_take(files):
     read = files.coded(files.save("# two baskets\n07 7 \n7\t9 \r\n", "even.dat"))
-    assert (read.labels, read.skipped) == (["07", "7", "9"], [(1, "the row is a comment")])
-    assert (read.starts.tolist(), read.items.tolist()) == ([0, 2, 4], [0, 1, 1, 2])
+    assert (sorted(read.labels), read.skipped) == (["07", "7", "9"], [(1, "the row is a comment")])
+    assert read.starts.tolist() == [0, 2, 4]
+    assert [read.labels[code] for code in read.items] == ["07", "7", "7", "9"]
     assert (read.starts.dtype, read.items.dtype) == (np.int64, np.uint32)
     assert read.items.flags.c_contiguous
     assert read.items.flags.writeable

@@ -1,11 +1,13 @@
 """A store is handed a table's items as codes, and ends up as if it had read the messages."""
 
 import random
+import re
 from datetime import datetime, timedelta
 
 import pytest
 
 from basketwatch.files import FileOptions, coded, read_messages
+from basketwatch.files.sql import Scratch
 
 
 def sales(extra=""):
@@ -60,3 +62,31 @@ def test_a_table_of_lines_does_come_as_codes(files, new_store):
         files.save(sales()), new_store().settings, FileOptions(), files.warnings.append, coded=True
     )
     assert [type(batch) for batch in batches] == [coded.CodedBatch]
+
+
+def test_baskets_with_no_id_are_the_same_both_ways(files, new_store):
+    lines = (f'2024-03-{1 + n % 9:02},"i{n % 7},i{n % 5}"\n' for n in range(300))
+    path, store = files.save("time,items\n" + "".join(lines)), new_store()
+    for as_codes in (True, False):
+        store.load(read_messages(path, store.settings, FileOptions(), print, coded=as_codes))
+        assert store.query(kind="blocks").baskets == 300
+    assert store.query(kind="itemsets", contains=["i6"], max_length=1).rows()[0]["count"] == 42
+
+
+def test_items_with_the_same_hash_stay_apart(files, new_store, monkeypatch):
+    path, quick, plain = files.save(sales()), new_store(), new_store()
+    expected = sorted(files.baskets(path))
+    plain.load(read_messages(path, plain.settings, FileOptions(), print))
+
+    fetching = Scratch.fetching
+    monkeypatch.setattr(
+        Scratch,
+        "fetching",
+        lambda scratch, queries: fetching(
+            scratch,
+            [re.sub(r"hash\((name|unnest\(items\))\)", r"hash(\1) % 2", q) for q in queries],
+        ),
+    )
+    quick.load(read_messages(path, quick.settings, FileOptions(), print, coded=True))
+    assert contents(quick) == contents(plain)
+    assert sorted(files.baskets(path)) == expected

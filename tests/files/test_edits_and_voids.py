@@ -13,6 +13,10 @@ from basketwatch.store import Store
 
 HEADER = ("id", "time", "item", "version", "void")
 DAY = "2024-03-04"
+NO_VERSION = (
+    "is not a whole number or an ISO 8601 time; if it is no version of the sale, set "
+    "input.version to false"
+)
 ROWS = [
     ("edited", DAY, "old", 1, False),
     ("edited", DAY, "new", 2, False),
@@ -115,9 +119,9 @@ def test_true_and_false_are_read_as_spreadsheets_spell_them(files):
     [
         (("jam", 0, "maybe"), 'the void "maybe" is not true or false'),
         ((None, 0, 2), 'the void "2" is not true or false'),
-        (("jam", "1.5", 0), 'the version "1.5" is not a whole number or an ISO 8601 time'),
-        (("jam", "1.000", 0), 'the version "1.000" is not a whole number or an ISO 8601 time'),
-        (("jam", 2**63, 0), f'the version "{2**63}" is not a whole number or an ISO 8601 time'),
+        (("jam", "1.5", 0), f'the version "1.5" {NO_VERSION}'),
+        (("jam", "1.000", 0), f'the version "1.000" {NO_VERSION}'),
+        (("jam", 2**63, 0), f'the version "{2**63}" {NO_VERSION}'),
         ((None, 1, 0), "the row has no item"),
         ((None, 0, 1), "the void matches no sale"),
     ],

@@ -1,10 +1,14 @@
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import orjson
 import pytest
 
 import basketwatch as bw
+from basketwatch.blocks.objects import batches_of
 from basketwatch.relation import pending, provenance, relation
 from basketwatch.relation.table import Table
 from tests import oracle
@@ -25,6 +29,62 @@ def test_a_store_remembers_its_settings(folder):
         with bw.open(folder, config) as store:
             assert store.query(where={"store": "1"}, to="2024-03-05").baskets == 2
             assert store.settings.blocks.timezone == "Europe/Berlin"
+
+
+@pytest.mark.parametrize("has_data", [True, False])
+def test_a_file_that_only_connects_leaves_the_other_settings(tmp_path, has_data):
+    config = {"input": {"version": "rev"}, "monitor": [{"name": "chain"}], **BY_STORE}
+    with bw.open(tmp_path, config) as store:
+        store.add(messages(["ab"] * has_data, "2024-03-04", store="1"))
+        first = store.settings
+    with bw.open(tmp_path, {"kafka": {"prefix": "p"}}) as store:
+        assert (store.settings.input, store.settings.monitor) == (first.input, first.monitor)
+        assert store.settings.kafka.prefix == "p"
+    with bw.open(tmp_path, BY_STORE) as store:
+        assert (store.settings.input.version, store.settings.monitor) == ("version", ())
+
+
+def test_merged_segments_give_their_room_back(tmp_path):
+    def sales(day):
+        return [{"time": f"2024-03-{day:02}", "items": [n, n % 97]} for n in range(5000)]
+
+    with bw.open(tmp_path) as store:
+        for day in range(1, 29):
+            store.add(sales(day))
+        live = sum(len(value) for _, value in store.relation.table.scan(""))
+        files = [*tmp_path.rglob("*.log"), *tmp_path.rglob("*.sst")]
+        assert sum(file.stat().st_size for file in files) < live + 1.1 * 2**20 < 2 * live
+
+
+def test_a_reader_sees_one_moment_while_the_writer_replaces_its_files(tmp_path):
+    writer, written = Table(tmp_path), []
+
+    def write():
+        for number in range(150):
+            writer.write({f"n/{number:03}": b""})
+            written.append(number)
+            writer.compact("", "~")
+            time.sleep(0.002)
+
+    with closing(writer), ThreadPoolExecutor(1) as pool:
+        writing = pool.submit(write)
+        while not writing.done():
+            least = len(written)
+            with closing(Table(tmp_path, read_only=True)) as reader:
+                seen = [int(key) for key, _ in reader.scan("n/")]
+            assert seen == list(range(max(least, len(seen))))
+        writing.result()
+
+
+def test_a_load_that_meets_a_bad_file_keeps_what_it_has_read(tmp_path):
+    def batches():
+        yield from batches_of(iter(messages(["ab", "a"], "2024-03-04")))
+        raise bw.InputError("bad")
+
+    with bw.open(tmp_path) as store, pytest.raises(bw.InputError, match="bad"):
+        store.load(batches())
+    with bw.open(tmp_path, read_only=True) as store:
+        assert (store.query().baskets, store.query().through) == (2, None)
 
 
 @pytest.mark.parametrize(

@@ -11,16 +11,15 @@ from basketwatch.blocks.decoder import Decoder
 from basketwatch.blocks.records import FLAGS, OFFSET, VOID, Records
 from basketwatch.errors import InputError, blaming
 from basketwatch.files.content import origin_of
+from basketwatch.files.item_codes import hashing_items
 from basketwatch.files.json_flags import flagged_batches
 from basketwatch.files.jsonlines import is_json_lines
 from basketwatch.files.options import FileOptions
 from basketwatch.files.output import message_batches
 from basketwatch.files.read import build_baskets
-from basketwatch.files.sql import Scratch, open_scratch, text_list
+from basketwatch.files.sql import Scratch, open_scratch
 from basketwatch.files.text import Warn
 from basketwatch.mining.baskets import Baskets
-from basketwatch.mining.jit import Codes, Ints
-from basketwatch.mining.rows import Rows
 from basketwatch.settings import Settings
 
 Skipped = list[tuple[int, str]]  # lines that could not be used, and why
@@ -45,13 +44,11 @@ def _read_table(
 ) -> tuple[Baskets, Skipped]:
     with open_scratch() as scratch:
         plan = build_baskets(scratch, path, settings, options, warn, needs_times=False)
-        if plan.revisable:
-            batches = message_batches(scratch, plan, settings, origin_of(path, plan.sheet))
-            return _merged(batches, settings, now_us)
         # With nothing to merge, the baskets need not go through JSON.
-        starts, items, labels = _coded_items(scratch, settings.input.exclude)
-        skipped = scratch.run("select line, reason from faults order by line")
-        return Baskets.from_codes(Rows(starts, items), labels), skipped
+        if not plan.revisable and (baskets := _coded(scratch, settings.input.exclude)) is not None:
+            return baskets, scratch.run("select line, reason from faults order by line")
+        batches = message_batches(scratch, plan, settings, origin_of(path, plan.sheet))
+        return _merged(batches, settings, now_us)
 
 
 def _merged(batches: Iterable[Batch], settings: Settings, now_us: int) -> tuple[Baskets, Skipped]:
@@ -68,15 +65,11 @@ def _merged(batches: Iterable[Batch], settings: Settings, now_us: int) -> tuple[
     return Baskets.from_codes(purchases, decoder.labels.items.labels), sorted(skipped)
 
 
-def _coded_items(scratch: Scratch, exclude: Iterable[str | int]) -> tuple[Ints, Codes, list[str]]:
-    """The starts, item codes and labels of all baskets that keep an item."""
-    scratch.run(f"""
-        create table members as select line, unnest(items) as item from baskets;
-        create table labels as select item, row_number() over (order by item) - 1 as code
-        from (select distinct item from members)
-        where not list_contains({text_list(map(str, exclude))}, item)""")
-    labels = [item for (item,) in scratch.run("select item from labels order by code")]
-    (pairs,) = scratch.arrays("select (line << 32) + code from members join labels using (item)")
-    pairs = np.sort(np.asarray(pairs, np.int64))
-    firsts = np.flatnonzero(np.diff(pairs >> 32, prepend=0))
-    return np.append(firsts, len(pairs)).astype(np.int64), pairs.astype(np.uint32), labels
+def _coded(scratch: Scratch, exclude: Iterable[str | int]) -> Baskets | None:
+    """Those that keep an item, unless the items cannot be told apart by their hashes."""
+    scratch.run("create table ordered as select items from baskets order by line")
+    with hashing_items(scratch, "from ordered", exclude) as items:
+        if (coded := items.coded()) is None:
+            return None
+    rows, labels = coded
+    return Baskets.from_codes(rows.take(np.flatnonzero(rows.lengths)), labels)

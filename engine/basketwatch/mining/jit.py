@@ -1,6 +1,8 @@
 """How kernels are compiled, and the types of the arrays that they share."""
 
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -9,6 +11,7 @@ from llvmlite import ir
 from numba.core import cgutils, event
 from numba.extending import intrinsic, overload
 from numpy.typing import NDArray
+from xxhash import xxh32_hexdigest
 
 Ints = NDArray[np.int64]
 Codes = NDArray[np.uint32]
@@ -21,7 +24,17 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Compile on first use, keep the machine code on disk, and run without the GIL."""
+    # numba names its files by this. Left alone, it would run code that was compiled before an
+    # upgrade changed what the kernel calls, and fail on the name of a type that is gone.
+    function.__qualname__ += f"_{_fingerprint(Path(function.__code__.co_filename).parent)}"
     return cast(Function, numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True)(function))
+
+
+@cache
+def _fingerprint(folder: Path) -> str:
+    """Of all that a folder's kernels are made from: its own files, and this folder's."""
+    sources = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
+    return xxh32_hexdigest(b"".join(map(Path.read_bytes, sources)))
 
 
 def step(function: Function) -> Function:

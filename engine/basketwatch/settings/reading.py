@@ -58,7 +58,7 @@ def _checked(config: Mapping[str, Any]) -> Settings:
 
 def only_connects(config: Mapping[str, Any] | None) -> bool:
     """Whether a file says nothing but how to reach Kafka. Having none is the same."""
-    return not config or config.keys() <= _CONNECTION
+    return config is None or set() < config.keys() <= _CONNECTION
 
 
 def resolve_settings(config: Mapping[str, Any] | None, stored: Settings | None = None) -> Settings:
