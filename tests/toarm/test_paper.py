@@ -87,7 +87,7 @@ def test_the_bound_is_the_minimum_count_less_one(new_store):
 def test_everything_is_gathered_when_a_tuples_minimum_is_above_its_share():
     # Seen 19 times where 20 are needed and once where 1 is: 20 of 200, so frequent at 10%.
     columns = [100, 100], [20, 1], [0, 0, 1], [0], [1]
-    tuples = phases.Stored(*map(np.array, columns), Rows.of([[7]]))
+    tuples = phases.MatchedTuples(*map(np.array, columns), Rows.of([[7]]))
     assert phases.hidden_count(tuples) < 20
     candidates = phases.generate_candidates(tuples, 20)
     assert candidates.patterns.tolist() == [0]
