@@ -46,8 +46,14 @@ def test_input_large_enough_for_threads_equals_the_oracle(kind, either_projectio
 
 
 @pytest.mark.parametrize("items", [63, 64, 65, 128, 300])
-def test_parts_of_many_stretches_give_every_pair_count(items, either_projection):
+@pytest.mark.parametrize("threads", [1, 2])
+def test_parts_of_many_stretches_give_every_pair_count(
+    items, threads, either_projection, monkeypatch
+):
+    monkeypatch.setattr(ranking, "_WORTH_THREADS", 0)
+    monkeypatch.setattr(ranking, "thread_count", lambda worth_it: threads)
     held = np.random.default_rng(items).random((60_000, items)) < 5 / items
+    held[:, 7] &= np.arange(60_000) < 30  # an item that is not frequent
     rows = Rows(starts_of(held.sum(axis=1)), held.nonzero()[1].astype(np.uint32))
     found = find_itemsets(
         [rows.part(0, 25_001), rows.part(25_001, 60_000)], Search("itemsets", 9, 2)

@@ -4,15 +4,19 @@ With few frequent items a basket becomes a row of bits. With many, it becomes a 
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from basketwatch.mining.jit import Codes, Ints, Words, kernel, step
 from basketwatch.mining.rows import Rows, code_limit, compact
+from basketwatch.mining.threads import in_threads, thread_count
 
 _WORDS_WORTH_A_LIST = 6  # transposing this many words of a basket costs what walking its list does
 _MAX_ROW_WORDS = 24 << 20
+_WORTH_THREADS, _WORTH_THREADS_A_PART = 300_000, 10_000  # items
+_SPARE_HOLDERS = 32  # for what is not frequent: one for each thread, a cache line apart
 _ITEMS_AT_ONCE = 4096
 _CELLS_AT_ONCE = 1 << 17
 _SPARSE_FROM = 20_000  # codes: a small block of a huge catalogue is numbered afresh
@@ -50,13 +54,16 @@ def rank_items(parts: Sequence[Rows], min_count: int, with_rarer: bool) -> Ranke
     codes, ranks, holder_starts, words = _number(keys, counts)
 
     width, held = codes.size // 64 + 1, int(holder_starts[-1])
-    holders, filled, used = np.empty(held + 1, np.uint32), holder_starts.copy(), 0
+    holders, filled, used = np.empty(held + _SPARE_HOLDERS, np.uint32), holder_starts.copy(), 0
     words = width * held // 2 if with_rarer else words
     if words <= _WORDS_WORTH_A_LIST * held and width * baskets <= _MAX_ROW_WORDS:
         rows = np.zeros((baskets, width), np.uint64)
         ranked = Ranked(codes, rows, holders[:0], holder_starts, holders)
+        if items > _WORTH_THREADS + _WORTH_THREADS_A_PART * len(parts) and thread_count(True) > 1:
+            in_threads(partial(_set_half, parts, ranks, ranked), 2)
+            return ranked
         for part in parts:
-            used = _set_rows(part, ranks, ranked, used, filled)
+            used = _set_rows(part, ranks, ranked, used, filled, 1)
         return ranked
     cells = np.empty(holders.size + baskets, np.uint32)
     ranked = Ranked(codes, np.zeros((0, 0), np.uint64), cells, holder_starts, holders)
@@ -65,6 +72,16 @@ def rank_items(parts: Sequence[Rows], min_count: int, with_rarer: bool) -> Ranke
         used = _reserve_cells(part, ranks, ranked, used, filled, dealt)
     _sort_cells(ranked, dealt, filled)
     return ranked
+
+
+def _set_half(parts: Sequence[Rows], ranks: Codes, ranked: Ranked, half: int) -> None:
+    """The second half fills each rank's holders from the end, so it need not know the first's."""
+    starts, first = ranked.holder_starts, 0
+    filled = np.append(starts[1:], ranked.holders.size) - 1 if half else starts.copy()
+    for part in parts:
+        begin, end = part.size * half // 2, part.size * (half + 1) // 2
+        _set_rows(part.part(begin, end), ranks, ranked, first + begin, filled, -1 if half else 1)
+        first += part.size
 
 
 @kernel
@@ -117,7 +134,9 @@ def _mark_starts(starts: Ints, basket: int, first: int, steps: Codes) -> int:
 
 
 @kernel
-def _set_rows(baskets: Rows, ranks: Codes, ranked: Ranked, first: int, filled: Ints) -> int:
+def _set_rows(
+    baskets: Rows, ranks: Codes, ranked: Ranked, first: int, filled: Ints, onward: int
+) -> int:
     """An item that is not frequent sets a bit past the last rank, and a holder past the last."""
     past_last, rows, holders = np.uint64(ranked.codes.size), ranked.rows, ranked.holders
     steps, basket = np.empty(_ITEMS_AT_ONCE, np.uint32), 1
@@ -135,7 +154,7 @@ def _set_rows(baskets: Rows, ranks: Codes, ranked: Ranked, first: int, filled: I
                 rows[number, rank >> np.uint64(6)] |= bit
             hole = filled[rank]
             holders[np.uint64(hole)] = number
-            filled[rank] = hole + (rank != past_last)
+            filled[rank] = hole + (onward if rank != past_last else 0)
     return first + baskets.starts.size - 1
 
 

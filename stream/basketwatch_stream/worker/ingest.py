@@ -171,7 +171,7 @@ class Ingest:
         progress = replace(mark or Progress(), offset=offset, resume_at=offset)
         if mark is None:  # so that whatever retention deletes from here on is missed
             await self._announce(partition.partition, progress)
-        # With no worker, each of several partitions sees only a part of every block.
+        # With no context, each of several partitions sees only a part of every block.
         alone = len(await worker.cluster.partitions("baskets")) == 1
         mines = alone or bool(worker.relation.settings.blocks.context)
         return _Owned(cursor, self._windowing(partition.partition, progress, mines), mines)
