@@ -166,9 +166,15 @@ def test_fields_that_only_share_the_names_can_be_turned_off(files, name):
 
 @pytest.mark.parametrize("name", ["sales.csv", "sales.jsonl"])
 def test_a_field_that_is_set_to_no_voids_nothing(files, name):
-    marks = ["false", "0", "N", "", DAY]
+    marks = ["false", "0", "N", "", " ", "NULL", DAY]
     rows = [(f"r{at}", DAY, f"i{at}", 0, mark) for at, mark in enumerate(marks)]
     lines = [json.dumps(dict(zip(HEADER, row, strict=True)) | {"items": [row[2]]}) for row in rows]
     path = files.save(as_csv([HEADER, *rows]) if name.endswith("csv") else "\n".join(lines), name)
     kept = files.baskets(path, {"input": {"void_when": "set"}})
-    assert sorted(kept) == [["i0"], ["i1"], ["i2"], ["i3"]]
+    assert sorted(kept) == [[f"i{at}"] for at in range(6)]
+
+
+def test_a_column_that_is_turned_off_is_no_item_of_a_one_hot_table(files):
+    text = "id,a,b,version,void\n1,Y,N,v2.1,N\n2,Y,Y,v2.1,Y\n3,N,Y,v2.2,N\n"
+    off = {"input": {"version": False, "void": False}}
+    assert files.baskets(text, off) == [["a"], ["a", "b"], ["b"]]

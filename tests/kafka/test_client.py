@@ -1,4 +1,5 @@
 import asyncio
+import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
@@ -6,9 +7,12 @@ from itertools import islice
 import pytest
 
 import basketwatch as bw
+from basketwatch.settings import read_config
 from basketwatch_stream.client import AsyncClient, Client
 from basketwatch_stream.kafka import remote
 from basketwatch_stream.kafka.cluster import ClusterError
+from basketwatch_stream.lanes import BusyError
+from basketwatch_stream.refusals import refusal
 from tests import oracle
 from tests.processes import eventually
 from tests.samples import messages
@@ -98,3 +102,21 @@ def test_a_client_gives_up_on_silence_and_closes_under_a_waiting_thread(no_worke
     with pytest.raises(bw.InputError, match="HOST:PORT"):
         Client("nowhere")
     eventually(lambda: not any(each.daemon for each in set(threading.enumerate()) - threads))
+
+
+def test_a_refusal_that_says_to_retry_is_no_bad_input(deploy):
+    kafka = deploy()
+    for role in ("queries", "answers"):
+        kafka.create(role, 1)
+
+    def refuse_as_busy():
+        (request,) = eventually(lambda: kafka.messages("queries"))
+        refused = refusal(request["id"], BusyError("ask again in a moment"))
+        answer = request["id"], json.dumps(refused).encode()
+        config = read_config(kafka.config)
+        remote.run(kafka.broker, config, lambda cluster: cluster.send("answers", [answer]))
+
+    with ThreadPoolExecutor(1) as pool, Client(kafka.broker, kafka.config) as client:
+        pool.submit(refuse_as_busy)
+        with pytest.raises(ClusterError, match="ask again in a moment"):
+            client.ask()

@@ -39,7 +39,8 @@ def test_a_file_that_only_connects_leaves_the_other_settings(tmp_path, has_data)
         first = store.settings
     with bw.open(tmp_path, {"kafka": {"prefix": "p"}}) as store:
         assert (store.settings.input, store.settings.monitor) == (first.input, first.monitor)
-        assert store.settings.kafka.prefix == "p"
+    with bw.open(tmp_path, {"security": {"tls": True}}) as store:
+        assert (store.settings.kafka.prefix, store.settings.monitor) == ("p", first.monitor)
     with bw.open(tmp_path, BY_STORE) as store:
         assert (store.settings.input.version, store.settings.monitor) == ("version", ())
 

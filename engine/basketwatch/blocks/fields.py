@@ -6,7 +6,10 @@ from typing import Any
 from basketwatch.errors import InputError, shown
 
 MAX_LABEL_LENGTH = 1000
-# As databases and spreadsheets write them, in lower case.
+# As databases, data frames and spreadsheets write an empty cell. The longer list could name items.
+NULLS = ("", "NULL", "null", "\\N", "NaN", "nan", "<NA>", "#N/A", "(null)")
+NO_VALUES = (*NULLS, "Null", "None", "NA", "N/A", "n/a", "NaT", "-", "0000-00-00 00:00:00")
+# Truth values, in lower case. A spreadsheet saves them in the language of its menus.
 _YES = "true t yes y 1 1.0 wahr vrai verdadero verdadeiro vero waar sant sann sand tosi prawda"
 _NO = "false f no n 0 0.0 falsch faux falso onwaar falskt usann falsk epätosi fałsz"
 TRUE, FALSE = _YES.split(), _NO.split()
@@ -54,7 +57,9 @@ def is_void(void_when: str | tuple[str | int, ...] | None, value: object) -> boo
     if void_when is None:
         raise InputError("must be true or false; for other values, set input.void_when")
     if isinstance(void_when, str):
-        return bool(value) and not (type(value) is str and value.strip().lower() in FALSE)
+        if type(value) is str:
+            return value.strip() not in NO_VALUES and value.strip().lower() not in FALSE
+        return bool(value)
     return text(value) in map(str, void_when)
 
 

@@ -113,6 +113,7 @@ class ColumnNames:
     void: WantedColumn
     fields: dict[str, WantedColumn]  # context and scope, by their keys in a message
     item_key: str  # where the item column holds objects, as in "lines[].sku"
+    turned_off: tuple[str, ...]  # columns that are neither a version or a void, nor an item
 
     @classmethod
     def of(cls, settings: Settings, options: FileOptions) -> "ColumnNames":
@@ -143,6 +144,7 @@ class ColumnNames:
             _wanted_mark("void", given.void),
             fields,
             item_key,
+            tuple(role for role in ("version", "void") if not getattr(given, role)),
         )
 
     def fit(self, row: Sequence[str]) -> int:

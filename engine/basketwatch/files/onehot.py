@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 
-from basketwatch.blocks.fields import FALSE, TRUE
+from basketwatch.blocks.fields import FALSE, NO_VALUES, TRUE
 from basketwatch.files.names import ColumnNames, folded_name
 from basketwatch.files.options import FileOptions
-from basketwatch.files.sql import NO_VALUES, PADDING, text_list, trimmed
+from basketwatch.files.sql import PADDING, text_list, trimmed
 
-# A spreadsheet saves a truth value in the language of its menus.
 _ABSENT = ("?", *dict.fromkeys(map(str.lower, NO_VALUES)), *FALSE)
 _TRUTHS = frozenset((*_ABSENT, *TRUE))
 _ROW_NUMBERS = ("", "index", "unnamed0", "indexlevel0")  # as data frames save them
@@ -52,7 +51,7 @@ def flag_columns(
         at
         for at, name in enumerate(map(folded_name, header))
         if at not in taken
-        and name not in _ROW_NUMBERS
+        and name not in (*_ROW_NUMBERS, *naming.turned_off)
         and (name not in of_a_sale or says_yes_or_no(at))
     ]
 

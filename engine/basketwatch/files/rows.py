@@ -1,19 +1,11 @@
 """Loads the cells that are read, and judges each row."""
 
-from basketwatch.blocks.fields import FALSE, TRUE
+from basketwatch.blocks.fields import FALSE, NO_VALUES, NULLS, TRUE
 from basketwatch.blocks.times import NO_VERSIONS
 from basketwatch.errors import InputError, shown
 from basketwatch.files.dates import JOINT, read_times
 from basketwatch.files.plan import TablePlan
-from basketwatch.files.sql import (
-    NO_VALUES,
-    NULLS,
-    PADDING,
-    Scratch,
-    among,
-    literal,
-    trimmed,
-)
+from basketwatch.files.sql import PADDING, Scratch, among, literal, trimmed
 from basketwatch.files.tables import FileTable, reading_rows
 from basketwatch.files.titles import REMARK
 from basketwatch.settings import InputSettings, Settings

@@ -18,9 +18,6 @@ Fetching = Future[list["NDArray[Any]"]]
 
 _MEMORY_LIMIT = "2GB"
 PADDING = " \0\t\n\xa0"
-# As databases, data frames and spreadsheets write an empty cell. The longer list could name items.
-NULLS = ("", "NULL", "null", "\\N", "NaN", "nan", "<NA>", "#N/A", "(null)")
-NO_VALUES = (*NULLS, "Null", "None", "NA", "N/A", "n/a", "NaT", "-", "0000-00-00 00:00:00")
 
 
 @dataclass(frozen=True)

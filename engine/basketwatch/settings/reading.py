@@ -13,7 +13,6 @@ from basketwatch.validation import convert
 
 Config = str | Path | Mapping[str, Any] | None  # a settings file, or its contents
 
-_CONNECTION = {"kafka", "security"}
 _PATHS = {
     "catalogue": ("file",),
     "stores": ("file",),
@@ -58,7 +57,7 @@ def _checked(config: Mapping[str, Any]) -> Settings:
 
 def only_connects(config: Mapping[str, Any] | None) -> bool:
     """Whether a file says nothing but how to reach Kafka. Having none is the same."""
-    return config is None or set() < config.keys() <= _CONNECTION
+    return config is None or set() < config.keys() <= {"kafka", "security"}
 
 
 def resolve_settings(config: Mapping[str, Any] | None, stored: Settings | None = None) -> Settings:
@@ -68,7 +67,7 @@ def resolve_settings(config: Mapping[str, Any] | None, stored: Settings | None =
     if config is None:
         return stored
     kept = msgspec.to_builtins(stored) if only_connects(config) else {}
-    completed = {part: kept[part] for part in kept.keys() - _CONNECTION} | dict(config)
+    completed = {part: kept[part] for part in kept.keys() - {"security"}} | dict(config)
     for part, key in (*FIXED, ("kafka", "baskets_topic")):
         if isinstance(given := completed.get(part, {}), Mapping):
             completed[part] = {key: getattr(getattr(stored, part), key), **given}
