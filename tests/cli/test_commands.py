@@ -1,6 +1,8 @@
 import csv
 import json
 import subprocess
+import tomllib
+from pathlib import Path
 
 import pytest
 
@@ -141,3 +143,8 @@ def test_the_demo_shows_readable_rules_and_its_suggestions_run(tmp_path):
         assert subprocess.run(
             line, shell=True, cwd=tmp_path, capture_output=True, check=True
         ).stdout
+
+
+def test_the_version_is_the_packages():
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    assert run("--version").stdout.strip() == project["version"]

@@ -30,6 +30,7 @@ def main() -> None:
     app = App(
         name="basketwatch",
         help="An exact, streaming market-basket miner.",
+        version=_version,
         help_format="plaintext",
         result_action="return_value",
     )
@@ -53,6 +54,12 @@ def main() -> None:
         sys.exit(INTERRUPTED)
     except BrokenPipeError:  # as with `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("basketwatch")
 
 
 def _leave_out_blas() -> None:

@@ -26,7 +26,7 @@ def prepare_output() -> None:
 def announce_compiling() -> None:
     from basketwatch.mining.jit import on_first_compile
 
-    on_first_compile(lambda: note("Compiling the mining kernels; this happens only once."))
+    on_first_compile(lambda: note("Compiling mining kernels; each is compiled only once."))
 
 
 class _NoBars:
