@@ -18,5 +18,5 @@ def warm_up() -> None:
     with TemporaryDirectory() as folder, Store(folder, config) as store:
         store.add(sales)
         store.query(contains=["a"], strategy="toarm").rows()
-    many_items = Rows.of([[item] for item in range(1000)])
-    find_itemsets([many_items], Search("closed", 1))
+    for items in (100, 1000):  # the other two layouts of a search
+        find_itemsets([Rows.of([[item] for item in range(items)])], Search("closed", 1))

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import basketwatch as bw
-from basketwatch.mining import miner, ranking, rules
+from basketwatch.mining import layouts, miner, rules
 from basketwatch.mining.miner import Search, find_itemsets
 from basketwatch.mining.rows import Rows, starts_of
 from basketwatch.mining.thresholds import small_ratio
@@ -17,13 +17,16 @@ from tests import oracle
 from tests.samples import random_baskets, random_request
 
 
-@pytest.fixture(params=["rows", "lists"])
-def either_projection(request, monkeypatch):
-    monkeypatch.setattr(ranking, "_WORDS_WORTH_A_LIST", 10**6 if request.param == "rows" else -1)
+@pytest.fixture(params=["bitmaps", "rows", "lists"])
+def any_layout(request, monkeypatch):
+    """Bitmaps serve only up to 63 frequent items, and rows stand in past that."""
+    monkeypatch.setattr(layouts, "_FEW_WORDS", 10**6 if request.param == "bitmaps" else -1)
+    monkeypatch.setattr(layouts, "_WORDS_WORTH_A_HOLDER", 10**6)
+    monkeypatch.setattr(layouts, "_WORDS_WORTH_A_LIST", -1 if request.param == "lists" else 10**6)
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_every_request_equals_the_oracle(seed, either_projection):
+def test_every_request_equals_the_oracle(seed, any_layout):
     rng = random.Random(seed)
     for _ in range(12):
         baskets = random_baskets(rng, rng.choice([0, 1, 5, 25, 64, 65, 200]), empty_allowed=True)
@@ -36,7 +39,7 @@ def test_every_request_equals_the_oracle(seed, either_projection):
 
 
 @pytest.mark.parametrize("kind", ["itemsets", "closed", "maximal"])
-def test_input_large_enough_for_threads_equals_the_oracle(kind, either_projection):
+def test_input_large_enough_for_threads_equals_the_oracle(kind, any_layout):
     rng = random.Random(1)
     baskets = [
         rng.sample(range(rng.choice([8, 40, 150])), rng.choice([0, 4, 4, 5])) for _ in range(12_000)
@@ -47,11 +50,9 @@ def test_input_large_enough_for_threads_equals_the_oracle(kind, either_projectio
 
 @pytest.mark.parametrize("items", [63, 64, 65, 128, 300])
 @pytest.mark.parametrize("threads", [1, 2])
-def test_parts_of_many_stretches_give_every_pair_count(
-    items, threads, either_projection, monkeypatch
-):
-    monkeypatch.setattr(ranking, "_WORTH_THREADS", 0)
-    monkeypatch.setattr(ranking, "thread_count", lambda worth_it: threads)
+def test_parts_of_many_stretches_give_every_pair_count(items, threads, any_layout, monkeypatch):
+    monkeypatch.setattr(layouts, "_WORTH_THREADS", 0)
+    monkeypatch.setattr(layouts, "thread_count", lambda worth_it: threads)
     held = np.random.default_rng(items).random((60_000, items)) < 5 / items
     held[:, 7] &= np.arange(60_000) < 30  # an item that is not frequent
     rows = Rows(starts_of(held.sum(axis=1)), held.nonzero()[1].astype(np.uint32))
@@ -67,7 +68,7 @@ def test_parts_of_many_stretches_give_every_pair_count(
 @pytest.mark.parametrize("kind", ["closed", "maximal"])
 @pytest.mark.parametrize("trial_share", [1, 10**12], ids=["without rarer", "with rarer"])
 def test_closed_and_maximal_among_many_items_equal_the_oracle(
-    kind, trial_share, either_projection, monkeypatch
+    kind, trial_share, any_layout, monkeypatch
 ):
     monkeypatch.setattr(miner, "_TRIAL_SHARE", trial_share)
     rng = random.Random(2)
@@ -102,6 +103,7 @@ def test_rules_split_in_threads_equal_the_oracle_and_share_one_limit(monkeypatch
 
 def test_kernels_stay_in_bounds_with_the_compiler_off():
     tests = [
+        f"{__file__}::test_every_request_equals_the_oracle[bitmaps-0]",
         f"{__file__}::test_every_request_equals_the_oracle[rows-0]",
         f"{__file__}::test_every_request_equals_the_oracle[lists-0]",
         f"{__file__}::test_a_search_outgrows_its_first_buffers[lists]",
@@ -121,7 +123,7 @@ def test_kernels_stay_in_bounds_with_the_compiler_off():
     assert done.returncode == 0, done.stdout
 
 
-def test_a_search_outgrows_its_first_buffers(either_projection):
+def test_a_search_outgrows_its_first_buffers(any_layout):
     baskets = [[item for item in range(11) if item != lacking] for lacking in range(11)]
     baskets += [[11, item] for item in range(12, 1100)]
     request = {"kind": "itemsets", "min_count": 1}

@@ -12,6 +12,7 @@ from basketwatch.mining.rows import Itemsets, Rows, code_limit, compact
 
 # Basket sizes 1, 2, 3, 4–5, 6–7, 8–11 and so on: two bands for each doubling.
 BAND_STARTS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
+ITEMS_AT_ONCE = 4096
 _MAX_WORDS = 4 << 20  # 32 MB of bitmaps at a time
 
 
@@ -128,7 +129,7 @@ class Bitmaps:
         limit = max(code_limit(codes), code_limit(baskets.items))
         row_of_item = np.full(limit, codes.size, np.uint32)
         row_of_item[codes] = np.arange(codes.size)
-        _set_bits(baskets, row_of_item, bits)
+        set_bits(baskets, row_of_item, bits, 0)
         if codes.size <= affordable:
             self._kept = codes, bits
         return Drawn(bits, _rows_of(codes, probe.codes))
@@ -137,7 +138,7 @@ class Bitmaps:
     def _bands(self) -> Words:
         bands = np.searchsorted(BAND_STARTS[1:], self.baskets.lengths, "right").astype(np.uint32)
         masks = np.zeros((len(BAND_STARTS), self._words), np.uint64)
-        _set_bits(Rows.from_matrix(bands[:, None]), np.arange(len(masks), dtype=np.uint32), masks)
+        set_bits(Rows.from_matrix(bands[:, None]), np.arange(len(masks), dtype=np.uint32), masks, 0)
         return masks
 
 
@@ -166,12 +167,34 @@ def _rows_of(drawn: Codes, wanted: Codes) -> Ints:
     return rows[:found]
 
 
+@step
+def mark_starts(starts: Ints, basket: int, first: int, steps: Codes) -> int:
+    """Count the baskets that start at each place from `first` on. Returns the next basket.
+
+    A running sum then gives each item's basket. A loop for each basket would mispredict its end.
+    """
+    for place in range(steps.size):
+        steps[place] = 0
+    later = starts[basket:]
+    for passed in range(later.size):
+        if later[passed] >= first + steps.size:
+            break
+        steps[np.uint64(later[passed] - first)] += 1
+    return basket + passed
+
+
 @kernel
-def _set_bits(baskets: Rows, row_of_item: Codes, bits: Words) -> None:
-    for basket in range(baskets.starts.size - 1):
-        bit = np.uint64(1) << np.uint64(basket & 63)
-        for place in range(baskets.starts[basket], baskets.starts[basket + 1]):
-            bits[row_of_item[baskets.items[place]], basket >> 6] |= bit
+def set_bits(baskets: Rows, row_of_item: Codes, bits: Words, first: int) -> int:
+    """In its items' rows, set each basket's bit, from `first` on. Returns the next bit."""
+    steps, basket, number = np.empty(ITEMS_AT_ONCE, np.uint32), 1, np.uint64(first)
+    for start in range(0, baskets.items.size, ITEMS_AT_ONCE):
+        items = baskets.items[start : start + ITEMS_AT_ONCE]
+        basket = mark_starts(baskets.starts, basket, start, steps[: items.size])
+        for place in range(items.size):
+            number += steps[place]
+            bit = np.uint64(1) << (number & np.uint64(63))
+            bits[row_of_item[items[place]], number >> np.uint64(6)] |= bit
+    return first + baskets.starts.size - 1
 
 
 @step

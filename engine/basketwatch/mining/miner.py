@@ -12,7 +12,8 @@ from basketwatch.errors import TooCostlyError
 from basketwatch.mining import search
 from basketwatch.mining.bitmaps import maximal_among
 from basketwatch.mining.jit import Codes, Ints
-from basketwatch.mining.ranking import Ranked, rank_items
+from basketwatch.mining.layouts import Ranked, lay_out
+from basketwatch.mining.ranking import rank_items
 from basketwatch.mining.rows import Itemsets, Rows
 from basketwatch.mining.superseded import drop_superseded
 from basketwatch.mining.threads import in_threads, thread_count
@@ -51,7 +52,7 @@ def find_itemsets(baskets: Sequence[Rows], wanted: Search) -> Itemsets:
     if wanted.required:
         return _find_holding(baskets, wanted)
     if wanted.family == "itemsets":
-        ranked = rank_items(baskets, wanted.min_count, with_rarer=False)
+        ranked = lay_out(rank_items(baskets, wanted.min_count), with_rarer=False)
         return _search(ranked, wanted, _limits(wanted), with_rarer=False)
     few = sum(part.size for part in baskets) <= _FEW_BASKETS
     if wanted.family == "maximal" and wanted.min_count == 1 and few:
@@ -83,13 +84,14 @@ def _find_closed_or_maximal(baskets: Sequence[Rows], wanted: Search) -> Itemsets
 
     It may then find every prefix of a long itemset, so it gets only a share of the limits.
     """
-    ranked = rank_items(baskets, wanted.min_count, with_rarer=False)
-    if ranked.codes.size > 64:
+    ranking = rank_items(baskets, wanted.min_count)
+    if ranking.codes.size > 64:
         with suppress(TooCostlyError):
+            ranked = lay_out(ranking, with_rarer=False)
             found = _search(ranked, wanted, _limits(wanted) // _TRIAL_SHARE, with_rarer=False)
             return drop_superseded(found, closed=wanted.family == "closed")
-        ranked = rank_items(baskets, wanted.min_count, with_rarer=True)
-    return _search(ranked, wanted, _limits(wanted), with_rarer=True)
+        del ranked  # before the next layout takes as much memory
+    return _search(lay_out(ranking, with_rarer=True), wanted, _limits(wanted), with_rarer=True)
 
 
 def _limits(wanted: Search) -> Ints:
@@ -101,7 +103,7 @@ def _search(ranked: Ranked, wanted: Search, limits: Ints, with_rarer: bool) -> I
     family, length = _FAMILIES[wanted.family], _ANY_LENGTH
     if wanted.family == "itemsets" and wanted.max_length:
         length = min(wanted.max_length, _ANY_LENGTH)
-    threads = thread_count(ranked.holders.size >= _WORTH_THREADS)
+    threads = thread_count(int(ranked.holder_starts[-1]) >= _WORTH_THREADS)
     spent = np.zeros((threads, 16), np.int64)
 
     def run(thread: int) -> Codes:

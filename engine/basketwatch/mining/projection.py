@@ -1,6 +1,7 @@
-"""Draws one root's part of a search: its partners' bitmaps, over just the baskets that hold it.
+"""Draws one root's part of a search: its partners' bitmaps, of just the baskets that hold it.
 
 Baskets that are rows of bits are transposed. Those that are lists of ranks are walked twice.
+Bitmaps of all the baskets are masked, and keep their length.
 """
 
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from basketwatch.mining.jit import Codes, Ints, Words, popcount, prefetch, step
-from basketwatch.mining.ranking import Ranked
+from basketwatch.mining.layouts import Ranked
 
 _AHEAD = 24  # holders: a root's baskets lie far apart, and each would be a wait for memory
 
@@ -84,6 +85,25 @@ def _transpose(square: Words, words: int, wanted: int) -> None:
                 lower[word] ^= swapped
         half >>= 1
         mask ^= mask << np.uint64(half)
+
+
+@step
+def mask_bitmaps(
+    ranked: Ranked, root: int, bound: int, min_count: int, partners: Partners, bits: Words
+) -> int:
+    """Keep of each bitmap below `bound` the root's baskets. Returns how many are partners."""
+    own, found = ranked.bitmaps[root], 0
+    for rank in range(bound):
+        offset, other, count = (found + 1) * own.size, ranked.bitmaps[rank], 0
+        both = bits[offset:]
+        for word in range(own.size):
+            both[word] = own[word] & other[word]
+            count += popcount(own[word] & other[word])
+        if count >= min_count:
+            partners.ranks[found], partners.offsets[rank] = rank, offset
+            partners.tallies[rank] = ranked.holder_starts[root] + count
+            found += 1
+    return found
 
 
 @step

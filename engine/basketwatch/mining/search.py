@@ -10,8 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from basketwatch.mining.jit import Codes, Ints, Words, kernel, popcount, step
-from basketwatch.mining.projection import Partners, draw_lists, tally_lists, transpose_rows
-from basketwatch.mining.ranking import Ranked
+from basketwatch.mining.layouts import Ranked
+from basketwatch.mining.projection import (
+    Partners,
+    draw_lists,
+    mask_bitmaps,
+    tally_lists,
+    transpose_rows,
+)
 from basketwatch.mining.stack import (
     BITMAP,
     COUNT,
@@ -211,15 +217,19 @@ def search(ranked: Ranked, goal: Goal, max_words: int) -> tuple[int, Codes]:
     for root in range(goal.thread, ranks, len(goal.spent)):
         bound = ranks if goal.with_rarer else root + 1
         base = ranked.holder_starts[root]
-        stack.state[WORDS] = words = (ranked.holder_starts[root + 1] - base + 63) >> 6
-        found = (bound + 63) & -64
+        words, found = (ranked.holder_starts[root + 1] - base + 63) >> 6, (bound + 63) & -64
+        if ranked.bitmaps.size:
+            words, found = ranked.bitmaps.shape[1], bound
+        stack.state[WORDS] = words
         if ranked.cells.size:
             found = tally_lists(ranked, root, bound, goal.min_count, partners)
         free = (found + 1) * words
         if free > max_words:
             return NEEDS_ROOM, stack.trail
         stack = with_room(stack, found, free, found)
-        if not ranked.cells.size:
+        if ranked.bitmaps.size:
+            found = mask_bitmaps(ranked, root, bound, goal.min_count, partners, stack.bits)
+        elif not ranked.cells.size:
             found = transpose_rows(ranked, root, bound, goal.min_count, partners, stack.bits)
         elif found > (2 if goal.family == FREQUENT else 1) and goal.max_length > 2:
             # A root's pairs are counted already, so bitmaps serve only what is longer.
