@@ -1,7 +1,7 @@
 """The pattern relation: takes segments in any order, any number of times, and serves blocks."""
 
 import threading
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from itertools import repeat
@@ -174,7 +174,7 @@ class Relation:
 
     def totals(self) -> tuple[int, int, int]:
         """The merged tuples and baskets, and the records that wait for a merge. It never waits."""
-        size = _sum(size for sizes in list(self._sizes.values()) for size in sizes.values())
+        size = _sum([size for sizes in list(self._sizes.values()) for size in sizes.values()])
         return size.tuples, size.baskets, self._pending.records
 
     def blocks(self, interval: int, lean: bool = False) -> list[Blocks]:
@@ -315,5 +315,7 @@ class Relation:
         return {f"labels/{numbered(items + contexts)}": orjson.dumps(new)} if any(new) else {}
 
 
-def _sum(sizes: Iterable[Size]) -> Size:
+def _sum(sizes: Collection[Size]) -> Size:
+    if len(sizes) == 1:  # as for nearly every interval, several times in each query
+        return next(iter(sizes))
     return Size(*map(sum, zip(Size(0, 0, 0, 0), *sizes, strict=True)))

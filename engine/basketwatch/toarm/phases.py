@@ -108,9 +108,10 @@ def _gather(tuples: MatchedTuples, shares: Ints) -> tuple[Flags, Ints, Ints]:
         patterns, counts = tuples.patterns[first:end], tuples.counts[first:end]
         share, hidden = shares[at], tuples.min_counts[at] - 1
         for place in range(patterns.size):
-            gathered[patterns[place]] |= counts[place] >= share
-            appearing[patterns[place]] += counts[place]
-            cannot_hide[patterns[place]] += hidden
+            pattern, count = patterns[place], counts[place]
+            gathered[pattern] |= count >= share
+            appearing[pattern] += count
+            cannot_hide[pattern] += hidden
     return gathered, appearing, cannot_hide
 
 
