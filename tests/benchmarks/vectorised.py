@@ -10,7 +10,7 @@ from tests.benchmarks.measure import heading, row
 
 # Each kernel, then the loops that it is made of.
 COUNTING = (
-    (search.search, search._intersect, projection.transpose_rows),
+    (search.search, search._intersect, projection.transpose_rows, projection.mask_bitmaps),
     (bitmaps._count, bitmaps._holders),
     (bitmaps._count_in_masks,),
 )

@@ -64,15 +64,9 @@ class MessageFields:
         self, path: str | bool, function: Callable[[Any], int], default: int
     ) -> NDArray[Any]:
         """As `read`, for a field that most feeds never send, and that settings can turn off."""
-        if not isinstance(path, str):
-            return np.full(self._size, default)
-        if self._fields is not None:
-            sent = path in self._fields
-        else:
-            sent = _is_path(path) or any(map(contains, self.messages, repeat(path)))
-        if not sent:
-            return np.full(self._size, default)
-        return np.array(self.read(path, function, default), type(default))
+        if isinstance(path, str) and self._may_be_sent(path):
+            return np.array(self.read(path, function, default), type(default))
+        return np.full(self._size, default)
 
     def convert(
         self, name: str, function: Callable[[Any], Value], values: Sequence[Any], stand_in: Value
@@ -87,6 +81,11 @@ class MessageFields:
                 self.faults.setdefault(len(converted), f"{name} {error}")
                 converted.append(stand_in)
         return converted
+
+    def _may_be_sent(self, path: str) -> bool:
+        if self._fields is not None:
+            return path in self._fields
+        return _is_path(path) or any(map(contains, self.messages, repeat(path)))
 
     def _parsed(self, values: Sequence[Any]) -> list[Any]:
         with suppress(orjson.JSONDecodeError, TypeError):  # a tombstone has no length

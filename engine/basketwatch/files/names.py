@@ -77,12 +77,12 @@ class WantedColumn:
 
     def find(self, header: Sequence[str]) -> list[int]:
         """The columns that have the most preferred name."""
-        plain_header = [folded_name(cell) for cell in header]
-        present = set(plain_header)
+        folded_header = [folded_name(cell) for cell in header]
+        present = set(folded_header)
         for name in (name for name in self.names if folded_name(name) in present):
             if name in header:
                 return [at for at, cell in enumerate(header) if cell == name]
-            return [at for at, cell in enumerate(plain_header) if cell == folded_name(name)]
+            return [at for at, cell in enumerate(folded_header) if cell == folded_name(name)]
         return []
 
     def column(self, header: Sequence[str]) -> int | None:

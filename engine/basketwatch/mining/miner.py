@@ -117,6 +117,7 @@ def _search(ranked: Ranked, wanted: Search, limits: Ints, with_rarer: bool) -> I
 
 
 def _unfolded(trails: Sequence[Codes], codes: Codes, max_length: int, spent: Ints) -> Itemsets:
+    # For one number a thread, `starts_of` would cost a small search a twentieth of its time.
     rows = list(accumulate(spent[:, search.ROWS].tolist(), initial=0))
     cells = list(accumulate(spent[:, search.CELLS].tolist(), initial=0))
     found = Itemsets(

@@ -94,14 +94,13 @@ class Relation:
             decoded = {packed: self._remembered(*each) for packed, each in whole.items()}
             useful = [packed for packed, segment in decoded.items() if segment.records.size]
             by_number = dict(zip(self._pending.next_numbers(len(useful)), useful, strict=True))
-            changes = {**also, **self._new_labels()}
+            changes = dict(also)
             changes |= {f"pending/{numbered(n)}": packed for n, packed in by_number.items()}
             marks = [mark for mark in (self.watermark_us, watermark_us) if mark is not None]
             changes["watermark"] = orjson.dumps(max(marks, default=None))
-            self.table.write(changes, sync)
+            self._write_with_labels(changes, sync)
 
             self.watermark_us = max(marks, default=None)
-            self._labels_written = self._label_counts()
             for number, packed in by_number.items():
                 self._note_change(self._pending.add(decoded[packed], number))
             self.settle(self._pending.overdue())
@@ -117,8 +116,7 @@ class Relation:
         """Take a segment and the labels of its codes. It is not stored until it is settled."""
         with self.lock:
             own = self._remembered(segment.relabelled(items, contexts, self.labels), None)
-            self.table.write({**also, **self._new_labels()})
-            self._labels_written = self._label_counts()
+            self._write_with_labels(also)
             self._note_change(self._pending.add(own, self._pending.next_numbers(1)[0]))
             self.settle(self._pending.overdue())
 
@@ -309,10 +307,13 @@ class Relation:
     def _label_counts(self) -> tuple[int, int]:
         return len(self.labels.items), len(self.labels.contexts)
 
-    def _new_labels(self) -> dict[str, Any]:
+    def _write_with_labels(self, changes: Changes, sync: bool = False) -> None:
+        """The labels that are new since the last such write go with it."""
         items, contexts = self._labels_written
         new = [self.labels.items.labels[items:], self.labels.contexts.labels[contexts:]]
-        return {f"labels/{numbered(items + contexts)}": orjson.dumps(new)} if any(new) else {}
+        labels = {f"labels/{numbered(items + contexts)}": orjson.dumps(new)} if any(new) else {}
+        self.table.write({**changes, **labels}, sync)
+        self._labels_written = self._label_counts()
 
 
 def _sum(sizes: Collection[Size]) -> Size:
