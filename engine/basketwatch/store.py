@@ -77,7 +77,7 @@ class Store:
         self._decoder = Decoder(self.settings)
         self._monitors: list[Monitor] = []
 
-    def __enter__(self) -> "Store":
+    def __enter__(self) -> Store:
         return self
 
     def __exit__(

@@ -3,13 +3,11 @@
 import difflib
 import re
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from basketwatch.errors import InputError, shown
-
-Struct = TypeVar("Struct", bound=msgspec.Struct)
 
 
 def unknown(what: str, name: object, known: Iterable[str]) -> InputError:
@@ -29,7 +27,7 @@ def check_share(name: str, value: float, *, zero_allowed: bool = False) -> None:
     raise InputError(f"{name} is a share, {lowest} and up to 1, not {value:g}{fix}")
 
 
-def convert(data: object, kind: type[Struct], noun: str) -> Struct:
+def convert[Struct: msgspec.Struct](data: object, kind: type[Struct], noun: str) -> Struct:
     """Check `data` against a struct. `noun` is what its keys are called in errors."""
     try:
         return msgspec.convert(data, kind)

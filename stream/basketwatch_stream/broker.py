@@ -2,6 +2,7 @@
 
 import base64
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -14,7 +15,9 @@ from pathlib import Path
 
 from basketwatch.errors import BasketwatchError
 
-KAFKA_VERSION = "4.2.1"
+KAFKA_VERSION = "4.4.0"
+_LEAST_VERSIONS = {"java": (25,), "mvn": (3, 10)}
+_NEEDS = "the broker needs Java 25 and Maven 3.10, or later ones"
 HOST = "127.0.0.1"
 _START_SECONDS = 120
 _STOP_SECONDS = 60
@@ -28,7 +31,10 @@ _POM = f"""<project xmlns="http://maven.apache.org/POM/4.0.0">
       <version>{KAFKA_VERSION}</version>
     </dependency>
     <dependency>
-      <groupId>org.slf4j</groupId><artifactId>slf4j-simple</artifactId><version>1.7.36</version>
+      <groupId>org.slf4j</groupId><artifactId>slf4j-simple</artifactId><version>2.0.20</version>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId><artifactId>slf4j-api</artifactId><version>2.0.20</version>
     </dependency>
   </dependencies>
 </project>
@@ -42,12 +48,13 @@ def running_broker(
     say: Callable[[str], None],
     overrides: Mapping[str, object] | None = None,
     formatting: Sequence[str] = (),
-) -> Iterator["subprocess.Popen[bytes]"]:
+) -> Iterator[subprocess.Popen[bytes]]:
     """Start Kafka with its data in `folder`, wait until it serves, and stop it at the end.
 
     `overrides` are properties of the server. `formatting` replaces the storage tool's options.
     """
-    java = [_program("java"), "-Xmx1g", "-XX:+UseSerialGC", "-cp", str(_jars(say) / "*")]
+    small = ["-Xmx1g", "-XX:+UseSerialGC", "-XX:+UseCompactObjectHeaders"]
+    java = [_program("java"), *small, "-cp", str(_jars(say) / "*")]
     properties, log = folder / "server.properties", folder / "server.log"
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -129,9 +136,11 @@ def _jars(say: Callable[[str], None]) -> Path:
 def _program(name: str) -> str:
     path = shutil.which(name)
     if path is None:
-        raise BasketwatchError(
-            f"{name} is not on PATH; the broker needs Java 17 or later, and Maven"
-        )
+        raise BasketwatchError(f"{name} is not on PATH; {_NEEDS}")
+    said = subprocess.run([path, "--version"], capture_output=True, text=True, errors="replace")
+    found = re.search(r"[0-9]+(\.[0-9]+)*", said.stdout)
+    if not found or tuple(map(int, found[0].split("."))) < _LEAST_VERSIONS[name]:
+        raise BasketwatchError(f"{path} is of version {found[0] if found else 'unknown'}; {_NEEDS}")
     return path
 
 
@@ -141,7 +150,7 @@ def _run(command: list[str], folder: Path, failure: str) -> None:
         raise BasketwatchError(f"{failure}: {_cause(done.stdout + done.stderr)}")
 
 
-def _wait_until_started(process: "subprocess.Popen[bytes]", log: Path) -> None:
+def _wait_until_started(process: subprocess.Popen[bytes], log: Path) -> None:
     deadline = time.monotonic() + _START_SECONDS
     while "Kafka Server started" not in (output := log.read_text(errors="replace")):
         if process.poll() is not None or time.monotonic() > deadline:

@@ -5,7 +5,7 @@ import threading
 from collections.abc import AsyncGenerator, Coroutine, Iterator, Mapping
 from concurrent.futures import CancelledError, Future
 from contextlib import AsyncExitStack, aclosing, contextmanager
-from typing import Any, Generic, Self, TypeVar, cast
+from typing import Any, Self, cast
 
 import msgspec
 from aiokafka.errors import KafkaError
@@ -19,14 +19,13 @@ from basketwatch_stream.kafka.asker import Asker
 from basketwatch_stream.kafka.cluster import Cluster, ClusterError
 from basketwatch_stream.kafka.remote import Place
 
-Value = TypeVar("Value")
 _CLOSED = "the client is not connected; use it inside its with block"
 
 
-class AsyncSubscription(Generic[Value]):
+class AsyncSubscription[Value]:
     """Messages for `async for`. It ends with its client, if not before."""
 
-    def __init__(self, messages: AsyncGenerator[Any, None]) -> None:
+    def __init__(self, messages: AsyncGenerator[Any]) -> None:
         self._messages, self._waiting = messages, False
 
     def __aiter__(self) -> Self:
@@ -93,7 +92,7 @@ class AsyncClient:
         return await self._subscribe("digests", Place(from_start, follow))
 
     async def _subscribe(self, role: str, place: Place) -> AsyncSubscription[Any]:
-        async def read() -> AsyncGenerator[Any, None]:
+        async def read() -> AsyncGenerator[Any]:
             try:
                 with self._connected() as cluster:
                     async with remote.subscription(cluster, role, place) as found:
@@ -179,7 +178,7 @@ class Client:
         await asyncio.gather(*self._calls, return_exceptions=True)
         await self._client.__aexit__()
 
-    def _each(self, subscription: AsyncSubscription[Value]) -> Iterator[Value]:
+    def _each[Value](self, subscription: AsyncSubscription[Value]) -> Iterator[Value]:
         try:
             while True:
                 yield self._wait(subscription.__anext__())
@@ -193,7 +192,7 @@ class Client:
                 if not self._closed:
                     self._start(subscription.aclose(), cancellable=False)
 
-    def _wait(self, call: Coroutine[Any, Any, Value]) -> Value:
+    def _wait[Value](self, call: Coroutine[Any, Any, Value]) -> Value:
         with self._closing:
             if self._closed:
                 call.close()
@@ -206,7 +205,7 @@ class Client:
         finally:
             future.cancel()  # after Ctrl-C
 
-    def _start(self, call: Coroutine[Any, Any, Value], cancellable: bool) -> Future[Value]:
+    def _start[Value](self, call: Coroutine[Any, Any, Value], cancellable: bool) -> Future[Value]:
         async def tracked() -> Value:
             task = asyncio.ensure_future(call)
             self._calls[task] = cancellable

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import TypeVar
 
 from basketwatch.answers.request import Request
 from basketwatch.answers.result import Result
@@ -13,7 +12,6 @@ from basketwatch.mining.miner import MAX_ROWS
 from basketwatch.toarm.queries import Queries
 from basketwatch_stream.metrics import Metrics
 
-Value = TypeVar("Value")
 MAX_WAITING, MAX_COSTLY = 256, 16
 _QUICK_THREADS = 4
 _QUICK_ROWS = MAX_ROWS // 20
@@ -34,7 +32,7 @@ class Lanes:
         self._slow = ThreadPoolExecutor(1, "costly-query")
         self._waiting = self._costly = 0
 
-    async def ask(self, request: Request, then: Callable[[Result], Value]) -> Value:
+    async def ask[Value](self, request: Request, then: Callable[[Result], Value]) -> Value:
         """`then` runs in the same lane, since writing a large answer out is costly too."""
 
         def run(max_rows: int) -> Value:
@@ -52,7 +50,7 @@ class Lanes:
         finally:
             self._waiting -= 1
 
-    async def _in_slow_lane(self, run: Callable[[int], Value]) -> Value:
+    async def _in_slow_lane[Value](self, run: Callable[[int], Value]) -> Value:
         if self._costly >= MAX_COSTLY:
             raise BusyError(
                 f"{MAX_COSTLY} costly requests are waiting already; raise the support, or ask later"

@@ -22,3 +22,11 @@ def test_the_broker_stops_cleanly_and_keeps_its_data(tmp_path):
 def test_missing_java_is_named(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     assert "java is not on PATH" in run("broker", "--port", 0, cwd=tmp_path, status=2).stderr
+
+
+def test_an_old_java_is_named(tmp_path, monkeypatch):
+    (tmp_path / "java").write_text("#!/bin/sh\necho openjdk 17.0.9 2023-10-17\n")
+    (tmp_path / "java").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    error = run("broker", "--port", 0, cwd=tmp_path, status=2).stderr
+    assert "version 17.0.9; the broker needs Java 25" in error

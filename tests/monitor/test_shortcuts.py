@@ -21,7 +21,7 @@ def test_screening_keeps_every_significant_test_and_its_q_value(most_tries, fdr)
     shares = rng.random(2000)
     moved = np.where(rng.random(2000) < 0.1, rng.random(2000), shares)
     tries = rng.integers(1, most_tries + 1, (2, 2000))
-    one, other = map(Rate, rng.binomial(tries, [shares, moved]), tries)
+    one, other = map(Rate, rng.binomial(tries, [shares, moved]), tries, strict=True)
     p_values, chosen = fisher(*one, *other, two_sided=True), contenders(one, other, fdr)
     screened = np.ones(2000)
     screened[chosen] = p_values[chosen]

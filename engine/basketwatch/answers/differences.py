@@ -18,10 +18,10 @@ class Rate(NamedTuple):
     hits: Ints
     tries: Ints
 
-    def less(self, other: "Rate") -> "Rate":
+    def less(self, other: Rate) -> Rate:
         return Rate(self.hits - other.hits, self.tries - other.tries)
 
-    def take(self, chosen: Ints) -> "Rate":
+    def take(self, chosen: Ints) -> Rate:
         return Rate(self.hits[chosen], self.tries[chosen])
 
     def sides(self) -> list[dict[str, Any]]:

@@ -20,7 +20,7 @@ class Labelled(NamedTuple):
     labels: list[Any]
 
     @classmethod
-    def of(cls, rows: Rows, labels_by_code: Sequence[Any]) -> "Labelled":
+    def of(cls, rows: Rows, labels_by_code: Sequence[Any]) -> Labelled:
         codes, places = compact(rows.items)
         labels = list(map(labels_by_code.__getitem__, codes.tolist()))
         try:

@@ -96,11 +96,11 @@ class Result:
         """The whole answer, as it goes on the topic."""
         return cast(Answer, {**self.header(), "rows": self.rows()})
 
-    def to_pandas(self) -> "pandas.DataFrame":
+    def to_pandas(self) -> pandas.DataFrame:
         """The rows, under the names that they have on the topic."""
         return _data_frame(self.columns())
 
-    def to_mlxtend(self) -> "pandas.DataFrame":
+    def to_mlxtend(self) -> pandas.DataFrame:
         """The frame that mlxtend's `apriori` or `association_rules` would give for these rows."""
         return _data_frame(mlxtend_columns(self.columns(), self.baskets))
 
@@ -109,7 +109,7 @@ class Result:
         return self._table.order(self._sort, self._top)
 
 
-def _data_frame(columns: dict[str, Any]) -> "pandas.DataFrame":
+def _data_frame(columns: dict[str, Any]) -> pandas.DataFrame:
     try:
         import pandas
     except ImportError:

@@ -114,7 +114,7 @@ class ItemsetTable(PatternTable):
     def size(self) -> int:
         return self.itemsets.size
 
-    def take(self, chosen: Ints) -> "ItemsetTable":
+    def take(self, chosen: Ints) -> ItemsetTable:
         return replace(self, itemsets=self.itemsets.take(chosen))
 
     def item_lists(self, chosen: Ints) -> dict[str, tuple[Rows, Ints]]:
@@ -136,7 +136,7 @@ class RuleTable(PatternTable):
     def size(self) -> int:
         return self.rules.size
 
-    def take(self, chosen: Ints) -> "RuleTable":
+    def take(self, chosen: Ints) -> RuleTable:
         return replace(self, rules=self.rules.take(chosen))
 
     def counts(self, chosen: Ints) -> list[Ints]:

@@ -15,7 +15,7 @@ class Origin:
     source: Source
 
     @classmethod
-    def of_partition(cls, topic: str, partition: int) -> "Origin":
+    def of_partition(cls, topic: str, partition: int) -> Origin:
         return cls(f"{topic}:{partition}", {"topic": topic, "partition": partition})
 
     def place(self, position: int) -> str:

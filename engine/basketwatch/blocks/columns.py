@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import repeat
 from operator import contains
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import orjson
@@ -16,10 +16,8 @@ from basketwatch.errors import InputError
 
 MAX_MESSAGE_BYTES = 1 << 20
 
-Value = TypeVar("Value")
 
-
-class Remembered(dict[Any, Value]):
+class Remembered[Value](dict[Any, Value]):
     """A function's results by argument. Looking one up costs less than calling the function."""
 
     def __init__(self, function: Callable[[Any], Value]) -> None:
@@ -52,12 +50,14 @@ class MessageFields:
             return list(map(value_at, self.messages, repeat(path)))
         return list(map(dict.get, self.messages, repeat(path), repeat(ABSENT)))
 
-    def read(self, path: str, function: Callable[[Any], Value], stand_in: Value) -> list[Value]:
+    def read[Value](
+        self, path: str, function: Callable[[Any], Value], stand_in: Value
+    ) -> list[Value]:
         """A field that takes few distinct values."""
         values, remembered = self.values(path), Remembered(function)
         try:
             return list(map(remembered.__getitem__, values))
-        except (InputError, TypeError):
+        except InputError, TypeError:
             return self.convert(path, remembered.convert, values, stand_in)
 
     def read_array(
@@ -68,7 +68,7 @@ class MessageFields:
             return np.array(self.read(path, function, default), type(default))
         return np.full(self._size, default)
 
-    def convert(
+    def convert[Value](
         self, name: str, function: Callable[[Any], Value], values: Sequence[Any], stand_in: Value
     ) -> list[Value]:
         """Apply a function to one value for each message, noting those that it refuses."""

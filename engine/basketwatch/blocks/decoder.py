@@ -154,7 +154,7 @@ class Decoder:
             ids = [
                 id_ or batch.origin.place(at) for id_, at in zip(ids, batch.positions, strict=True)
             ]
-        hashes = map(xxh3_64_intdigest, map(str.encode, ids), seeds[numbers].tolist())
+        hashes = map(xxh3_64_intdigest, map(str.encode, ids), seeds[numbers].tolist(), strict=True)
         keys = np.fromiter(hashes, np.uint64, len(ids)).view(np.int64)
 
         def code(place: tuple[str, ...]) -> int:
@@ -197,7 +197,7 @@ class Decoder:
                 raise TypeError
             codes = map(self._item_codes.__getitem__, chain.from_iterable(baskets))
             rows = Rows(starts_of(np.fromiter(map(len, baskets), np.int64)), codes_of(codes))
-        except (InputError, TypeError):
+        except InputError, TypeError:
             rows = Rows.of(columns.convert(path, self._basket_codes, baskets, []))
         if self._excluded.size:
             rows = rows.keep_items(~np.isin(rows.items, self._excluded))

@@ -91,7 +91,7 @@ def _is_positive(quantity: Any) -> bool:
         return quantity > 0
     try:
         number = 1.0 if is_blank(quantity) else float(quantity)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         number = math.nan
     if math.isnan(number):
         raise InputError("has a line whose quantity is not a number")

@@ -22,7 +22,7 @@ class Records(NamedTuple):
     items: Rows
 
     @classmethod
-    def join(cls, parts: Sequence["Records"]) -> "Records":
+    def join(cls, parts: Sequence[Records]) -> Records:
         if len(parts) == 1:
             return parts[0]
         facts = np.concatenate([np.zeros((0, FACTS), np.int64), *(part.facts for part in parts)])
@@ -36,13 +36,13 @@ class Records(NamedTuple):
     def nbytes(self) -> int:
         return self.facts.nbytes + self.items.nbytes
 
-    def part(self, first: int, end: int) -> "Records":
+    def part(self, first: int, end: int) -> Records:
         return Records(self.facts[first:end], self.items.part(first, end))
 
-    def take(self, chosen: Ints) -> "Records":
+    def take(self, chosen: Ints) -> Records:
         return Records(self.facts.take(chosen, axis=0), self.items.take(chosen))
 
-    def merged(self) -> "Records":
+    def merged(self) -> Records:
         """One row for each identity: the purchases block by block, then the rows with no items.
 
         The highest version wins, equal versions unite their items, and a void beats an equal

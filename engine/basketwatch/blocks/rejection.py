@@ -30,7 +30,7 @@ def reject(batch: Batch, index: int, reason: str, paths: frozenset[str]) -> Reje
         parsed = orjson.loads(value)
         try:
             value = orjson.dumps(_only(parsed, paths))
-        except (orjson.JSONEncodeError, RecursionError):  # nested too deeply to be cut down
+        except orjson.JSONEncodeError, RecursionError:  # nested too deeply to be cut down
             value = b""
     position = int(batch.positions[index])
     rejected: Rejected = {

@@ -23,7 +23,7 @@ from basketwatch.blocks.records import (
 from basketwatch.messages import Rejected
 from basketwatch.mining.jit import Codes, Flags, Ints
 from basketwatch.mining.rows import Itemsets, code_limit, compact
-from basketwatch.mining.vocabulary import Label, Vocabulary
+from basketwatch.mining.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Segment:
     mined: Mined = field(default_factory=dict)
     voids: Sequence[Void] = ()
 
-    def by_interval(self) -> Iterator[tuple[int, "Segment"]]:
+    def by_interval(self) -> Iterator[tuple[int, Segment]]:
         records = self.records
         intervals = records.facts[:, INTERVAL]
         if (intervals[1:] < intervals[:-1]).any():
@@ -71,7 +71,7 @@ class Segment:
             part = records.part(first, end)
             yield interval, Segment(part, mined.get(interval, {}), voids.get(interval, ()))
 
-    def without(self, dropped: Flags) -> "Segment":
+    def without(self, dropped: Flags) -> Segment:
         """The segment less some records, and less what was derived from those."""
         if not dropped.any():
             return self
@@ -86,7 +86,7 @@ class Segment:
             [void for void in self.voids if (void.time_us, void.key) not in keys],
         )
 
-    def recoded(self, items: Codes, contexts: Codes) -> "Segment":
+    def recoded(self, items: Codes, contexts: Codes) -> Segment:
         facts = self.records.facts.copy()
         facts[:, CONTEXT] = contexts[facts[:, CONTEXT]]
         mined = {
@@ -104,7 +104,7 @@ class Segment:
 
     def relabelled(
         self, items: Sequence[str], contexts: Sequence[tuple[str, ...]], labels: Labels
-    ) -> "Segment":
+    ) -> Segment:
         """From places in `items` and `contexts` to the codes of `labels`, which grow as needed."""
         used_items, used_contexts = self.used_codes()
         return self.recoded(
@@ -155,7 +155,7 @@ def decode_segment(packed: bytes, labels: Labels) -> tuple[Segment, dict[str, An
     return local.recoded(item_codes, context_codes), header
 
 
-def _picked(labels: Sequence[Label], codes: Codes) -> list[Label]:
+def _picked[Label](labels: Sequence[Label], codes: Codes) -> list[Label]:
     return list(map(labels.__getitem__, codes.tolist()))
 
 

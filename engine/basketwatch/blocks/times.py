@@ -44,7 +44,7 @@ def instant_us(zone: tzinfo, value: Any, fine_epochs: bool = False) -> int:
             raise ValueError
     except InputError:
         raise
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         if value is ABSENT or value is None:
             raise InputError("is missing") from None
         raise InputError(
@@ -55,7 +55,7 @@ def instant_us(zone: tzinfo, value: Any, fine_epochs: bool = False) -> int:
     return time_us
 
 
-def regular_times_us(values: Sequence[Any]) -> "Ints | None":
+def regular_times_us(values: Sequence[Any]) -> Ints | None:
     """As `instant_us` of each, if all are epoch seconds or milliseconds, or all have a zone."""
     import numpy as np
 

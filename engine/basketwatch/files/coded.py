@@ -26,7 +26,7 @@ class CodedBatch(Batch):
     items: HashedItems
     whole: Callable[[], Batch]
 
-    def decoded(self, decode: Callable[[Batch], "Decoded"]) -> "Decoded":
+    def decoded(self, decode: Callable[[Batch], Decoded]) -> Decoded:
         """What `decode` gives for the whole messages, but with item codes of its own."""
         from basketwatch.blocks.decoder import MAX_BASKET_ITEMS
 

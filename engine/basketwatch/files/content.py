@@ -31,7 +31,7 @@ def open_bytes(path: Path) -> Iterator[BinaryIO]:
         with path.open("rb") as file:
             packed = file.peek(2)[:2] == b"\x1f\x8b"
             yield cast(BinaryIO, gzip.GzipFile(fileobj=file)) if packed else file
-    except (EOFError, zlib.error, gzip.BadGzipFile):
+    except EOFError, zlib.error, gzip.BadGzipFile:
         raise InputError("the gzip data is cut short or damaged; copy the file again") from None
     except OSError as error:
         raise InputError(f"cannot read it: {error.strerror}") from None

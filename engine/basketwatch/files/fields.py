@@ -56,7 +56,7 @@ class Field:
     def mostly(self, pattern: re.Pattern[str]) -> bool:
         return 2 * sum(bool(pattern.match(value)) for value in self.filled) > len(self.filled)
 
-    def settles(self, other: "Field", share: float = 0.8) -> bool:
+    def settles(self, other: Field, share: float = 0.8) -> bool:
         """Whether rows that agree in this field nearly always agree in the other."""
         seen = defaultdict(set)
         for own, value in zip(self.values, other.values, strict=True):

@@ -18,7 +18,7 @@ class HashedItems(NamedTuple):
     hashes: Fetching
     lengths: Fetching
 
-    def coded(self) -> "tuple[Rows, list[str]] | None":
+    def coded(self) -> tuple[Rows, list[str]] | None:
         """The baskets and the label of each code. None if two labels have the same hash."""
         from basketwatch.mining.rows import Rows, starts_of
 
@@ -46,7 +46,7 @@ def hashing_items(
         yield HashedItems(*fetched)
 
 
-def _places(known: "Words", hashes: "Words") -> "Codes":
+def _places(known: Words, hashes: Words) -> Codes:
     """Where each hash is among the sorted ones. Its top bits tell that for most, with no search."""
     import numpy as np
 

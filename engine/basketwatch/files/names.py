@@ -116,7 +116,7 @@ class ColumnNames:
     turned_off: tuple[str, ...]  # columns that are neither a version or a void, nor an item
 
     @classmethod
-    def of(cls, settings: Settings, options: FileOptions) -> "ColumnNames":
+    def of(cls, settings: Settings, options: FileOptions) -> ColumnNames:
         given, default = settings.input, InputSettings()
         times = options.time_column or (() if given.time == default.time else given.time)
         times = (times,) if isinstance(times, str) else times

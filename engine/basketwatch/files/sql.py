@@ -22,13 +22,13 @@ PADDING = " \0\t\n\xa0"
 
 @dataclass(frozen=True)
 class Scratch:
-    database: "DuckDBPyConnection"
+    database: DuckDBPyConnection
     folder: Path
 
     def run(self, statement: str) -> list[tuple[Any, ...]]:
         return self.database.execute(statement).fetchall()
 
-    def arrays(self, query: str) -> "list[NDArray[Any]]":
+    def arrays(self, query: str) -> list[NDArray[Any]]:
         """One for each column."""
         return list(self.database.execute(query).fetchnumpy().values())
 
@@ -36,7 +36,7 @@ class Scratch:
     def fetching(self, queries: Sequence[str]) -> Iterator[list[Fetching]]:
         """The arrays of queries that all run at once, in other threads."""
 
-        def fetch(query: str) -> "list[NDArray[Any]]":
+        def fetch(query: str) -> list[NDArray[Any]]:
             with self.database.cursor() as cursor:
                 return Scratch(cursor, self.folder).arrays(query)
 

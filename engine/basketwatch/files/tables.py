@@ -63,7 +63,7 @@ def reading_rows() -> Iterator[None]:
 
     try:
         yield
-    except (duckdb.IOException, duckdb.OutOfMemoryException):
+    except duckdb.IOException, duckdb.OutOfMemoryException:
         raise
     except duckdb.Error as error:
         raise InputError(f"it is damaged, or a row is over 4 MB ({first_line(error)})") from None

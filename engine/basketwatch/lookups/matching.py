@@ -3,13 +3,10 @@
 import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Generic, TypeVar
 
 from basketwatch.answers.levels import Catalogue
 from basketwatch.files.sql import PADDING
 from basketwatch.files.text import composed
-
-Value = TypeVar("Value")
 
 
 def tidy(cell: str) -> str:
@@ -17,7 +14,7 @@ def tidy(cell: str) -> str:
     return composed(cell).strip(PADDING)
 
 
-class Matching(Mapping[str, Value], Generic[Value]):
+class Matching[Value](Mapping[str, Value]):
     """The very same key comes first, then one that is the same but for padding or a `.0`."""
 
     def __init__(self, entries: Mapping[str, Value]) -> None:

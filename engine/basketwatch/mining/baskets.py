@@ -29,7 +29,7 @@ class Baskets:
         self.rows = rows.distinct_items()
 
     @classmethod
-    def from_codes(cls, rows: Rows, labels: Sequence[Any]) -> "Baskets":
+    def from_codes(cls, rows: Rows, labels: Sequence[Any]) -> Baskets:
         """Baskets whose items are places in `labels`."""
         baskets = cls.__new__(cls)
         baskets.rows, baskets.labels = rows.distinct_items(), labels
@@ -38,7 +38,7 @@ class Baskets:
     @classmethod
     def from_frame(
         cls, frame: Any, id: Hashable | list[Any] = "id", item: Hashable = "item"
-    ) -> "Baskets":
+    ) -> Baskets:
         """Baskets from a pandas, polars or Arrow table that has one item a row.
 
         Rows with the same `id`, which is a column or a list of columns, are one basket.

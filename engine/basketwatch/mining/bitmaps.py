@@ -23,7 +23,7 @@ class Probe(NamedTuple):
     rows: Rows  # the itemsets, as places in `codes`
 
     @classmethod
-    def of(cls, itemsets: Rows) -> "Probe":
+    def of(cls, itemsets: Rows) -> Probe:
         codes, places = compact(itemsets.items)
         return cls(codes, Rows(itemsets.starts, places))
 
@@ -36,7 +36,7 @@ class Ranges(NamedTuple):
     wanted: Flags  # [range, itemset]: whether to count it there
 
     @classmethod
-    def whole(cls, baskets: int, itemsets: int) -> "Ranges":
+    def whole(cls, baskets: int, itemsets: int) -> Ranges:
         return cls(
             np.array([[0, baskets]]), np.zeros(1, np.int64), np.ones((1, itemsets), np.bool_)
         )
@@ -104,7 +104,7 @@ class Bitmaps:
             _count_in_masks(part._drawn(probe), probe.rows, part._bands, counts)
         return counts
 
-    def _parts(self, probe: Probe) -> Iterator[tuple[int, "Bitmaps"]]:
+    def _parts(self, probe: Probe) -> Iterator[tuple[int, Bitmaps]]:
         """These baskets or, if the probe's bitmaps would be too large, a stretch at a time."""
         stretch = 64 * max(1, _MAX_WORDS // max(1, probe.codes.size))
         if stretch >= self.size:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -19,10 +19,8 @@ Words = NDArray[np.uint64]
 Flags = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first use, keep the machine code on disk, and run without the GIL."""
     # numba names its files by this. Left alone, it would run code that was compiled before an
     # upgrade changed what the kernel calls, and fail on the name of a type that is gone.
@@ -37,7 +35,7 @@ def _fingerprint(folder: Path) -> str:
     return xxh32_hexdigest(b"".join(map(Path.read_bytes, sources)))
 
 
-def step(function: Function) -> Function:
+def step[Function: Callable[..., Any]](function: Function) -> Function:
     """A part of a kernel, inlined there.
 
     Its arrays are not reference counted, so it may neither allocate nor return one.

@@ -11,7 +11,7 @@ import numpy as np
 from basketwatch.errors import TooCostlyError
 from basketwatch.mining import search
 from basketwatch.mining.bitmaps import maximal_among
-from basketwatch.mining.jit import Codes, Ints
+from basketwatch.mining.jit import Codes, Flags, Ints
 from basketwatch.mining.layouts import Ranked, lay_out
 from basketwatch.mining.ranking import rank_items
 from basketwatch.mining.rows import Itemsets, Rows
@@ -134,7 +134,7 @@ def _unfolded(trails: Sequence[Codes], codes: Codes, max_length: int, spent: Int
     return found
 
 
-def _too_costly(wanted: Search, passed: Ints) -> TooCostlyError:
+def _too_costly(wanted: Search, passed: Flags) -> TooCostlyError:
     if passed[search.ROWS]:
         cause = f"there are more than {wanted.max_rows:,} itemsets"
     elif passed[search.CELLS]:

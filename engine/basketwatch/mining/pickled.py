@@ -69,7 +69,7 @@ def encode_plain(baskets: list[Any]) -> tuple[Rows, list[Any]] | None:
     places = known[: state[_CODES], _PLACE].astype(np.int64)
     owners = np.searchsorted(rows.starts, places, "right") - 1
     holders = map(baskets.__getitem__, owners.tolist())
-    labels = list(map(getitem, holders, (places - rows.starts[owners]).tolist()))
+    labels = list(map(getitem, holders, (places - rows.starts[owners]).tolist(), strict=True))
     return Rows(rows.starts, rows.items[: state[_USED]]), labels
 
 
@@ -82,7 +82,7 @@ def _pickled(baskets: list[Any]) -> _Pickle | None:
     pickler.fast = True  # no memo: an item is spelled out each time
     try:
         pickler.dump((baskets, 0.0))  # the float lets a whole word be read at the last item
-    except (pickle.PicklingError, RecursionError, ValueError, OverflowError):
+    except pickle.PicklingError, RecursionError, ValueError, OverflowError:
         return None
     octets = np.frombuffer(b"".join(pieces), np.uint8)
     return _Pickle(octets, np.ndarray(octets.size - 7, "<u8", octets, strides=(1,)))

@@ -17,17 +17,17 @@ class Rows(NamedTuple):
     items: Codes
 
     @classmethod
-    def of(cls, rows: Sequence[Sequence[int]]) -> "Rows":
+    def of(cls, rows: Sequence[Sequence[int]]) -> Rows:
         items = codes_of(chain.from_iterable(rows))
         return cls(starts_of(np.fromiter(map(len, rows), np.int64)), items)
 
     @classmethod
-    def from_matrix(cls, matrix: Codes) -> "Rows":
+    def from_matrix(cls, matrix: Codes) -> Rows:
         rows, width = matrix.shape
         return cls(np.arange(rows + 1) * width, np.ascontiguousarray(matrix).reshape(-1))
 
     @classmethod
-    def join(cls, parts: Sequence["Rows"]) -> "Rows":
+    def join(cls, parts: Sequence[Rows]) -> Rows:
         if len(parts) < 2:
             return parts[0] if parts else cls.of([])
         starts = np.empty(sum(part.size for part in parts) + 1, np.int64)
@@ -49,22 +49,22 @@ class Rows(NamedTuple):
     def nbytes(self) -> int:
         return self.starts.nbytes + self.items.nbytes
 
-    def equals(self, other: "Rows") -> bool:
+    def equals(self, other: Rows) -> bool:
         return np.array_equal(self.starts, other.starts) and np.array_equal(self.items, other.items)
 
-    def part(self, first: int, end: int) -> "Rows":
+    def part(self, first: int, end: int) -> Rows:
         """Rows `first` up to `end`, sharing this one's items."""
         starts = self.starts[first : end + 1]
         return Rows(starts - starts[0], self.items[starts[0] : starts[-1]])
 
-    def take(self, chosen: Ints) -> "Rows":
+    def take(self, chosen: Ints) -> Rows:
         return Rows(*_take(self, np.ascontiguousarray(chosen)))
 
-    def keep_items(self, kept: Flags) -> "Rows":
+    def keep_items(self, kept: Flags) -> Rows:
         """The same rows with only the items flagged, one flag for each place in `items`."""
         return Rows(starts_of(kept)[self.starts], self.items[kept])
 
-    def with_items(self, added: Sequence[int]) -> "Rows":
+    def with_items(self, added: Sequence[int]) -> Rows:
         """The same rows, with some items put at the end of each."""
         places = self.starts[1:].repeat(len(added))
         items = np.insert(self.items, places, np.tile(np.array(added, np.uint32), self.size))
@@ -76,14 +76,14 @@ class Rows(NamedTuple):
         flags: Flags = np.diff(seen) == len(required)
         return flags
 
-    def recoded(self, codes: Codes) -> "Rows":
+    def recoded(self, codes: Codes) -> Rows:
         return Rows(self.starts, codes[self.items])
 
-    def distinct_items(self) -> "Rows":
+    def distinct_items(self) -> Rows:
         """The same rows, with an item's repeats within a row dropped."""
         return Rows(*_distinct_items(self, code_limit(self.items)))
 
-    def sorted_items(self) -> "Rows":
+    def sorted_items(self) -> Rows:
         """The same rows, each in ascending order."""
         return Rows(self.starts, _sorted_items(self))
 
@@ -103,7 +103,7 @@ class Itemsets(NamedTuple):
     counts: Ints
 
     @classmethod
-    def join(cls, parts: Sequence["Itemsets"]) -> "Itemsets":
+    def join(cls, parts: Sequence[Itemsets]) -> Itemsets:
         counts = np.concatenate([np.zeros(0, np.int64), *(part.counts for part in parts)])
         return cls(Rows.join([part.rows for part in parts]), counts)
 
@@ -111,16 +111,16 @@ class Itemsets(NamedTuple):
     def size(self) -> int:
         return self.counts.size
 
-    def part(self, first: int, end: int) -> "Itemsets":
+    def part(self, first: int, end: int) -> Itemsets:
         return Itemsets(self.rows.part(first, end), self.counts[first:end])
 
-    def take(self, chosen: Ints) -> "Itemsets":
+    def take(self, chosen: Ints) -> Itemsets:
         return Itemsets(self.rows.take(chosen), self.counts[chosen])
 
-    def where(self, kept: Flags) -> "Itemsets":
+    def where(self, kept: Flags) -> Itemsets:
         return self.take(np.flatnonzero(kept))
 
-    def sorted_items(self) -> "Itemsets":
+    def sorted_items(self) -> Itemsets:
         return Itemsets(self.rows.sorted_items(), self.counts)
 
 

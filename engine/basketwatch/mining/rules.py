@@ -43,7 +43,7 @@ class Rules(NamedTuple):
     def size(self) -> int:
         return self.whole.size
 
-    def take(self, chosen: Ints) -> "Rules":
+    def take(self, chosen: Ints) -> Rules:
         return Rules(self.itemsets, *(column[chosen] for column in self[1:]))
 
 

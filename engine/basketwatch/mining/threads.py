@@ -3,16 +3,13 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
-
-Value = TypeVar("Value")
 
 
 def thread_count(worth_it: bool) -> int:
-    return min(os.cpu_count() or 1, 4) if worth_it else 1
+    return min(os.process_cpu_count() or 1, 4) if worth_it else 1
 
 
-def in_threads(run: Callable[[int], Value], threads: int) -> list[Value]:
+def in_threads[Value](run: Callable[[int], Value], threads: int) -> list[Value]:
     """`run(0)` up to `run(threads - 1)`, all at once."""
     if threads == 1:
         return [run(0)]

@@ -1,15 +1,12 @@
 """Numbers labels in the order that they are first seen."""
 
 from collections.abc import Hashable, Iterable
-from typing import Generic, TypeVar
 
 from basketwatch.mining.jit import Codes
 from basketwatch.mining.rows import codes_of
 
-Label = TypeVar("Label", bound=Hashable)
 
-
-class Vocabulary(dict[Label, int], Generic[Label]):
+class Vocabulary[Label: Hashable](dict[Label, int]):
     """Label → code. Looking up a new label adds it; `get` does not."""
 
     def __init__(self) -> None:

@@ -40,7 +40,7 @@ class PeriodChanges:
     @classmethod
     def between(
         cls, recent: SWMax, baseline: SWMax, found: Sequence[Rules], fdr: float
-    ) -> "PeriodChanges":
+    ) -> PeriodChanges:
         """`found` has the rules of each period."""
         itemsets, rules = union_of(found, with_single_items=True)
         counts = recent.count(itemsets), baseline.count(itemsets)
@@ -80,4 +80,6 @@ def _shifts(fdr: float, now: Rate, before: Rate) -> list[Shift]:
     found = q_values(p_values)
     rose = now.hits * before.tries > before.hits * now.tries
     significant = found <= fdr
-    return list(map(Shift, *(column[significant].tolist() for column in (tests, rose, found))))
+    return list(
+        map(Shift, *(column[significant].tolist() for column in (tests, rose, found)), strict=True)
+    )

@@ -26,7 +26,7 @@ class Lengths(NamedTuple):
     baseline: int  # 0 if nothing is tested
 
     @classmethod
-    def of(cls, monitor: MonitorSettings, blocks: BlockSettings) -> "Lengths":
+    def of(cls, monitor: MonitorSettings, blocks: BlockSettings) -> Lengths:
         given = [monitor.window, monitor.slide or blocks.interval]
         given += [monitor.recent or monitor.window, monitor.baseline or monitor.window]
         window, slide, recent, baseline = (intervals_in(each, blocks.interval) for each in given)

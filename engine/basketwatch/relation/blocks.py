@@ -23,7 +23,7 @@ class Tuples(NamedTuple):
     patterns: Itemsets
 
     @classmethod
-    def join(cls, parts: Sequence["Tuples"]) -> "Tuples":
+    def join(cls, parts: Sequence[Tuples]) -> Tuples:
         *columns, patterns = zip(*parts, strict=True)
         baskets, min_counts, pattern_counts = map(np.concatenate, columns)
         return cls(baskets, min_counts, pattern_counts, Itemsets.join(patterns))
@@ -41,7 +41,7 @@ class Blocks:
     @classmethod
     def of(
         cls, interval: int, contexts: Ints, sizes: Ints, baskets: Rows | Packed, mined: Mined
-    ) -> "Blocks":
+    ) -> Blocks:
         """`contexts` ascend. A block that is not in `mined` holds no patterns."""
         min_counts, pattern_counts = sizes + 1, np.zeros_like(sizes)
         blocks = sorted(mined)
@@ -53,13 +53,13 @@ class Blocks:
         return cls(np.full(sizes.size, interval), contexts, tuples, Bitmaps(baskets))
 
     @classmethod
-    def single(cls, baskets: Rows, pattern_set: PatternSet) -> "Blocks":
+    def single(cls, baskets: Rows, pattern_set: PatternSet) -> Blocks:
         """One tuple for many blocks. Its interval and context mean nothing."""
         size = np.array([baskets.size])
         return cls.of(0, np.zeros(1, np.int64), size, baskets, {(0, 0): pattern_set})
 
     @classmethod
-    def join(cls, parts: Sequence["Blocks"]) -> "Blocks":
+    def join(cls, parts: Sequence[Blocks]) -> Blocks:
         return cls(
             np.concatenate([part.intervals for part in parts]),
             np.concatenate([part.contexts for part in parts]),

@@ -52,7 +52,7 @@ class Selection:
     def all_contexts(self) -> bool:
         return not self._contexts
 
-    def overlap(self, other: "Selection") -> "Selection":
+    def overlap(self, other: Selection) -> Selection:
         """The blocks that are in both."""
         both = copy.copy(self)
         both.first, both.end = max(self.first, other.first), min(self.end, other.end)

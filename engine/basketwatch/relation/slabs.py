@@ -24,7 +24,7 @@ class Slab(NamedTuple):
     start: int
 
     @classmethod
-    def holding(cls, interval: int, records: Records) -> "Slab":
+    def holding(cls, interval: int, records: Records) -> Slab:
         return cls(interval, int(_places(records).min()))
 
 

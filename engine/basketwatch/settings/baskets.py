@@ -46,7 +46,7 @@ class BlockSettings(Struct, frozen=True, forbid_unknown_fields=True):
             )
         try:
             ZoneInfo(self.timezone)
-        except (ZoneInfoNotFoundError, ValueError, OSError):
+        except ZoneInfoNotFoundError, ValueError, OSError:
             raise InputError(
                 f'timezone {shown(self.timezone)} is not a zone name such as "Europe/Berlin"'
             ) from None

@@ -92,8 +92,9 @@ class Ledger:
 
     def _count_earlier(self, late: Ints, panes: Mapping[int, Pane]) -> None:
         probe = Probe.of(self.rows.take(late))
-        totals = self._totals[self._slot(self._known_from[late].max() - 1), late]
-        for pid in range(int(self._known_from[late].max()) - 1, self.first_pid - 1, -1):
+        last_pid = int(self._known_from[late].max()) - 1
+        totals = self._totals[self._slot(last_pid), late]
+        for pid in range(last_pid, self.first_pid - 1, -1):
             if pid in panes:
                 totals -= panes[pid].count(probe).astype(np.int32)
             self._totals[self._slot(pid - 1), late] = totals

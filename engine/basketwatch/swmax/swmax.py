@@ -139,7 +139,7 @@ class SWMax:
                 near[pid] = self._near_candidates(pid, budget)
             for pid in waiting:
                 self._ledger.slide(self._pane(pid), near.pop(pid))
-        except (OverBudgetError, TooCostlyError):
+        except OverBudgetError, TooCostlyError:
             self._track_after(pid)
             return False
         return True

@@ -118,7 +118,7 @@ class Matched(BasketSource):
         _check_memory(remaining * tuples.baskets.size, _MAX_RESCANS)
         missing = phases.missing_from(tuples, candidates, reduced.remaining)
         rescans = missing.sum(axis=1)
-        self._check_time(rescans @ (_RESCAN_A_BLOCK + _RESCAN_A_BASKET * tuples.baskets))
+        self._check_time(float(rescans @ (_RESCAN_A_BLOCK + _RESCAN_A_BASKET * tuples.baskets)))
         counts, unsettled = candidates.appearing.copy(), candidates.patterns[reduced.remaining]
         if remaining:
             itemsets = tuples.itemsets.take(unsettled)

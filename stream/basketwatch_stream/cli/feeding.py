@@ -85,7 +85,7 @@ def send(
     _check_exist(files)
     given = read_settings_file(config)
 
-    async def run(cluster: "Cluster") -> None:
+    async def run(cluster: Cluster) -> None:
         settings = resolve_settings(given, await read_settings(cluster))
         cluster.settings, now_us = settings.kafka, wall_clock_us()
         with (
@@ -120,7 +120,7 @@ def _read(
     files: Sequence[Path],
     settings: Settings,
     reading: FileOptions | None,
-    bars: "Progress",
+    bars: Progress,
     *,
     coded: bool = False,
     meanwhile: Callable[[], object] = lambda: None,

@@ -53,7 +53,7 @@ def _forget_embedded(
             print(f"{store.forget(slice_):,} baskets deleted")
 
 
-async def _forget_on_kafka(cluster: "Cluster", slice_: dict[str, Any], yes: bool) -> None:
+async def _forget_on_kafka(cluster: Cluster, slice_: dict[str, Any], yes: bool) -> None:
     from basketwatch.blocks.calendar import Calendar
     from basketwatch.relation.forgetting import Forget
     from basketwatch.relation.selection import Selection

@@ -67,7 +67,7 @@ def _write(config: Path, text: str, force: bool) -> None:
         ) from None
 
 
-def _first_baskets(proposal: "Proposal") -> list[Row]:
+def _first_baskets(proposal: Proposal) -> list[Row]:
     from basketwatch.blocks.times import iso
 
     blocks, rows = proposal.settings.blocks, []

@@ -42,7 +42,7 @@ def print_table(rows: Iterator[Row], wanted: Sequence[str] = ()) -> int:
     heading = [[name, *_cells(name, first)] for name in numeric]
     widths = [min(max(map(cell_len, column)), _WIDEST_PADDING) for column in heading]
     for columns in chain([heading], ([_cells(name, some) for name in numeric] for some in rest)):
-        padded = map(_padded, columns, widths, numeric.values())
+        padded = map(_padded, columns, widths, numeric.values(), strict=True)
         print("\n".join("  ".join(cells).rstrip() for cells in zip(*padded, strict=True)))
         count += len(columns[0])
     return count - 1
@@ -59,7 +59,7 @@ def _padded(cells: Sequence[str], width: int, on_the_right: bool) -> Iterator[st
     lengths: Iterable[int] = repeat(width)
     if not "".join(cells).isascii():
         lengths = (width + len(cell) - cell_len(cell) for cell in cells)
-    return map(str.rjust if on_the_right else str.ljust, cells, lengths)
+    return map(str.rjust if on_the_right else str.ljust, cells, lengths, strict=False)
 
 
 def print_json(chunks: Iterable[bytes]) -> None:

@@ -36,7 +36,7 @@ def broker(
     port: Annotated[int, Parameter(help="The port on 127.0.0.1.")] = 9092,
     data: Annotated[Path, Parameter(help="Kafka's files go in kafka/ here.")] = DEFAULT_DATA,
 ) -> None:
-    """Run a single-node Apache Kafka for trying and testing. Needs Java 17 and Maven."""
+    """Run a single-node Apache Kafka for trying and testing. Needs Java 25 and Maven 3.10."""
     from basketwatch_stream.broker import HOST, KAFKA_VERSION, free_port, running_broker
     from basketwatch_stream.kafka.cluster import ClusterError
 

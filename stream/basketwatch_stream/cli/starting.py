@@ -18,12 +18,12 @@ if TYPE_CHECKING:
 @contextmanager
 def opening_store(
     folder: Path, config: dict[str, Any] | None
-) -> Iterator[tuple[Settings, Callable[[], "Future[Store]"]]]:
+) -> Iterator[tuple[Settings, Callable[[], Future[Store]]]]:
     """The store's settings, and a function that begins to open it, if that has not begun."""
     with ExitStack() as stores, ThreadPoolExecutor(1) as pool:
 
         @cache
-        def opening() -> "Future[Store]":
+        def opening() -> Future[Store]:
             gc.disable()  # until numba has started
             store = pool.submit(lambda: stores.enter_context(_open(folder, config)))
             pool.submit(_start_numba)
@@ -34,7 +34,7 @@ def opening_store(
         yield resolve_settings(config) if is_new else opening().result().settings, opening
 
 
-def _open(folder: Path, config: dict[str, Any] | None) -> "Store":
+def _open(folder: Path, config: dict[str, Any] | None) -> Store:
     from basketwatch.store import Store
 
     announce_compiling()

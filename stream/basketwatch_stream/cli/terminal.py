@@ -37,7 +37,7 @@ class _NoBars:
 
 
 @contextmanager
-def progress_bars(transient: bool = True) -> Iterator["Progress"]:
+def progress_bars(transient: bool = True) -> Iterator[Progress]:
     if transient and not sys.stderr.isatty():
         yield cast("Progress", _NoBars())
         return

@@ -40,7 +40,7 @@ class SegmentName(NamedTuple):
     since: str  # the offset from which reading it again gives all that this holds
 
     @classmethod
-    def parse(cls, text: str) -> "SegmentName":
+    def parse(cls, text: str) -> SegmentName:
         return cls(*text.split("/")[:6])
 
     def __str__(self) -> str:
@@ -113,7 +113,7 @@ def is_sound(kind: str, record: Any) -> bool:
             msgspec.json.decode(record.value, type=expected)
         elif kind == "monitor" and not re.match(rb"[0-9]{1,6} [0-9a-f]+ ", record.value):
             raise ValueError
-    except (msgspec.DecodeError, ValueError):
+    except msgspec.DecodeError, ValueError:
         if kind == "forget":
             raise StoreError(f"the order to forget at {place_of(record)} is damaged") from None
         log.error("the record at %s is damaged, and is passed by", place_of(record))

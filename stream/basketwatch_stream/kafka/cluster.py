@@ -6,7 +6,7 @@ import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
@@ -25,7 +25,6 @@ from basketwatch_stream.kafka.security import security_options, why_unreachable
 from basketwatch_stream.kafka.topics import TOPICS, Topic, topic_name
 
 log = logging.getLogger(__name__)
-Value = TypeVar("Value")
 KafkaRecord = tuple[str, bytes | None]  # a key and a value
 
 _PATIENCE_SECONDS = 60
@@ -228,7 +227,7 @@ async def send_all(producer: Any, topic: str, messages: Iterable[KafkaRecord]) -
     return int(acknowledged[-1].offset) if acknowledged else None
 
 
-async def persist(call: Callable[[], Awaitable[Value]], what: str) -> Value:
+async def persist[Value](call: Callable[[], Awaitable[Value]], what: str) -> Value:
     """Ask again while a broker is down or a leader is being elected."""
 
     async def until_answered() -> Value:
@@ -243,7 +242,7 @@ async def persist(call: Callable[[], Awaitable[Value]], what: str) -> Value:
     return await in_time(until_answered(), what)
 
 
-async def in_time(call: Awaitable[Value], what: str) -> Value:
+async def in_time[Value](call: Awaitable[Value], what: str) -> Value:
     """aiokafka retries for ever while Kafka is down; this ends the wait."""
     try:
         async with asyncio.timeout(_PATIENCE_SECONDS):

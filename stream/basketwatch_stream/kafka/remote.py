@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -14,8 +14,6 @@ from basketwatch_stream.kafka.asker import Asker
 from basketwatch_stream.kafka.cluster import Cluster, connect, in_time
 from basketwatch_stream.kafka.parts import Assembler
 from basketwatch_stream.kafka.reading import reading, skip_to_end
-
-Value = TypeVar("Value")
 
 
 class Place(NamedTuple):
@@ -33,7 +31,7 @@ def connection(
     return connect(broker, settings.kafka, settings.security)
 
 
-def run(
+def run[Value](
     broker: str, config: Mapping[str, Any] | None, task: Callable[[Cluster], Awaitable[Value]]
 ) -> Value:
     """Connect, do one task, and disconnect."""

@@ -100,6 +100,6 @@ class Answering:
         return self._cursors[partition][1]
 
 
-async def _commit_after(waiting: list["asyncio.Task[None]"], cursor: Cursor, offset: int) -> None:
+async def _commit_after(waiting: list[asyncio.Task[None]], cursor: Cursor, offset: int) -> None:
     await asyncio.gather(*waiting)
     await cursor.commit(offset)

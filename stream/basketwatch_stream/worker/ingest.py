@@ -114,7 +114,8 @@ class Ingest:
         metrics.rejected.inc(len(decoded.rejected))
         metrics.tombstones.inc(len(fetch.values) - decoded.records.size - len(decoded.rejected))
         if relation.open_interval is not None:
-            metrics.late.inc((decoded.records.facts[:, INTERVAL] < relation.open_interval).sum())
+            late = decoded.records.facts[:, INTERVAL] < relation.open_interval
+            metrics.late.inc(int(late.sum()))
         self._warn(fetch, decoded.rejected)
         return decoded
 

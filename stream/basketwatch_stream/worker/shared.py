@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
-from typing import TypeVar, TypeVarTuple
 
 from aiokafka import TopicPartition
 
@@ -13,9 +12,6 @@ from basketwatch_stream.kafka.cluster import Cluster
 from basketwatch_stream.metrics import Metrics
 from basketwatch_stream.worker.follower import Follower
 from basketwatch_stream.worker.transport import BatchingApp
-
-Value = TypeVar("Value")
-Arguments = TypeVarTuple("Arguments")
 
 
 @dataclass
@@ -33,6 +29,8 @@ class Worker:
     answered: int = 0  # requests from Kafka
     monitor_rounds: int = 0
 
-    async def in_thread(self, work: Callable[[*Arguments], Value], *arguments: *Arguments) -> Value:
+    async def in_thread[Value, *Arguments](
+        self, work: Callable[[*Arguments], Value], *arguments: *Arguments
+    ) -> Value:
         """Decoding, mining and RocksDB stay off the event loop."""
         return await asyncio.get_running_loop().run_in_executor(self.threads, work, *arguments)

@@ -39,7 +39,7 @@ class Fetch:
 
 
 class _Thread(driver.AIOKafkaConsumerThread):
-    app: "BatchingApp"
+    app: BatchingApp
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -163,7 +163,7 @@ class BatchingApp(faust.App):
         async def commit() -> bool:
             try:
                 await thread._consumer.commit({partition: offset})
-            except (CommitFailedError, IllegalStateError):
+            except CommitFailedError, IllegalStateError:
                 return False
             return True
 

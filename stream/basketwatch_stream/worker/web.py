@@ -86,7 +86,7 @@ class _TopicReader:
             try:
                 if message := self._whole(orjson.loads(record.value)):
                     self._site.feed.take(self._topic, record.offset, message)
-            except (ValueError, KeyError, TypeError):
+            except ValueError, KeyError, TypeError:
                 log.warning("the page skips offset %d of %s", record.offset, record.topic)
 
     def _whole(self, part: dict[str, Any]) -> dict[str, Any] | None:
