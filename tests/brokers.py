@@ -16,7 +16,9 @@ QUICK = {
 
 
 class Brokers:
-    def __init__(self, folder, count):
+    def __init__(self, folder, count, voters=None):
+        """The first `voters` nodes, by default all, are also controllers."""
+        self._voters = range(1, (voters or count) + 1)
         self.folder, self.nodes, self._running = folder, range(1, count + 1), {}
         self._ports = {node: (free_port(), free_port()) for node in self.nodes}
         self.address = ",".join(f"{HOST}:{port}" for port, _ in self._ports.values())
@@ -36,11 +38,13 @@ class Brokers:
 
     def start(self, node):
         (port, own), stack, copies = self._ports[node], ExitStack(), len(self.nodes)
-        listeners = f"PLAINTEXT://{HOST}:{port},CONTROLLER://{HOST}:{own}"
-        voters = ",".join(f"{n}@{HOST}:{ports[1]}" for n, ports in self._ports.items())
+        votes = node in self._voters
+        listeners = f"PLAINTEXT://{HOST}:{port}" + f",CONTROLLER://{HOST}:{own}" * votes
+        voters = ",".join(f"{n}@{HOST}:{self._ports[n][1]}" for n in self._voters)
         properties = {
             **QUICK,
             "node.id": node,
+            "process.roles": "broker" + ",controller" * votes,
             "controller.quorum.voters": voters,
             "listeners": listeners,
             "advertised.listeners": listeners,

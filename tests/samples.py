@@ -116,3 +116,19 @@ def random_slice(rng):
     if rng.random() < 0.3:
         period["to"] = rng.choice(["2024-03", "2024-03-12", "2025"])
     return {"where": where, **period}
+
+
+SECRETIVE = {
+    "blocks": {"context": ["store"]},
+    "monitor": [{"name": "all", "window": "2d"}, {"name": "each", "window": "2d", "by": ["store"]}],
+}
+
+
+def secretive_feed():
+    """Two stores whose habits change on 7 March. All that is the one's own is called secret."""
+    feed = []
+    for day in range(1, 11):
+        for store, (one, other) in {"open": "ab", "secret": ("secret x", "secret y")}.items():
+            baskets = [[one, other]] * (90 if day < 7 else 10) + [[one]] * (10 if day < 7 else 90)
+            feed += messages(baskets, f"2024-03-{day:02}T12:00", store=store)
+    return feed + [{"time": "soon", "store": each, "items": ["a"]} for each in ("open", "secret")]

@@ -18,6 +18,16 @@ class TooCostlyError(InputError):
     """A search or its answer would pass a limit."""
 
 
+class TooManyRowsError(InputError):
+    """The answer to a request with no `top` would be too long to send."""
+
+    def __init__(self, limit: int) -> None:
+        super().__init__(
+            f'the answer has more than {limit:,} rows; give top (a number, or "all"), raise the '
+            "support or min_count, or set max_length"
+        )
+
+
 class StoreError(BasketwatchError):
     """Stored data that is missing, in use, damaged or made for something else."""
 

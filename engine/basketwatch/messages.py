@@ -268,6 +268,7 @@ class Rejected(TypedDict):
     id: str
     reason: str
     source: Source
+    size: NotRequired[int]
     value: str
     encoding: Literal["utf-8", "base64"]
     truncated: bool

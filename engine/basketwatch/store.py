@@ -25,7 +25,9 @@ from basketwatch.errors import InputError
 from basketwatch.files.coded import CodedBatch
 from basketwatch.messages import Emitted, OutputTopic, Rejected
 from basketwatch.monitor.checkpoints import Checkpoint, expiry_due
+from basketwatch.monitor.forgotten import Traces
 from basketwatch.monitor.monitor import Monitor, check_monitors
+from basketwatch.monitor.rewriting import put_back, remove_traces
 from basketwatch.relation import outbox, provenance
 from basketwatch.relation.forgetting import EXPIRY, Forget
 from basketwatch.relation.relation import Relation
@@ -134,9 +136,16 @@ class Store:
     def forget(self, blocks: Mapping[str, Any]) -> int:
         """Delete the blocks that `where`, `from` and `to` select. Returns how many baskets went."""
         slice_ = convert(blocks, Slice, "field")
+        relation, order = self.relation, Forget(slice_.where, slice_.from_, slice_.to)
         with self._writing:
-            deleted = self._forget(Forget(slice_.where, slice_.from_, slice_.to))
+            selection = Selection(relation.calendar, self.settings.blocks.context, order)
+            found = [at for at in relation.intervals(selection) if relation.pieces(at, selection)]
+            # Messages go first, since a second try could not tell what the first had deleted.
+            removed = remove_traces(relation, Traces(relation, order, found)) if found else []
+            self._monitors = []
+            deleted = relation.forget(EXPIRY, order, {})
             self._run_monitors(None)
+            put_back(relation, removed)
         return deleted
 
     def emitted(self, topic: OutputTopic) -> Iterator[dict[str, Any]]:
@@ -179,7 +188,7 @@ class Store:
         self._report_voids(intake)
         self._run_monitors(on_slide)
         if expiry := expiry_due(relation):
-            self._forget(expiry)
+            self._expire(expiry)
 
     def _decode(self, batch: Batch, now_us: int) -> Decoded:
         def decode(messages: Batch) -> Decoded:
@@ -188,17 +197,14 @@ class Store:
 
         return batch.decoded(decode) if isinstance(batch, CodedBatch) else decode(batch)
 
-    def _forget(self, order: Forget) -> int:
+    def _expire(self, order: Forget) -> None:
         """Stored windows and alerts go too, if their last pane does."""
-        calendar, fields = self.relation.calendar, self.settings.blocks.context
-        selection = Selection(calendar, fields, order)
+        calendar, selection = self.relation.calendar, self.relation.select(order)
 
-        def forgotten(to: str, group: dict[str, str]) -> bool:
-            last = calendar.interval_at(instant_us(calendar.zone, to)) - 1
-            context = tuple(group.get(field) for field in fields)
-            return selection.covers(last) and selection.holds(context)
+        def expired(to: str) -> bool:
+            return selection.covers(calendar.interval_at(instant_us(calendar.zone, to)) - 1)
 
-        return self.relation.forget(EXPIRY, order, outbox.drop_changes(self._table, forgotten))
+        self.relation.forget(EXPIRY, order, outbox.drop_changes(self._table, expired))
 
     def _report_voids(self, intake: Intake) -> None:
         if voids := self.relation.unmatched_voids():

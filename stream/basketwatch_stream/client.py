@@ -16,7 +16,8 @@ from basketwatch.messages import Alert, Answer, Digest, Window
 from basketwatch.settings import Config, contents_of
 from basketwatch_stream.kafka import remote
 from basketwatch_stream.kafka.asker import Asker
-from basketwatch_stream.kafka.cluster import Cluster, ClusterError
+from basketwatch_stream.kafka.cluster import Cluster
+from basketwatch_stream.kafka.errors import ClusterError
 from basketwatch_stream.kafka.remote import Place
 
 _CLOSED = "the client is not connected; use it inside its with block"

@@ -1,20 +1,28 @@
-"""Threads for requests. Costly ones wait for each other, and for nothing else."""
+"""Threads and room for requests. Costly ones wait for each other, and for nothing else."""
 
 import asyncio
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from itertools import chain, islice
+from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from basketwatch.answers.request import Request
-from basketwatch.answers.result import Result
 from basketwatch.errors import InputError, TooCostlyError
+from basketwatch.messages import Answer, Row
 from basketwatch.mining.miner import MAX_ROWS
 from basketwatch.toarm.queries import Queries
 from basketwatch_stream.metrics import Metrics
 
 MAX_WAITING, MAX_COSTLY = 256, 16
+MAX_UNASKED_ROWS = 100_000  # in the answer to a request with no `top`
 _QUICK_THREADS = 4
 _QUICK_ROWS = MAX_ROWS // 20
+_SMALL_ROWS = 1000
+_LARGE_AT_ONCE = 3
+_PROBED_LENGTHS = (2, 3, 4, 6, 8)
 
 
 class BusyError(InputError):
@@ -23,44 +31,91 @@ class BusyError(InputError):
     worth_retrying = True
 
 
+class Answered(NamedTuple):
+    header: Answer
+    rows: Iterable[Row]  # a list if they are few; otherwise they are built as they are taken
+
+
 class Lanes:
-    """A request is first tried within small limits. Past those it starts again, one at a time."""
+    """A request is first tried within small limits. Past those it starts again, one at a time.
+
+    Only a few large answers exist at once, however slowly their clients read them.
+    """
 
     def __init__(self, queries: Queries, metrics: Metrics) -> None:
         self.queries, self.metrics = queries, metrics
         self.quick = ThreadPoolExecutor(_QUICK_THREADS, "query")
         self._slow = ThreadPoolExecutor(1, "costly-query")
+        self._large_room, self._costly_room = asyncio.Semaphore(_LARGE_AT_ONCE), asyncio.Lock()
         self._waiting = self._costly = 0
 
-    async def ask[Value](self, request: Request, then: Callable[[Result], Value]) -> Value:
-        """`then` runs in the same lane, since writing a large answer out is costly too."""
-
-        def run(max_rows: int) -> Value:
-            return then(self.queries.ask(request, max_rows))
-
-        loop = asyncio.get_running_loop()
+    @asynccontextmanager
+    async def answer(self, request: Request) -> AsyncIterator[Answered]:
+        """Send the answer inside the block. A large one keeps its room until that ends."""
         if self._waiting >= MAX_WAITING:
             raise BusyError(f"{MAX_WAITING} requests are waiting already; ask again in a moment")
         self._waiting += 1
         try:
-            with self.metrics.query_seconds.time():
-                with suppress(TooCostlyError):  # leaving this frees the first try's memory
-                    return await loop.run_in_executor(self.quick, run, _QUICK_ROWS)
-                return await self._in_slow_lane(run)
+            async with AsyncExitStack() as room:
+                with self.metrics.query_seconds.time():
+                    found = await self._quickly(request, room) or await self._slowly(request, room)
+                if isinstance(found.rows, list):
+                    await room.aclose()
+                yield found
         finally:
             self._waiting -= 1
 
-    async def _in_slow_lane[Value](self, run: Callable[[int], Value]) -> Value:
+    def close(self) -> None:
+        for lane in (self.quick, self._slow):
+            lane.shutdown(cancel_futures=True)
+
+    async def _quickly(self, request: Request, room: AsyncExitStack) -> Answered | None:
+        found = await _run(self.quick, self._try_quickly, request)
+        if found is None or isinstance(found.rows, list):
+            return found
+        if self._large_room.locked():
+            found = None  # It is found again in its turn, so that waiting takes no memory.
+        await room.enter_async_context(self._large_room)
+        return found or await _run(self.quick, self._try_quickly, request)
+
+    async def _slowly(self, request: Request, room: AsyncExitStack) -> Answered:
+        with self._among_the_costly():
+            await room.enter_async_context(self._costly_room)
+            return await _run(self._slow, self._find, request, MAX_ROWS)
+
+    @contextmanager
+    def _among_the_costly(self) -> Iterator[None]:
         if self._costly >= MAX_COSTLY:
             raise BusyError(
                 f"{MAX_COSTLY} costly requests are waiting already; raise the support, or ask later"
             )
         self._costly += 1
         try:
-            return await asyncio.get_running_loop().run_in_executor(self._slow, run, MAX_ROWS)
+            yield
         finally:
             self._costly -= 1
 
-    def close(self) -> None:
-        for lane in (self.quick, self._slow):
-            lane.shutdown(cancel_futures=True)
+    def _try_quickly(self, request: Request) -> Answered | None:
+        with suppress(TooCostlyError):
+            return self._find(request, _QUICK_ROWS)
+        if request.top is None and request.kind in ("rules", "itemsets", "compare"):
+            # Its rows of few items are a part of the answer, and often too many already.
+            with suppress(TooCostlyError):
+                for length in _PROBED_LENGTHS:
+                    if length < (request.max_length or length + 1):
+                        shorter = replace(request, max_length=length, sort="count")
+                        self.queries.ask(shorter, _QUICK_ROWS, MAX_UNASKED_ROWS)
+        return None
+
+    def _find(self, request: Request, max_rows: int) -> Answered:
+        result = self.queries.ask(request, max_rows, None if request.top else MAX_UNASKED_ROWS)
+        if len(result) <= _SMALL_ROWS:
+            return Answered(result.header(), result.rows())
+        rows = iter(result)  # Taking the first sorts them all, which belongs in this lane.
+        return Answered(result.header(), chain(list(islice(rows, 1)), rows))
+
+
+async def _run[Value, *Arguments](
+    lane: Executor, work: Callable[[*Arguments], Value], *arguments: *Arguments
+) -> Value:
+    return await asyncio.get_running_loop().run_in_executor(lane, work, *arguments)

@@ -1,5 +1,8 @@
 """What one process has done and holds, for Prometheus and for the page."""
 
+import asyncio
+import time
+from collections.abc import Iterator
 from functools import partial
 from typing import TypedDict
 
@@ -7,27 +10,28 @@ from prometheus_client import (
     CONTENT_TYPE_LATEST,
     CollectorRegistry,
     Counter,
-    Gauge,
     Histogram,
     ProcessCollector,
     generate_latest,
 )
+from prometheus_client.core import GaugeMetricFamily
 
 from basketwatch.blocks.times import iso
 from basketwatch.relation.relation import Relation
 
 CONTENT_TYPE = CONTENT_TYPE_LATEST
 _NAMESPACE = "basketwatch"
+_COUNTING_SECONDS, _REST_PER_WORK = 2, 4
 _SECONDS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30)
 
 
 class Health(TypedDict):
-    blocks: int
+    blocks: int | None  # None until they have been counted
     baskets: int
     unmerged: int  # handed in, and counted in `baskets` once their interval closes or is asked for
     watermark: str | None
     through: str | None
-    lag: int | None  # input messages that no worker has handed in yet; None without Kafka
+    lag: int | None  # input messages that no worker has handed in yet; None if unknown
 
 
 class Metrics:
@@ -35,7 +39,6 @@ class Metrics:
         self._relation, self._registry = relation, CollectorRegistry()
         self.lag: int | None = None
         counter = partial(Counter, namespace=_NAMESPACE, registry=self._registry)
-        gauge = partial(Gauge, namespace=_NAMESPACE, registry=self._registry)
         timer = partial(Histogram, namespace=_NAMESPACE, registry=self._registry, buckets=_SECONDS)
         self.accepted = counter("baskets", "Input messages that this worker read and accepted")
         self.late = counter("late", "Those of them whose block had closed")
@@ -50,13 +53,43 @@ class Metrics:
         self.mining_seconds = timer("mining_seconds", "Merging and mining one segment or slab")
         relation.timing = self.mining_seconds.time
 
-        lag = gauge("lag", "Input messages that no worker has handed in yet")
-        lag.set_function(lambda: self.lag or 0)
-        watermark = gauge("watermark_seconds", "The feed's watermark, as a Unix time")
-        watermark.set_function(lambda: (relation.watermark_us or 0) / 1e6)
-        stored = gauge("stored_baskets", "Baskets in merged blocks")
-        stored.set_function(lambda: relation.totals()[1])
+        self._registry.register(self)
         ProcessCollector(registry=self._registry)
+        self._blocks: int | None = None
+        self._counting: asyncio.Task[None] | None = None
+        self._counted_revision, self._rested_at = -1, 0.0
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        """A gauge whose value is not known is left out."""
+        watermark_us = self._relation.watermark_us
+        watermark_s = None if watermark_us is None else watermark_us / 1e6
+        for name, meaning, value in (
+            ("lag", "Input messages that no worker has handed in yet", self.lag),
+            ("watermark_seconds", "The feed's watermark, as a Unix time", watermark_s),
+            ("stored_baskets", "Baskets in stored blocks", self._relation.totals()[0]),
+        ):
+            if value is not None:
+                yield GaugeMetricFamily(f"{_NAMESPACE}_{name}", meaning, value)
+
+    async def refresh(self) -> None:
+        """Merge what has been handed in, so that every worker has the same totals.
+
+        Under a backlog or a long merge they stay behind, and the caller is not kept waiting.
+        """
+        due = self._counted_revision != self._relation.revision
+        if due and not self._counting and time.monotonic() >= self._rested_at:
+            self._counting = asyncio.create_task(self._count())
+        if self._counting:
+            await asyncio.wait([self._counting], timeout=_COUNTING_SECONDS)
+
+    async def _count(self) -> None:
+        began, revision = time.monotonic(), self._relation.revision
+        try:
+            self._blocks = await asyncio.to_thread(self._relation.count_blocks)
+            self._counted_revision = revision
+        finally:
+            taken_s = min(time.monotonic() - began, _COUNTING_SECONDS)
+            self._counting, self._rested_at = None, time.monotonic() + _REST_PER_WORK * taken_s
 
     def render(self) -> bytes:
         told, self._duplicates_told = self._duplicates_told, self._relation.duplicates
@@ -65,10 +98,10 @@ class Metrics:
 
     def health(self) -> Health:
         relation, watermark_us = self._relation, self._relation.watermark_us
-        blocks, baskets, unmerged = relation.totals()
+        baskets, unmerged = relation.totals()
         zone = relation.calendar.zone
         return {
-            "blocks": blocks,
+            "blocks": self._blocks,
             "baskets": baskets,
             "unmerged": unmerged,
             "watermark": None if watermark_us is None else iso(watermark_us, zone),

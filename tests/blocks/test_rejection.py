@@ -1,5 +1,5 @@
-import base64
 import json
+import re
 
 import pytest
 
@@ -85,6 +85,8 @@ def test_only_the_fields_that_are_read_are_copied(new_store):
         {**GOOD, "items": [{"sku": 1, "card": "4111"}]},
         {**GOOD, "store": {"card": "4111"}},
         {**GOOD, "time": {"card": "4111"}},
+        {**GOOD, "items": '[{"sku": 1, "card": "4111'},
+        ["4111"],
     ],
 )
 def test_card_data_is_left_behind_wherever_a_misshapen_message_has_it(new_store, message):
@@ -92,12 +94,31 @@ def test_card_data_is_left_behind_wherever_a_misshapen_message_has_it(new_store,
     assert "4111" not in rejected["value"] + rejected["reason"]
 
 
-def test_a_value_is_cut_at_64_kb_and_is_base64_if_it_is_not_text(new_store):
-    store = new_store()
-    long = rejection_of(store, "é" * 40_000)
-    assert (long["value"], long["truncated"], long["encoding"]) == ("é" * 32_768, True, "utf-8")
-    binary = rejection_of(store, b"\xff\x00")
-    assert (base64.b64decode(binary["value"]), binary["encoding"]) == (b"\xff\x00", "base64")
+SALE = json.dumps({**GOOD, "card": "4111", "mail": "zoë@example.com"}, ensure_ascii=False)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        SALE[:-2].encode(),
+        SALE.replace("}", ",}").encode(),
+        SALE.encode("latin-1"),
+        SALE.encode("utf-16"),
+        b"\0\0\0\0\7" + SALE.encode(),
+        json.dumps(SALE[:-2]).encode(),
+        b'"4111 zoe@example.com"',
+        b"4111",
+    ],
+)
+def test_what_does_not_parse_is_reported_by_its_place_and_size_alone(new_store, value):
+    rejected = rejection_of(new_store(), value)
+    assert (rejected["value"], rejected["size"], rejected["source"]["line"]) == ("", len(value), 1)
+    assert not re.search("4111|example", rejected["reason"])
+
+
+def test_a_value_is_cut_at_64_kb(new_store):
+    long = rejection_of(new_store(), {"id": "é" * 40_000})
+    assert (long["value"], long["truncated"]) == ('{"id":"' + "é" * 32_764, True)
 
 
 def test_at_the_limit_of_contexts_only_the_stored_ones_are_let_in(monkeypatch):

@@ -86,3 +86,31 @@ def test_mine_rolls_up_and_writes_utf_8_whatever_the_locale(tmp_path, monkeypatc
     (tmp_path / "sales.csv").write_text("id,item\n1,a\n1,b\n2,b\n")
     flags = "--kind", "itemsets", "--level", "kind", "--format", "csv"
     assert run("mine", "sales.csv", *flags, cwd=tmp_path).stdout.endswith('"[""牛乳""]",2,1.0\n')
+
+
+def test_csv_has_the_rows_of_the_table(tmp_path):
+    (tmp_path / "feed.jsonl").write_text(run("generate", "--baskets", 2000, "--items", 60).stdout)
+    run("load", "feed.jsonl", cwd=tmp_path)
+
+    def counts(*command):
+        text = run(
+            *command,
+            "--top",
+            5,
+            "--support",
+            0.02,
+            "--confidence",
+            0.1,
+            "--format",
+            "csv",
+            cwd=tmp_path,
+        ).stdout
+        return [row["count"] for row in csv.DictReader(text.splitlines())]
+
+    heading, *rows = run(
+        "query", "--top", 5, "--support", 0.02, "--confidence", 0.1, cwd=tmp_path
+    ).stdout.splitlines()
+    end = heading.index(" count") + len(" count")
+    table = [row[:end].split()[-1].replace(",", "") for row in rows[:5]]
+    assert counts("query") == counts("mine", "feed.jsonl") == table
+    assert table != counts("query", "--sort", "count")

@@ -7,7 +7,6 @@ import time
 from functools import partial
 
 from aiokafka.admin import NewPartitions
-from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.protocol.admin import DeleteGroupsRequest
 
 from tests.processes import eventually, run
@@ -204,9 +203,7 @@ def _leader(trial):
 
 def _compact(trial, done):
     def configure(**eager):
-        config = {"cleanup.policy": "compact", **eager}
-        resource = ConfigResource(ConfigResourceType.TOPIC, trial.topic("blocks"), config)
-        trial.admin(lambda admin: admin.alter_configs([resource]))
+        trial.kafka.alter("blocks", **{"cleanup.policy": "compact", **eager})
 
     def compacted():
         # The file that Kafka appends to is never cleaned.

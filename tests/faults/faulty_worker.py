@@ -25,7 +25,7 @@ def die_if_trapped(steps):
             os.kill(os.getpid(), signal.SIGKILL)
 
 
-async def send_or_die(cluster, role, messages):
+async def send_or_die(cluster, role, messages, *headers):
     messages = list(messages)
     steps = {key.split("/")[1] if role == "blocks" else role for key, _ in messages}
     if steps == {"monitor"}:
@@ -33,7 +33,7 @@ async def send_or_die(cluster, role, messages):
     if steps & {"windows", "checkpoint"}:
         (sent_last[0],) = steps
     die_if_trapped(steps)
-    return await send(cluster, role, messages)
+    return await send(cluster, role, messages, *headers)
 
 
 async def commit_or_die(cursor, offset):

@@ -11,7 +11,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from aiokafka import AIOKafkaProducer
-from aiokafka.admin import AIOKafkaAdminClient
 
 import basketwatch as bw
 from basketwatch_stream.broker import free_port
@@ -31,6 +30,7 @@ class Trial:
     def __init__(self, brokers, folder, seed, a_day=300, days=3, flaw="none"):
         self.brokers, self.rng, self._days, self._flaw = brokers, random.Random(seed), days, flaw
         self.kafka = Deployment(brokers.address, folder, SETTINGS)
+        self.admin = self.kafka.admin
         self.sales = Sales(random.Random(seed), a_day)
         self.trap = folder / f"{self.kafka.prefix}.trap"
         self.workers, self._ports = {}, {}
@@ -68,17 +68,6 @@ class Trial:
 
     def store(self, name):
         return self.kafka.worker_arguments(name)[2]
-
-    def admin(self, call):
-        async def run():
-            admin = AIOKafkaAdminClient(bootstrap_servers=self.brokers.address)
-            await admin.start()
-            try:
-                return await call(admin)
-            finally:
-                await admin.close()
-
-        return asyncio.run(run())
 
     def topic(self, role):
         return f"{self.kafka.prefix}.{role}"
@@ -140,10 +129,10 @@ class Trial:
         alerts = {each["id"]: each for each in self._embedded.emitted("alerts")}
         self._until(lambda: alerts.keys() <= {each["id"] for each in self.kafka.messages("alerts")})
         assert all(each == alerts.get(each["id"]) for each in self.kafka.messages("alerts"))
-        rejected = {
-            json.loads(each["value"] or "{}").get("id") for each in self.kafka.messages("rejected")
-        }
-        assert rejected - {None} == {f"bad {day}" for day in range(last + 1)}
+        # Partitions hand in by themselves, so a reject can follow the last basket of another.
+        bad = {f"bad {day}" for day in range(last + 1)}
+        self._until(lambda: self._rejected_ids() >= bad)
+        assert self._rejected_ids() == bad
         return len(alerts)
 
     def held(self, name, end):
@@ -168,6 +157,10 @@ class Trial:
                 return False
 
         eventually(supervised, 180)
+
+    def _rejected_ids(self):
+        values = (each["value"] or "{}" for each in self.kafka.messages("rejected"))
+        return {json.loads(value).get("id") for value in values} - {None}
 
     def _through(self, name):
         return self.ask(name, kind="blocks", top=1)["through"]

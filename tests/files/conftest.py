@@ -26,7 +26,7 @@ class Files:
         given = resolve_settings(config), FileOptions(**options)
         batches = read_messages(self._path(file), *given, self.warnings.append)
         return [
-            (line, json.loads(value), batch.faults.get(at))
+            (line, json.loads(value.strip() or b"{}"), batch.faults.get(at))
             for batch in batches
             for at, (line, value) in enumerate(zip(batch.positions, batch.values, strict=True))
         ]

@@ -2,11 +2,14 @@
 
 import asyncio
 import json
+import time
 import uuid
+from urllib.error import HTTPError
 from urllib.request import urlopen
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.processes import Service, eventually, json_lines, run
@@ -65,27 +68,42 @@ class Deployment:
         pairs = [(b"k" if value is None else None, encoded(value)) for value in values]
         self.produce_keyed(role, pairs, partition, **options)
 
-    def produce_keyed(self, role, pairs, partition=None, **options):
+    def produce_keyed(self, role, pairs, partition=None, time_ms=None, **options):
         async def produce():
             async with AIOKafkaProducer(bootstrap_servers=self.broker, **options) as producer:
                 topic = self.topics.get(role, f"{self.prefix}.{role}")
-                sent = [await producer.send(topic, value, key, partition) for key, value in pairs]
+                sent = [
+                    await producer.send(topic, value, key, partition, time_ms)
+                    for key, value in pairs
+                ]
                 await asyncio.gather(*sent)
 
         asyncio.run(produce())
 
-    def create(self, role, partitions=1, **config):
-        async def create():
+    def admin(self, call):
+        async def run():
             admin = AIOKafkaAdminClient(bootstrap_servers=self.broker)
             await admin.start()
-            await admin.create_topics(
-                [NewTopic(f"{self.prefix}.{role}", partitions, 1, topic_configs=config)]
-            )
-            while f"{self.prefix}.{role}" not in await admin.list_topics():
-                await asyncio.sleep(0.05)
-            await admin.close()
+            try:
+                return await call(admin)
+            finally:
+                await admin.close()
 
-        asyncio.run(create())
+        return asyncio.run(run())
+
+    def create(self, role, partitions=1, **config):
+        topic = NewTopic(f"{self.prefix}.{role}", partitions, 1, topic_configs=config)
+        self.admin(lambda admin: admin.create_topics([topic]))
+        eventually(lambda: topic.name in self.admin(lambda admin: admin.list_topics()))
+
+    def delete(self, role):
+        """A client that still uses the topic has the broker make it anew."""
+        self.admin(lambda admin: admin.delete_topics([f"{self.prefix}.{role}"]))
+        time.sleep(0.5)  # for the broker to hear of it from the controller
+
+    def alter(self, role, **config):
+        resource = ConfigResource(ConfigResourceType.TOPIC, f"{self.prefix}.{role}", config)
+        self.admin(lambda admin: admin.alter_configs([resource]))
 
     def records(self, role):
         """Every record of a topic with one partition."""
@@ -144,6 +162,14 @@ class Deployment:
 def ask_over_http(port, **request):
     url = f"http://127.0.0.1:{port}/api/query"
     return json.load(urlopen(url, json.dumps(request).encode(), timeout=300))
+
+
+def health(port):
+    try:
+        response = urlopen(f"http://127.0.0.1:{port}/healthz")
+    except HTTPError as error:
+        response = error
+    return response.status, json.load(response)
 
 
 def metrics(port):

@@ -11,6 +11,7 @@ from basketwatch.settings import read_config
 from basketwatch_stream.client import AsyncClient, Client
 from basketwatch_stream.kafka import remote
 from basketwatch_stream.kafka.cluster import ClusterError
+from basketwatch_stream.kafka.provisioning import create_topics
 from basketwatch_stream.lanes import BusyError
 from basketwatch_stream.refusals import refusal
 from tests import oracle
@@ -71,7 +72,7 @@ def test_a_client_asks_a_worker_and_hears_its_monitor(deploy, tmp_path):
 def no_worker(deploy):
     kafka = deploy()
     roles = ["alerts", "queries", "answers"]
-    remote.run(kafka.broker, {"kafka": {"prefix": kafka.prefix}}, lambda c: c.create_topics(roles))
+    remote.run(kafka.broker, {"kafka": {"prefix": kafka.prefix}}, lambda c: create_topics(c, roles))
     return kafka
 
 

@@ -1,12 +1,15 @@
 import asyncio
+import json
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from basketwatch.blocks.segment import Labels, decode_segment
+from basketwatch_stream.broker import free_port
 from basketwatch_stream.kafka.blocks_topic import opened_chunk
 from tests import oracle
 from tests.processes import eventually
-from tests.samples import messages
+from tests.samples import SECRETIVE, messages, secretive_feed
+from tests.web.shop import fetch_json
 
 
 def items_on_the_blocks_topic(kafka):
@@ -66,6 +69,58 @@ def test_what_is_forgotten_stays_gone_through_replays_and_rebuilds_until_it_is_s
 
     kafka.produce("baskets", feed["south"][:7])
     eventually(lambda: singles(kafka) == {**left, "last": 3, "south 1": 7})
+
+
+def test_a_forgotten_store_is_neither_shown_nor_sent_again(deploy):
+    kafka, port = deploy(**SECRETIVE), free_port()
+    worker = kafka.start_worker(web_port=port)
+
+    def shown():
+        paths = "about", "health", "monitor?name=all", "monitor?name=each"
+        return [fetch_json(f"http://127.0.0.1:{port}/api/{path}") for path in paths]
+
+    def shows_the_open_store_alone():
+        _, health, chain, each = page = shown()
+        assert "secret" not in json.dumps(page)
+        return (
+            (chain["window"] or {}).get("baskets") == 200
+            and each["groups"] == [{"store": "open"}]
+            and each["alerts"]
+            and len(health["rejected"]) == 1
+        )
+
+    kafka.produce("baskets", secretive_feed(), 0)
+    kafka.wait_for(baskets=2000, through="2024-03-10T00:00:00Z")
+    eventually(lambda: len(kafka.watch("windows")) == 3 * 9)
+    eventually(lambda: all("secret" in json.dumps(each) for each in shown()))
+    assert "nothing matched" in kafka.run("forget", "--where", "store=misspelt", "--yes").stdout
+    assert not any(b"/forget/" in record.key for record in kafka.records("blocks"))
+
+    before = {topic: len(kafka.records(topic)) for topic in ("windows", "alerts", "rejected")}
+    assert (
+        kafka.run("forget", "--where", "store=secret", "--yes").stdout == "1,000 baskets deleted\n"
+    )
+    eventually(shows_the_open_store_alone)
+    assert worker.stop() == 0
+    replay_from_the_start(kafka)
+    kafka.start_worker("with an empty disk", port)
+    eventually(shows_the_open_store_alone)
+
+    kafka.produce("baskets", messages(["ab"], "2024-03-11T12:00", store="open"), 0)
+    eventually(lambda: kafka.messages("windows")[-1]["to"].startswith("2024-03-11"))
+    sent = [each for topic, count in before.items() for each in kafka.messages(topic)[count:]]
+    telling = [each for each in sent if "secret" in json.dumps(each)]
+    assert [(each["group"], each["baskets"], each["left"]) for each in telling] == [
+        ({"store": "secret"}, 0, [])
+    ]
+
+
+def test_forget_finds_the_baskets_that_a_worker_still_holds(deploy):
+    kafka = deploy(blocks={"idle": "8s"})
+    kafka.start_worker()
+    kafka.produce("baskets", messages(["ab"] * 3, "2024-03-04T12:00"))
+    assert kafka.run("forget", "--yes").stdout == "3 baskets deleted\n"
+    assert kafka.ask({"kind": "blocks"})["baskets"] == 0
 
 
 def test_keep_deletes_from_the_worker_and_the_topic_after_the_monitors_have_passed(deploy):

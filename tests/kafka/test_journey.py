@@ -13,7 +13,7 @@ REQUESTS = [
     {"kind": "itemsets", "support": 0.005},
     {"kind": "closed", "where": {"store": ["367", "406"]}, "from": "2017-03", "to": "2017-09"},
     {"kind": "maximal", "where": {"weekday": ["sat", "sun"], "quarter": 4}},
-    {"kind": "rules", "support": 0.003, "confidence": 0.4, "max_consequent": 2},
+    {"kind": "rules", "support": 0.003, "confidence": 0.4, "max_consequent": 2, "top": "all"},
     {"kind": "rules", "from": "2017-11-16", "to": "2017-11-23", "strategy": "toarm"},
     {"kind": "compare", "from": "2017-11", "baseline": {"to": "2017-07"}, "sort": "q_value"},
     {

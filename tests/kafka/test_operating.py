@@ -1,11 +1,13 @@
 import json
+import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 from basketwatch_stream.broker import free_port
-from tests.kafka.deployment import metrics
+from tests.kafka.deployment import ask_over_http, metrics
 from tests.processes import eventually, run, write_feed
 from tests.samples import messages
+from tests.web.shop import fetch_json
 
 
 def status(kafka):
@@ -15,6 +17,7 @@ def status(kafka):
 def test_metrics_and_status_tell_what_became_of_each_message(deploy):
     kafka, port = deploy(monitor=[{"name": "m", "window": "1d"}]), free_port()
     worker = kafka.start_worker(web_port=port)
+    assert "watermark_seconds" not in metrics(port)
     sales = messages(["ab"] * 5, "2024-03-04")
     void = {"id": "x", "time": "2024-03-04", "void": True}
     kafka.produce(
@@ -42,6 +45,46 @@ def test_metrics_and_status_tell_what_became_of_each_message(deploy):
     assert worker.stop() == 0
     kafka.produce("baskets", sales)
     assert status(kafka) == {**dict.fromkeys(stored), "lag": 5, "rejected": 2, "workers": 0}
+
+
+def test_two_workers_show_the_same_totals_and_a_repeated_reject_counts_once(deploy):
+    kafka, ports = deploy(), [free_port(), free_port()]
+    for port in ports:
+        kafka.start_worker(str(port), port)
+    sales = messages(["ab"] * 5, "2024-03-04T12:00")
+    for _ in range(2):
+        kafka.produce("baskets", sales)
+        eventually(lambda: status(kafka)["lag"] == 0)
+    kafka.produce("baskets", [*messages(["ab"], "2024-03-04T12:00", 5), "bad"])
+    eventually(lambda: ask_over_http(ports[0], kind="blocks")["baskets"] == 6)
+
+    def totals(port):
+        shown = fetch_json(f"http://127.0.0.1:{port}/api/status")
+        return shown["blocks"], shown["baskets"], metrics(port)["stored_baskets"]
+
+    eventually(lambda: list(map(totals, ports)) == [(1, 6, 6)] * 2, 20)
+    (reject,) = eventually(lambda: kafka.records("rejected"))
+    kafka.produce_keyed("rejected", [(reject.key, reject.value)])
+    assert status(kafka)["rejected"] == 1
+
+
+def test_a_sale_that_does_not_parse_leaves_none_of_its_content_anywhere(deploy):
+    kafka, port = deploy(), free_port()
+    worker = kafka.start_worker(web_port=port)
+    sale = '{"time": "2024-03-04", "items": ["tea"], "card": "4111-1111", "mail": "zoë@shop.test"}'
+    broken = [sale[:-3], sale[:-1] + ",}", sale.encode("latin-1"), b"\0\0\0\0\7" + sale.encode()]
+    kafka.produce("baskets", broken, 0)
+    kafka.produce("queries", broken)
+    kafka.produce_keyed("blocks", [(sale.encode(), sale.encode())])
+
+    def shown():
+        return fetch_json(f"http://127.0.0.1:{port}/api/health")["rejected"]
+
+    eventually(lambda: len(shown()) == len(kafka.messages("answers")) == 4)
+    assert [each["source"]["offset"] for each in kafka.messages("rejected")] == [0, 1, 2, 3]
+    assert "Schema Registry" in shown()[0]["reason"]
+    told = [shown(), kafka.messages("rejected"), kafka.messages("answers"), worker.output()]
+    assert not re.search("4111-|shop.test|base64", json.dumps(told))
 
 
 def test_status_of_an_embedded_store(tmp_path):

@@ -47,7 +47,7 @@ def chunks(store, monkeypatch):
 
 def apply(store, messages):
     records = [
-        SimpleNamespace(key=k.encode(), value=v, offset=n, topic="t")
+        SimpleNamespace(timestamp=0, key=k.encode(), value=v, offset=n, topic="t")
         for n, (k, v) in enumerate(messages)
     ]
     apply_records(store.relation, records, next_offset=1)

@@ -32,7 +32,7 @@ def test_bad_baskets_and_requests_get_their_reasons_and_the_feed_goes_on(deploy)
     kafka.wait_for(baskets=3)
     rejected = eventually(lambda: len(found := kafka.watch("rejected")) == 3 and found)
     assert [each["source"]["offset"] for each in rejected] == [1, 2, 3]
-    assert [each["value"] for each in rejected[:2]] == ["/w==", "{}"]
+    assert [(each["value"], each["size"]) for each in rejected[:2]] == [("", 1), ("{}", 40)]
     assert "matched no sale" in rejected[2]["reason"]
     assert "partition 1, offset 2: time is missing" in kafka.run("watch", "rejected").stdout
 

@@ -45,7 +45,9 @@ def sent_with_late_data(folder, seed):
 @pytest.mark.parametrize("seed", range(3))
 def test_kept_rules_and_searched_windows_give_what_working_anew_does(seed, tmp_path, monkeypatch):
     def anew(kept, period, floor=1, wanted_in=0):
-        return kept_rules.derive_rules(period.frequent(floor), kept._wanted)
+        return kept_rules.derive_rules(
+            period.frequent(floor), kept_rules.RuleSearch(kept._confidence)
+        )
 
     sent = sent_with_late_data(tmp_path / "kept", seed)
     monkeypatch.setattr(kept_rules.KeptRules, "of", anew)

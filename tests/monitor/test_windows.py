@@ -188,3 +188,17 @@ def test_a_list_too_long_to_send_is_refused_and_not_built(new_store):
     (window,) = store.emitted("windows")
     assert (window["rules"], window["maximal_total"]) == ([], 1)
     assert "more than 100,000; lower top" in window["error"]
+
+
+@pytest.mark.parametrize("copies", [1, 2])
+def test_a_long_basket_in_a_thin_window_costs_only_that_windows_rules(new_store, copies):
+    monitors = [
+        {"name": "thin", "window": "1d"},
+        {"name": "common", "window": "1d", "support": 0.5},
+    ]
+    store = new_store(monitor=monitors)
+    store.add(messages([*[range(270)] * copies, *["ab"] * 30], "2024-03-04"))
+    store.add(messages(["ab"], "2024-03-05T12:00"))
+    thin, common = store.emitted("windows")
+    assert (thin["maximal_total"], thin["rules_total"], common["rules_total"]) == (2, None, 2)
+    assert f"more than {503_000 + 100 * copies:,} itemsets" in thin["error"]

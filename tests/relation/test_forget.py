@@ -3,7 +3,9 @@ import random
 
 import basketwatch as bw
 from tests.processes import run
-from tests.samples import messages
+from tests.samples import SECRETIVE, messages, secretive_feed
+
+TOPICS = ("windows", "alerts", "digests", "rejected")
 
 
 def disk_bytes(folder):
@@ -40,7 +42,43 @@ def test_forget_revises_the_current_window_and_drops_those_of_its_blocks(new_sto
     sent = [
         (w["group"].get("store"), w["revision"], w["baskets"]) for w in store.emitted("windows")
     ]
-    assert sent == [(None, 0, 2), ("1", 0, 1), (None, 1, 1), ("2", 1, 0)]
+    assert sent == [("1", 0, 1), (None, 1, 1), ("2", 1, 0)]
+
+
+def test_what_is_kept_after_forget_is_what_the_other_baskets_would_have_given(new_store):
+    store, without = (new_store(**SECRETIVE) for _ in "12")
+    feed = secretive_feed()
+    store.add(feed)
+    without.add(each for each in feed if each["store"] != "secret")
+    assert all("secret" in json.dumps(list(store.emitted(topic))) for topic in TOPICS)
+    sent = {each["id"] for topic in TOPICS for each in store.emitted(topic)}
+    store.forget({"where": {"store": "secret"}})
+
+    def kept(store, topic):
+        messages = (each for each in store.emitted(topic) if each.get("baskets") != 0)
+        return {each["id"]: {**each, "revision": None} for each in messages}
+
+    assert kept(store, "windows") == kept(without, "windows")
+    for topic in ("alerts", "digests"):
+        expected = kept(without, topic)
+        assert kept(store, topic) == {id_: expected[id_] for id_ in expected.keys() & sent} != {}
+    assert [json.loads(each["value"])["store"] for each in store.emitted("rejected")] == ["open"]
+
+    store.add(messages(["ab"], "2024-04-20", store="open"))
+    assert "secret " not in json.dumps([list(store.emitted(topic)) for topic in TOPICS])
+
+
+def test_forget_leaves_the_messages_of_other_periods_and_a_miss_changes_nothing(new_store):
+    store = new_store(**SECRETIVE)
+    store.add(secretive_feed())
+    before = list(store.emitted("windows"))
+    assert store.forget({"where": {"store": "misspelt"}}) == 0
+    assert list(store.emitted("windows")) == before
+
+    store.forget({"where": {"store": "secret"}, "from": "2024-03-04", "to": "2024-03-05"})
+    changed = [each for each in store.emitted("windows") if each not in before]
+    assert {each["to"][:10] for each in changed} == {f"2024-03-0{day}" for day in "5678"}
+    assert {each["group"].get("store") for each in changed} == {None, "secret"}
 
 
 def test_keep_deletes_behind_the_watermark_and_rejects_what_is_older(new_store):
@@ -60,6 +98,7 @@ def test_the_command_asks_first(tmp_path):
     assert "Delete 10 baskets in 1 blocks" in run(*command, cwd=tmp_path, typed="n\n").stderr
     assert "give --yes" in run(*command, cwd=tmp_path, status=2).stderr
     assert run(*command, cwd=tmp_path, typed="y\n").stdout == "10 baskets deleted\n"
+    assert "nothing matched" in run(*command, cwd=tmp_path).stdout
     assert (
         run("forget", "--to", "2024-01-02", "--yes", cwd=tmp_path).stdout == "10 baskets deleted\n"
     )
@@ -69,3 +108,13 @@ def test_the_command_asks_first(tmp_path):
         ]
         == 10
     )
+
+
+def test_a_watched_rule_does_not_tell_its_forgotten_counts(new_store):
+    watch = {"name": "w", "antecedent": ["secret x"], "consequent": ["secret y"], "confidence": 0.1}
+    store = new_store(**SECRETIVE | {"monitor": [{"name": "m", "window": "2d", "watch": [watch]}]})
+    store.add(secretive_feed())
+    assert "w" in [each.get("watch") for each in store.emitted("alerts")]
+    store.forget({"where": {"store": "secret"}})
+    store.add(messages(["ab"], "2024-03-12", store="open"))
+    assert "w" not in [each.get("watch") for each in store.emitted("alerts")]

@@ -52,7 +52,8 @@ def test_slabs_and_stretches_change_no_result(seed, new_store, monkeypatch):
     monkeypatch.setattr(rollups, "LEAN_FROM", 100)
     monkeypatch.setattr(scanning, "_STRETCH_ITEMS", 300)
     store = filled(new_store(**SETTINGS), feed + feed[:200], rng)
-    assert store.relation.totals()[0] > len(expected[0])
+    assert any(len(store.relation.blocks(each)) > 1 for each in store.relation.intervals())
+    assert store.relation.count_blocks() == len(expected[0])
     assert (blocks(store), store.query(LOCATE).rows(), last_windows(store)) == expected
     assert {each["reason"] for each in store.emitted("rejected")} <= {
         each["reason"] for each in whole.emitted("rejected")

@@ -39,7 +39,7 @@ def test_answers_are_those_of_python_and_the_command_line(shop, shop_folder):
     with bw.open(shop_folder, read_only=True) as store:
         assert fetch_json(f"{shop}/api/query", request) == store.query(request).to_dict()
     options = ["--data", shop_folder, "--request", json.dumps(request), "--format", "csv"]
-    _, text, _ = fetch(f"{shop}/api/query.csv", request)
+    _, text, _ = fetch(f"{shop}/api/query.csv", {**request, "sort": "q_value"})
     assert text == run("query", *options).stdout
     assert "=1+1" in text
     assert not any(cell.startswith("=") for row in csv.reader(text.splitlines()) for cell in row)
@@ -147,7 +147,7 @@ def test_a_request_whose_client_has_gone_leaves_the_queue_and_never_runs(shop_fo
     monkeypatch.setattr(lanes, "_QUICK_THREADS", 1)
     site, port = WatchedStore(shop_folder, None).site, free_port()
     released, ran = threading.Event(), []
-    monkeypatch.setattr(site.lanes.queries, "ask", lambda request, _: ran.append(request))
+    monkeypatch.setattr(site.lanes.queries, "ask", lambda request, *_: ran.append(request))
 
     def ask_and_leave():
         with socket.create_connection(("127.0.0.1", port)) as client:

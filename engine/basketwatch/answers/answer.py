@@ -20,11 +20,15 @@ _PROBE_ROWS = 100_000
 
 
 def answer(
-    request: Request, source: BasketSource, default_support: float, limit: int = MAX_ROWS
+    request: Request,
+    source: BasketSource,
+    default_support: float,
+    limit: int = MAX_ROWS,
+    max_answer: int | None = None,
 ) -> Result:
     def find(min_count: int, max_rows: int) -> tuple[_Found, Plan]:
         if request.kind == "rules":
-            rules, plan = find_rules_of(request, source, min_count, max_rows)
+            rules, plan = find_rules_of(request, source, min_count, max_rows, max_answer)
             return RuleTable(source.labels, source.baskets, rules), plan
         itemsets, plan = find_itemsets_of(request, source, min_count, max_rows)
         return ItemsetTable(source.labels, source.baskets, itemsets), plan

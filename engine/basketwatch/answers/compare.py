@@ -75,13 +75,16 @@ def compare(
     baseline: BasketSource,
     overlap: BasketSource,
     default_support: float,
-    max_rows: int,
+    limits: tuple[int, int | None],
 ) -> Result:
-    """`overlap` is the baskets on both sides, which the test leaves out of the baseline."""
+    """`overlap` is the baskets on both sides, which the test leaves out of the baseline.
+
+    `limits` are the most rows of a search, and of the answer.
+    """
     sources = current, baseline
     min_counts = [min_count_of(request, source.baskets, default_support) for source in sources]
     found = [
-        find_rules_of(request, source, count, max_rows)
+        find_rules_of(request, source, count, *limits)
         for source, count in zip(sources, min_counts, strict=True)
     ]
     if max(rules.size for rules, _ in found) > MAX_COMPARED:

@@ -30,7 +30,11 @@ def find_itemsets_of(
 
 
 def find_rules_of(
-    request: Request, source: BasketSource, min_count: int, max_rows: int = MAX_ROWS
+    request: Request,
+    source: BasketSource,
+    min_count: int,
+    max_rows: int = MAX_ROWS,
+    max_answer: int | None = None,
 ) -> tuple[Rules, Plan]:
     found, plan = find_itemsets_of(request, source, min_count, max_rows)
     wanted = RuleSearch(
@@ -40,6 +44,7 @@ def find_rules_of(
         item_codes(source, request.consequent),
         request.prune,
         max_rows,
+        max_answer,
     )
     if not (request.named_items and found.size):
         return derive_rules(found, wanted), plan

@@ -108,7 +108,8 @@ def _parse(value: bytes | None) -> dict[str, Any]:
     try:
         message = orjson.loads(value)
     except orjson.JSONDecodeError as error:
-        raise InputError(f"is not JSON: {error}") from None
+        framed = "; it begins as a Schema Registry frame does" * value.startswith(b"\0")
+        raise InputError(f"is not JSON: {error}{framed}") from None
     if type(message) is not dict:
         raise InputError("is not a JSON object")
     return message

@@ -1,8 +1,6 @@
 """Builds the message that reports a basket which was not counted."""
 
-import base64
 from collections.abc import Collection
-from contextlib import suppress
 from itertools import chain
 from typing import Any
 
@@ -10,7 +8,7 @@ import orjson
 
 from basketwatch.blocks.batch import Batch
 from basketwatch.blocks.lines import Lines, spellings
-from basketwatch.messages import Rejected
+from basketwatch.messages import Rejected, Source
 from basketwatch.settings import Settings
 
 MAX_VALUE_BYTES = 64 * 1024
@@ -25,42 +23,46 @@ def paths_read(settings: Settings) -> frozenset[str]:
 
 
 def reject(batch: Batch, index: int, reason: str, paths: frozenset[str]) -> Rejected:
-    value = batch.values[index] or b""
-    with suppress(orjson.JSONDecodeError):
-        parsed = orjson.loads(value)
-        try:
-            value = orjson.dumps(_only(parsed, paths))
-        except orjson.JSONEncodeError, RecursionError:  # nested too deeply to be cut down
-            value = b""
-    position = int(batch.positions[index])
-    rejected: Rejected = {
-        "id": batch.origin.place(position),
-        "reason": reason,
-        "source": batch.origin.source_at(position),
-        "value": value[:MAX_VALUE_BYTES].decode(errors="ignore"),
-        "encoding": "utf-8",
-        "truncated": len(value) > MAX_VALUE_BYTES,
-    }
+    """What does not parse may hold card data anywhere, so none of it is copied."""
+    value, position = batch.values[index] or b"", int(batch.positions[index])
     try:
-        value.decode()
-    except UnicodeDecodeError:
-        rejected["value"] = base64.b64encode(value[:MAX_VALUE_BYTES]).decode()
-        rejected["encoding"] = "base64"
-    return rejected
+        kept = _only(orjson.loads(value), paths, is_read=False)
+        copied = orjson.dumps(kept) if kept is not None else b""
+    except orjson.JSONDecodeError, orjson.JSONEncodeError, RecursionError:
+        copied = b""
+    place, source = batch.origin.place(position), batch.origin.source_at(position)
+    return rejected(place, reason, source, len(value), copied)
 
 
-def _only(value: Any, paths: Collection[str]) -> Any:
-    """A parsed value with no object's fields but those at the given paths."""
+def rejected(id_: str, reason: str, source: Source, size: int, copied: bytes = b"") -> Rejected:
+    return {
+        "id": id_,
+        "reason": reason,
+        "source": source,
+        "size": size,
+        "value": copied[:MAX_VALUE_BYTES].decode(errors="ignore"),
+        "encoding": "utf-8",
+        "truncated": len(copied) > MAX_VALUE_BYTES,
+    }
+
+
+def _only(value: Any, paths: Collection[str], is_read: bool) -> Any:
+    """A parsed value with no object's fields but those at the given paths.
+
+    Text or a number stays only where it `is_read`, and is None where an object was expected.
+    """
     if type(value) is list:
-        return [_only(each, paths) for each in value]
+        return [_only(each, paths, is_read) for each in value]
     if type(value) is str and value.lstrip().startswith(("{", "[")):
-        with suppress(orjson.JSONDecodeError):  # JSON that was encoded twice
-            return orjson.dumps(_only(orjson.loads(value), paths)).decode()
+        try:  # JSON that was encoded twice
+            return orjson.dumps(_only(orjson.loads(value), paths, is_read)).decode()
+        except orjson.JSONDecodeError:
+            return None
     if type(value) is not dict:
-        return value
+        return value if is_read else None
     kept = {}
     for name, inner in value.items():
         below = [path[len(name) + 1 :] for path in paths if path.startswith(f"{name}.")]
         if below or name in paths:
-            kept[name] = _only(inner, below)
+            kept[name] = _only(inner, below, name in paths)
     return kept

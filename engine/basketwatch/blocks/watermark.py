@@ -13,6 +13,9 @@ class Progress(Struct, frozen=True):
     watermark_us: int | None = None
     quiet_since_us: int | None = None  # by the clock; set while it is idle and holds nothing
     resume_at: int = 0  # nothing below this offset is still held
+    reread_to: int = 0  # input below this was handed in once and lost, and is being read again
+    input_id: str = ""  # Kafka's ids of the topics that this was read from and written for
+    blocks_id: str = ""
 
 
 def feed_watermark_us(

@@ -73,7 +73,10 @@ class Windowing:
         self._advance(now_us, self._last_read_us if idle else None)
         open_interval = self._open_interval()
         old = now_us - (self._held_since_us or now_us) >= self._idle_us
-        early = everything or idle or old or self._held_bytes > _MAX_HELD_BYTES
+        reread = 0 < self._progress.reread_to <= self._progress.offset
+        if reread:  # answers wait for this hand-in
+            self._progress, self._announced = replace(self._progress, reread_to=0), None
+        early = everything or reread or idle or old or self._held_bytes > _MAX_HELD_BYTES
         before = _AFTER_ALL if early else open_interval
 
         if self._first_held < before and self._forgotten:

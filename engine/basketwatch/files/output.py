@@ -39,7 +39,9 @@ def fault_batches(
 ) -> Iterator[Batch]:
     cells = "items" if plan.listed else "[items]"
     message = _message(plan, settings, _Parts("stamp", " ", cells, "version_text", "void_text"))
-    query = f"select encode({message}), line, reason from faults order by line"
+    # Of a row that has slipped, a reject may tell only the size.
+    value = f"if(slipped_bytes is null, {message}, repeat(' ', slipped_bytes))"
+    query = f"select encode({value}), line, reason from faults order by line"
     return _batches(scratch, query, origin)
 
 

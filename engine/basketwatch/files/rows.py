@@ -19,6 +19,7 @@ _TOTALS = (
 _WORDY = "if(ascii(id) between 48 and 57, false, ascii(right(id, 1)) not between 48 and 57)"
 # Only the sign matters, so it makes no difference whether "1.234" is one or a thousand.
 _AMOUNT = r"[-+−(]? ?[\d.,'\pZ]*\d[\d.,]* ?[-−)]? ?\pL*\.?"
+_ROW_BYTES = "strlen(array_to_string(cells, ','))"
 _QUANTITY = trimmed("quantity", PADDING)
 _BOUGHT = f"""case
     when quantity = '1' then true
@@ -43,6 +44,7 @@ def load_rows(
     Both have `line`, `id`, `items`, and `k0`, `k1` and so on for context and scope. Rows in
     neither are blank, above the data, or have a quantity of zero or less. Where there are
     versions, such a row stays in `sales`, not `bought`, since it still replaces lower ones.
+    `slipped_bytes` is the size of a row that has another width than the header.
     """
     _load_cells(scratch, table, plan, settings.input)
     data = "(from rows where not is_return)"
@@ -54,20 +56,22 @@ def load_rows(
         written = f"replace({trimmed('stamp', PADDING)}, '{JOINT}', ' ')"
         unread = """'the time ' || to_json(stamp[:60])
             || ' cannot be read; see --date-format and --time-column'"""
+        no_time = f"if(stamp = '', 'the row has no time', {unread})"
         faulty = "fault is not null"
         if scratch.run("select (select count(*) from times) < count(*) from stamps") == [(True,)]:
             faulty += " or stamp not in (select stamp from times)"
         scratch.run(f"""
             create view sales as from {data} join times using (stamp) where fault is null;
             create view faults as
-            select *, coalesce(fault, if(stamp = '', 'the row has no time', {unread})) as reason
+            select *, {_reason(f"coalesce(fault, {no_time})")} as reason
             from (select * replace ({written} as stamp) from {data} where {faulty})""")
     else:
         scratch.run(f"""
             create view sales as
             select *, null::timestamp as moment, moment as local
             from {data} where fault is null;
-            create view faults as select *, fault as reason from {data} where fault is not null""")
+            create view faults as
+            select *, {_reason("fault")} as reason from {data} where fault is not null""")
     if not scratch.run("select 1 from sales limit 1"):
         for line, reason in scratch.run("select line, reason from faults order by line limit 1"):
             raise InputError(f"no row can be used; on line {line}, {reason}")
@@ -122,9 +126,24 @@ def _load_cells(scratch: Scratch, table: FileTable, plan: TablePlan, given: Inpu
                 from ({_filled_down(table.query, plan)}) where line > {plan.header_line}
             ), counted as (select *, {judgements} from picked)
             select line, {kept}, {_fault(plan, table)} as fault,
+                if({_slipped(plan, table)}, {_ROW_BYTES}, null) as slipped_bytes,
                 fault is null and not bought and {plan.version is None} as is_return
             from counted where not ({empty});
             reset preserve_insertion_order""")
+
+
+def _slipped(plan: TablePlan, table: FileTable) -> str:
+    """SQL for whether a row's cells may lie under other columns than their own, or under none."""
+    if table.names_apart:
+        return "false"
+    wrong = f"width <> {plan.max_width}" if plan.max_width else f"width < {plan.min_width}"
+    return f"{wrong} or line <= {plan.title_lines}"
+
+
+def _reason(cause: str) -> str:
+    """Any cell of a row that has slipped may be card data, so the reason quotes none."""
+    unquoted = rf"""regexp_replace({cause}, '"([^"\\]|\\.)*" ', '')"""
+    return f"if(slipped_bytes is null, {cause}, {unquoted})"
 
 
 def _is_void(void_when: str | tuple[str | int, ...] | None) -> str:

@@ -1,7 +1,7 @@
 """How kernels are compiled, and the types of the arrays that they share."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -25,7 +25,11 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     # numba names its files by this. Left alone, it would run code that was compiled before an
     # upgrade changed what the kernel calls, and fail on the name of a type that is gone.
     function.__qualname__ += f"_{_fingerprint(Path(function.__code__.co_filename).parent)}"
-    return cast(Function, numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True)(function))
+    compiler = partial(numba.njit, nogil=True, no_cfunc_wrapper=True)
+    try:
+        return cast(Function, compiler(cache=True)(function))
+    except RuntimeError:  # No folder may be written, so each process compiles for itself.
+        return cast(Function, compiler()(function))
 
 
 @cache

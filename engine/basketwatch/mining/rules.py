@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from basketwatch.errors import TooCostlyError
+from basketwatch.errors import TooCostlyError, TooManyRowsError
 from basketwatch.mining.index import index_rows
 from basketwatch.mining.jit import Codes, Ints
 from basketwatch.mining.miner import MAX_ROWS, Search
@@ -29,6 +29,7 @@ class RuleSearch:
     consequent: tuple[int, ...] = ()  # and on the right
     prune: bool = False
     max_rows: int = MAX_ROWS
+    max_answer: int | None = None  # fewer rows than that, past which no further try can help
 
 
 class Rules(NamedTuple):
@@ -64,7 +65,7 @@ def derive_rules(itemsets: Itemsets, wanted: RuleSearch, wholes: int | None = No
         # There is a rule for each item at most, unless right sides may be longer than one.
         room = int(itemsets.rows.starts[end] - itemsets.rows.starts[first])
         while True:
-            found = np.empty((3, min(room, wanted.max_rows)), np.uint32)
+            found = np.empty((3, min(room, wanted.max_answer or room, wanted.max_rows)), np.uint32)
             rules, splits = split_itemsets(index, itemsets.counts, first, end, kept, found)
             _check_limits(wanted, rules, splits)
             if rules <= room:
@@ -77,6 +78,8 @@ def derive_rules(itemsets: Itemsets, wanted: RuleSearch, wholes: int | None = No
 
 
 def _check_limits(wanted: RuleSearch, rules: int, splits: int) -> None:
+    if wanted.max_answer and rules > wanted.max_answer:
+        raise TooManyRowsError(wanted.max_answer)
     if rules > wanted.max_rows or splits > _MAX_SPLITS * wanted.max_rows:
         raise TooCostlyError(
             f"the rules pass the limit of {wanted.max_rows:,} rows, or the work allowed for them; "

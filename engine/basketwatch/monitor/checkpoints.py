@@ -35,6 +35,7 @@ class Checkpoint(Struct, frozen=True):
     latches: dict[str, int] = {}
     standings: dict[str, tuple[bool, int, int]] = {}  # of watched rules: holds, and its counts
     news: tuple[Emitted, ...] = ()  # alerts and digests that may not have been sent yet
+    forgotten_to: int = 0  # the offset of the last order to forget that all this allows for
 
 
 def expiry_due(relation: Relation) -> Forget | None:

@@ -12,6 +12,7 @@ from basketwatch.mining.index import MISSING, index_rows
 from basketwatch.mining.jit import Ints
 from basketwatch.mining.rules import Rules
 from basketwatch.mining.thresholds import small_ratio
+from basketwatch.monitor.kept_rules import affordable_rows
 from basketwatch.settings import MonitorSettings
 from basketwatch.swmax.swmax import SWMax
 
@@ -30,7 +31,8 @@ def window_contents(
     """The counts and lists. A list that is too costly is empty, and has no total."""
     tables: dict[str, AnswerTable | TooCostlyError] = {}
     try:
-        tables["maximal"] = ItemsetTable(labels, window.baskets, window.maximal())
+        maximal = window.maximal(affordable_rows(window))
+        tables["maximal"] = ItemsetTable(labels, window.baskets, maximal)
     except TooCostlyError as error:
         tables["maximal"] = error
     tables["rules"] = rules

@@ -39,6 +39,11 @@ class Lengths(NamedTuple):
     def span(self) -> int:
         return max(self.window, self.recent + self.baseline if self.baseline else 0)
 
+    @property
+    def reach(self) -> int:
+        """How far back a message's numbers come from. `left` is of the window before."""
+        return max(self.span, self.window + self.slide)
+
 
 class Group:
     def __init__(

@@ -2,14 +2,21 @@
 
 from typing import NamedTuple
 
+from basketwatch.mining.miner import MAX_ROWS
 from basketwatch.mining.rows import Rows
 from basketwatch.mining.rules import Rules, RuleSearch, derive_rules
 from basketwatch.swmax.swmax import SWMax
 
 _ROOM_BYTES = 64 << 20  # for all of a monitor's groups
 _BYTES_A_PANE = 48
+_THIN_ROWS, _ROWS_A_BASKET = 500_000, 100
 
 _Key = tuple[int, ...]  # the minimum count, then the identity of each pane
+
+
+def affordable_rows(window: SWMax) -> int:
+    """In a thin window every subset is frequent, and one long basket has millions of them."""
+    return min(MAX_ROWS, _THIN_ROWS + _ROWS_A_BASKET * window.baskets)
 
 
 class _Kept(NamedTuple):
@@ -27,7 +34,7 @@ class KeptRules:
     """They go by the panes that they came from. A changed pane is another, so none is stale."""
 
     def __init__(self, confidence: float) -> None:
-        self._wanted = RuleSearch(confidence)
+        self._confidence = confidence
         self._kept: dict[_Key, _Kept] = {}
         self._latest: dict[_Key, _Kept] = {}  # one, kept even if there is no room
         self._end = self._used_bytes = 0
@@ -46,7 +53,10 @@ class KeptRules:
         if kept := kept or self._latest.get(key):
             kept = kept._replace(until=max(until, kept.until))
         else:
-            kept = _Kept(derive_rules(period.frequent(floor), self._wanted), panes, until)
+            wanted = RuleSearch(self._confidence, max_rows=affordable_rows(period))
+            kept = _Kept(
+                derive_rules(period.frequent(floor, wanted.max_rows), wanted), panes, until
+            )
         if kept.until > self._end and self._used_bytes + kept.nbytes <= _ROOM_BYTES:
             self._kept[key] = kept
             self._used_bytes += kept.nbytes

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 import orjson
@@ -13,7 +14,14 @@ from basketwatch.blocks.calendar import Calendar
 from basketwatch.errors import blaming
 from basketwatch.messages import Emitted
 from basketwatch.monitor.alerting import Alerting, Occasion, sender
-from basketwatch.monitor.checkpoints import Checkpoint, GroupKey, checkpoint_key, stored_checkpoint
+from basketwatch.monitor.checkpoints import (
+    Checkpoint,
+    GroupKey,
+    Sent,
+    checkpoint_key,
+    stored_checkpoint,
+)
+from basketwatch.monitor.forgotten import Traces
 from basketwatch.monitor.group import Group, Lengths
 from basketwatch.monitor.kept_rules import KeptRules
 from basketwatch.monitor.panes import GroupPanes
@@ -49,6 +57,22 @@ class Monitor:
         self._alerting = Alerting(settings, relation, self._lengths, start)
         self._alerted_to = start.alerted_to
         self._owed, self._news = list(start.news), list(start.news)
+        self.forgotten_to = start.forgotten_to
+        for order in sorted(relation.asked_orders(), key=attrgetter("offset")):
+            if order.offset > self.forgotten_to:
+                self.forget(Traces(relation, order))
+                self.forgotten_to = order.offset
+
+    def forget(self, traces: Traces) -> None:
+        """Allow for deleted baskets. It is for a new monitor, which holds no panes or rules yet."""
+
+        def outdated(sent: Sent) -> bool:
+            group = dict(zip(self.settings.by, sent.group, strict=False))
+            return traces.in_window(self.settings, group, sent.end)
+
+        self._revisions.outdate(outdated)
+        self._owed = [each for each in self._owed if not traces.in_output(each.message)]
+        self._news = list(self._owed)
 
     def catch_up(self) -> Iterator[list[Emitted]]:
         """Revise the current window if its data changed, then slide up to the watermark.
@@ -91,6 +115,7 @@ class Monitor:
             standings=dict(self._alerting.standings),
             serial=self._serial,
             news=tuple(self._news),
+            forgotten_to=self.forgotten_to,
         )
 
     def checkpoint(self) -> Checkpoint:
@@ -160,8 +185,10 @@ class Monitor:
         occasion, news = Occasion(named, end, self._relation.calendar.label(end)), []
         if alerts and changes and self.settings.alerts:
             news += self._alerting.alerts(changes, occasion)
-        for rule in self.settings.watch if alerts else ():
-            news += self._alerting.watched(rule, group.window.at(end, panes), occasion)
+        # After a forget, a watched rule takes its new standing in silence.
+        for rule in self.settings.watch if alerts or self._revisions.is_outdated(key) else ():
+            crossed = self._alerting.watched(rule, group.window.at(end, panes), occasion)
+            news += crossed if alerts else []
         if alerts and changes and self.settings.digest:
             news += self._alerting.digest(changes, occasion)
         self._news += news

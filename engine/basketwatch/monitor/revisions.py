@@ -1,13 +1,15 @@
 """Which windows a monitor has sent, and so which revision the next message of each is."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import orjson
+from msgspec.structs import replace
 from xxhash import xxh3_64_hexdigest
 
 from basketwatch.monitor.checkpoints import Checkpoint, GroupKey, Sent
 
+_OUTDATED = ""
 _STATED = ("baskets", "min_count", "maximal", "rules", "maximal_total", "rules_total")
 
 
@@ -32,6 +34,18 @@ class Revisions:
         self.sent[key] = Sent(end, key, revision, content_hash, contents["baskets"])
         self.claimed[end, key] = self.sent[key]
         return revision
+
+    def outdate(self, outdated: Callable[[Sent], bool]) -> None:
+        """Have some windows sent again with a higher revision, whatever they then say."""
+
+        def marked(sent: Sent) -> Sent:
+            return replace(sent, content_hash=_OUTDATED) if outdated(sent) else sent
+
+        self.sent = {key: marked(sent) for key, sent in self.sent.items()}
+        self.claimed = {key: marked(sent) for key, sent in self.claimed.items()}
+
+    def is_outdated(self, key: GroupKey) -> bool:
+        return key in self.sent and self.sent[key].content_hash == _OUTDATED
 
     def confirm(self, end: int | None) -> None:
         """The windows up to the current ones, which end here, are safe and need no claim."""

@@ -16,7 +16,7 @@ from basketwatch.settings import BlockSettings
 EXPIRY = "forget/keep"  # the order of `blocks.keep`, which each later one takes the place of
 
 
-class Forget(Slice, frozen=True):
+class Forget(Slice, frozen=True, omit_defaults=True):
     """The blocks to delete, and each input partition's end offset when that was asked.
 
     What is read below those offsets stays deleted. What is sent again later counts.
@@ -24,6 +24,7 @@ class Forget(Slice, frozen=True):
 
     ends: dict[int, int] = {}  # noqa: RUF012
     offset: int = 0  # its own on the blocks topic, once it has been read from there
+    placed_ms: int = 0  # and its record's time
 
 
 def first_kept(calendar: Calendar, settings: BlockSettings, watermark_us: int | None) -> int | None:

@@ -9,16 +9,19 @@ from operator import itemgetter
 from typing import Any
 
 import msgspec
+import numpy as np
 import orjson
 from cachetools import LRUCache
 
 from basketwatch.answers.request import Slice
 from basketwatch.blocks.calendar import Calendar
 from basketwatch.blocks.merging import merge_segments
+from basketwatch.blocks.records import CONTEXT
 from basketwatch.blocks.segment import Labels, Segment, Void, decode_segment
+from basketwatch.mining.jit import Ints
 from basketwatch.relation import slabs, stored
 from basketwatch.relation.blocks import Blocks, Piece
-from basketwatch.relation.forgetting import Forget, Forgotten, first_kept
+from basketwatch.relation.forgetting import EXPIRY, Forget, Forgotten, first_kept
 from basketwatch.relation.lookups import Lookups
 from basketwatch.relation.pending import Pending
 from basketwatch.relation.selection import Selection
@@ -49,6 +52,7 @@ class Relation:
         self._changed_at: dict[int, int] = {}
         self._sizes = stored.read_sizes(table)
         self._pending = Pending()
+        self._contexts: dict[int, Ints] = {}  # by interval, once they have been asked for
         self._unwritten: dict[Slab, Blocks] = {}  # what a reader has merged for itself
         self._cache: LRUCache[Hashable, tuple[Blocks, int]] = LRUCache(_CACHE_BYTES, itemgetter(1))
         for _, value in table.scan("labels/"):
@@ -128,7 +132,7 @@ class Relation:
         selection = Selection(self.calendar, self.settings.blocks.context, order)
         with self.lock:
             self.settle(self.unsettled())
-            draft, before = Draft(self.table, also), self.totals()[1]
+            draft, before = Draft(self.table, also), self.totals()[0]
             touched = set()
             draft.changes[name] = msgspec.json.encode(order) if order.ends else None
             for slab in (each for at in self.intervals(selection) for each in self._slabs(at)):
@@ -145,10 +149,14 @@ class Relation:
             touched |= {slab.interval for slab in draft.sizes}
             self._note_change(touched)
             self._cache.clear()
-            deleted = before - self.totals()[1]
+            deleted = before - self.totals()[0]
         if touched:
             stored.free_disk(self.table, min(touched), max(touched))
         return deleted
+
+    def asked_orders(self) -> list[Forget]:
+        """The kept orders of `forget`, and not that of `blocks.keep`."""
+        return [order for name, order in list(self.orders.items()) if name != EXPIRY]
 
     def select(self, slice_: Slice) -> Selection:
         """A selection that may go by looked-up context too."""
@@ -170,10 +178,22 @@ class Relation:
                 self.settle([interval])
             return _sum(self._sizes.get(interval, {}).values())
 
-    def totals(self) -> tuple[int, int, int]:
-        """The merged tuples and baskets, and the records that wait for a merge. It never waits."""
+    def totals(self) -> tuple[int, int]:
+        """The merged baskets, and the records that wait for a merge. It never waits."""
         size = _sum([size for sizes in list(self._sizes.values()) for size in sizes.values()])
-        return size.tuples, size.baskets, self._pending.records
+        return size.baskets, self._pending.records
+
+    def count_blocks(self) -> int:
+        """It merges all that is pending."""
+        self.settle(self.unsettled())
+        return sum(self._merged_contexts(interval).size for interval in self.intervals())
+
+    def stored_contexts(self) -> set[int]:
+        """The codes of those that have baskets. A label outlasts the last of them."""
+        with self.lock:
+            parts = [part for at in self._pending.intervals() for part in self._pending.of(at)]
+            codes = [part.records.facts[:, CONTEXT] for part in parts]
+            return set(_distinct([*codes, *map(self._merged_contexts, self._sizes)]).tolist())
 
     def blocks(self, interval: int, lean: bool = False) -> list[Blocks]:
         """One for each slab. Lean ones take little memory, and more time to count in."""
@@ -249,6 +269,17 @@ class Relation:
     def _slabs(self, interval: int) -> list[Slab]:
         return sorted(self._sizes.get(interval, ()))
 
+    def _merged_contexts(self, interval: int) -> Ints:
+        with self.lock:
+            if interval not in self._contexts:
+                self._contexts[interval] = _distinct(
+                    blocks.contexts
+                    if (blocks := self._unwritten.get(slab))
+                    else stored.read_contexts(self.table, slab)
+                    for slab in self._slabs(interval)
+                )
+            return self._contexts[interval]
+
     def _read(self, slab: Slab, lean: bool) -> Blocks:
         blocks = self.cached((slab, lean))
         if blocks is None:
@@ -288,6 +319,7 @@ class Relation:
             self._sizes[slab.interval] = {each: size for each, size in sizes.items() if size}
             if not self._sizes[slab.interval]:
                 del self._sizes[slab.interval]
+            self._contexts.pop(slab.interval, None)
             for lean in (False, True):
                 self._cache.pop((slab, lean), None)
         for slab, blocks in draft.blocks.items():
@@ -314,6 +346,10 @@ class Relation:
         labels = {f"labels/{numbered(items + contexts)}": orjson.dumps(new)} if any(new) else {}
         self.table.write({**changes, **labels}, sync)
         self._labels_written = self._label_counts()
+
+
+def _distinct(codes: Iterable[Ints]) -> Ints:
+    return np.unique(np.concatenate([np.zeros(0, np.int64), *codes]))
 
 
 def _sum(sizes: Collection[Size]) -> Size:

@@ -52,6 +52,16 @@ class Selection:
     def all_contexts(self) -> bool:
         return not self._contexts
 
+    @property
+    def all_times(self) -> bool:
+        return (self.first, self.end) == (-_ENDLESS, _ENDLESS) and not self._days
+
+    def meets(self, intervals: range) -> bool:
+        """Whether any block in these intervals could be selected."""
+        shared = range(max(self.first, intervals.start), min(self.end, intervals.stop))
+        possible = all(self._contexts.values()) and all(self._days.values())
+        return possible and any(map(self.covers, reversed(shared)))
+
     def overlap(self, other: Selection) -> Selection:
         """The blocks that are in both."""
         both = copy.copy(self)

@@ -14,6 +14,7 @@ from basketwatch.blocks.patterns import mined_from_arrays, mined_to_arrays
 from basketwatch.blocks.records import CONTEXT, FACTS, OFFSET, Records
 from basketwatch.blocks.segment import Segment, Void
 from basketwatch.mining.bitmaps import Packed
+from basketwatch.mining.jit import Ints
 from basketwatch.mining.rows import Rows
 from basketwatch.relation.blocks import Blocks
 from basketwatch.relation.slabs import Slab
@@ -85,6 +86,10 @@ def read_blocks(table: Table, slab: Slab, lean: bool) -> Blocks:
     packed = Packed(int(sizes.sum()), item_count, len(data), partial(_unpack_baskets, data), lean)
     baskets = packed if lean or packed.size >= _STAYS_PACKED_FROM else packed.unpack()
     return Blocks.of(slab.interval, contexts, sizes, baskets, mined_from_arrays(mined))
+
+
+def read_contexts(table: Table, slab: Slab) -> Ints:
+    return packing.unpack(table.need(_key("tuples", slab)))[1][0]
 
 
 def read_segment(table: Table, slab: Slab) -> Segment:

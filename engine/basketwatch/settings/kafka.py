@@ -5,15 +5,24 @@ from typing import Literal
 from msgspec import Struct
 
 from basketwatch.answers.request import TopicName
+from basketwatch.durations import duration_us
+from basketwatch.errors import InputError, blaming
 from basketwatch.settings.values import Name, Positive
 
 
-class KafkaSettings(Struct, frozen=True, forbid_unknown_fields=True):
-    """The names and sizes of the topics."""
+class KafkaSettings(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """The topics. Defaults are not stored, so a worker that lacks a newer key reads the rest."""
 
     prefix: TopicName = "basketwatch"
     partitions: Positive = 8
     baskets_topic: TopicName | None = None
+    unique_keys: bool = False  # no two input messages share a key, so compaction drops none
+    request_expiry: str = "10m"
+
+    def __post_init__(self) -> None:
+        with blaming("request_expiry"):
+            if not duration_us(self.request_expiry):
+                raise InputError("must be above 0")
 
 
 class SecuritySettings(Struct, frozen=True, forbid_unknown_fields=True):

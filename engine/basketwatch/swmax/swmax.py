@@ -70,13 +70,14 @@ class SWMax:
             self.baskets += baskets.size
         self._found = self._searched = None
 
-    def maximal(self) -> Itemsets:
+    def maximal(self, max_rows: int = MAX_ROWS) -> Itemsets:
         found = self._second_pass() or self._searched
-        return uncontained(found) if found else self._search(Search("maximal", self.min_count))
+        wanted = Search("maximal", self.min_count, max_rows=max_rows)
+        return uncontained(found) if found else self._search(wanted)
 
-    def frequent(self, floor: int = 1) -> Itemsets:
+    def frequent(self, floor: int = 1, max_rows: int = MAX_ROWS) -> Itemsets:
         """Every frequent itemset of up to `full_length` items, with a count of `floor` or more."""
-        wanted = Search("itemsets", max(floor, self.min_count), self._full_length)
+        wanted = Search("itemsets", max(floor, self.min_count), self._full_length, (), max_rows)
         found = self._second_pass() or self._searched
         if not found and floor <= self.min_count:
             found = self._search_any_length()

@@ -11,7 +11,7 @@ from basketwatch.answers.request import Request
 from basketwatch.answers.result import Result
 from basketwatch.answers.tables import PlainTable
 from basketwatch.blocks.records import run_starts
-from basketwatch.errors import blaming
+from basketwatch.errors import TooManyRowsError, blaming
 from basketwatch.mining.jit import Ints
 from basketwatch.mining.miner import MAX_ROWS
 from basketwatch.relation.relation import Relation
@@ -32,7 +32,10 @@ class Queries:
         self._rollups, self._numbering = RollUps(relation), Numbering()
         self.levels: tuple[str, ...] = relation.settings.levels
 
-    def ask(self, request: Request, max_rows: int = MAX_ROWS) -> Result:
+    def ask(
+        self, request: Request, max_rows: int = MAX_ROWS, max_answer: int | None = None
+    ) -> Result:
+        """`max_rows` limits the search, and `max_answer` the rows that come of it."""
         support = self._relation.settings.blocks.support
         level, by_block = self._relation.lookups.level(request.level), request.kind in _BY_BLOCK
         request = level.respelled(request, item_text)
@@ -42,11 +45,14 @@ class Queries:
             Matched(pieces, level.items, request.strategy, self._numbering) for pieces in covers
         ]
         if request.kind == "compare":
-            result = compare(request, sources[0], sources[1], sources[2], support, max_rows)
+            limits = max_rows, max_answer
+            result = compare(request, sources[0], sources[1], sources[2], support, limits)
         elif by_block:
             result = self._by_block(request, sources[0])
         else:
-            result = answer(request, sources[0], support, max_rows)
+            result = answer(request, sources[0], support, max_rows, max_answer)
+        if max_answer and result.total > max_answer:
+            raise TooManyRowsError(max_answer)
         result.id, result.through = request.id, through
         result.hint = level.hint(request.named_items) or result.hint
         if not result.baskets:

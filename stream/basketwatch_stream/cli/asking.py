@@ -86,10 +86,10 @@ def query(
 
 
 def _request(asking: RequestOptions | None, format_: str) -> dict[str, Any]:
-    """A table is for a person, so it leads with what is telling and not with what is common."""
+    """A table or a CSV is for a person, so it leads with what is telling, not what is common."""
     request = (asking or RequestOptions()).to_request()
     kind = request.get("kind", "rules")
-    if format_ == "table" and isinstance(kind, str) and kind in _TABLE_SORTS:
+    if format_ != "json" and isinstance(kind, str) and kind in _TABLE_SORTS:
         request.setdefault("sort", _TABLE_SORTS[kind])
     return request
 

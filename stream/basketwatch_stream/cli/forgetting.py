@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
+from basketwatch.durations import SECOND_US, duration_us
 from basketwatch.errors import InputError
 from basketwatch_stream.cli.options import (
     DEFAULT_DATA,
@@ -20,6 +21,8 @@ from basketwatch_stream.printable import printable
 
 if TYPE_CHECKING:
     from basketwatch_stream.kafka.cluster import Cluster
+
+_NO_MATCH = "nothing matched, so all stays as it was"
 
 
 def forget(
@@ -48,7 +51,9 @@ def _forget_embedded(
 
     with Store(folder, config, read_only=True) as store:
         found = store.query(slice_, kind="blocks")
-    if yes or _confirmed(f"{found.baskets:,} baskets in {found.total:,} blocks of {folder}"):
+    if not found.baskets:
+        print(_NO_MATCH)
+    elif yes or _confirmed(f"{found.baskets:,} baskets in {found.total:,} blocks of {folder}"):
         with Store(folder) as store:  # with the settings that it has, which stay
             print(f"{store.forget(slice_):,} baskets deleted")
 
@@ -58,15 +63,23 @@ async def _forget_on_kafka(cluster: Cluster, slice_: dict[str, Any], yes: bool) 
     from basketwatch.relation.forgetting import Forget
     from basketwatch.relation.selection import Selection
     from basketwatch.validation import convert
-    from basketwatch_stream.kafka.forgetting import order_forget
+    from basketwatch_stream.kafka.forgetting import count_baskets, count_matching, order_forget
     from basketwatch_stream.kafka.shared_settings import adopt_settings
 
     settings, order = await adopt_settings(cluster), convert(slice_, Forget, "field")
     Selection(Calendar(settings.blocks), settings.blocks.context, order)  # checks it
+    idle_s = duration_us(settings.blocks.idle) / SECOND_US
+    count = await count_matching(cluster, slice_, idle_s, note)
     described = f"the blocks with {slice_}" if slice_ else "ALL blocks"
-    if yes or _confirmed(f"{described} from {cluster.topic('blocks')} and every worker"):
+    if count == 0:
+        print(_NO_MATCH)
+    elif yes or _confirmed(f"{described} from {cluster.topic('blocks')} and every worker"):
         await order_forget(cluster, order)
-        print("Deleted: no answer from now on holds these blocks")
+        if count is None:
+            print("Ordered: no answer from now on holds these blocks. No worker could count them.")
+        else:
+            await count_baskets(cluster, slice_)  # it is answered once the order has been applied
+            print(f"{count:,} baskets deleted")
 
 
 def _confirmed(what: str) -> bool:

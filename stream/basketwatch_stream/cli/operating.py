@@ -75,7 +75,7 @@ def _status_embedded(folder: Path, config: dict[str, Any] | None) -> dict[str, A
 
 async def _status_on_kafka(cluster: Cluster, timeout_s: float) -> dict[str, Any]:
     from basketwatch_stream.kafka import remote
-    from basketwatch_stream.kafka.cluster import ClusterError
+    from basketwatch_stream.kafka.errors import ClusterError
     from basketwatch_stream.kafka.shared_settings import adopt_settings
     from basketwatch_stream.kafka.standing import standing
 

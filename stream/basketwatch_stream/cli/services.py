@@ -38,7 +38,7 @@ def broker(
 ) -> None:
     """Run a single-node Apache Kafka for trying and testing. Needs Java 25 and Maven 3.10."""
     from basketwatch_stream.broker import HOST, KAFKA_VERSION, free_port, running_broker
-    from basketwatch_stream.kafka.cluster import ClusterError
+    from basketwatch_stream.kafka.errors import ClusterError
 
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, signal.default_int_handler)

@@ -26,7 +26,9 @@ def prepare_output() -> None:
 def announce_compiling() -> None:
     from basketwatch.mining.jit import on_first_compile
 
-    on_first_compile(lambda: note("Compiling mining kernels; each is compiled only once."))
+    on_first_compile(
+        lambda: note("Compiling mining kernels; they are kept, if a folder can be written.")
+    )
 
 
 class _NoBars:

@@ -107,7 +107,8 @@ class _Batch:
 
 
 def _forget(relation: Relation, name: str, record: Any) -> None:
-    order = replace(msgspec.json.decode(record.value, type=Forget), offset=record.offset)
+    order = msgspec.json.decode(record.value, type=Forget)
+    order = replace(order, offset=record.offset, placed_ms=record.timestamp)
     selection = Selection(relation.calendar, relation.settings.blocks.context, order)
     changes = {NEXT_OFFSET: orjson.dumps(record.offset + 1)}
     for text, _ in relation.table.scan("placed/"):

@@ -9,7 +9,8 @@ from typing import Any
 import orjson
 
 from basketwatch.errors import InputError
-from basketwatch_stream.kafka.cluster import Cluster, ClusterError
+from basketwatch_stream.kafka.cluster import Cluster
+from basketwatch_stream.kafka.errors import ClusterError
 from basketwatch_stream.kafka.parts import Assembler
 from basketwatch_stream.kafka.reading import reading, skip_to_end
 

@@ -14,10 +14,10 @@ from xxhash import xxh3_64_digest, xxh3_128_hexdigest
 from basketwatch.blocks.packing import FORMAT, check_format
 from basketwatch.blocks.segment import Encoded
 from basketwatch.blocks.watermark import Progress
-from basketwatch.errors import StoreError, shown
+from basketwatch.errors import StoreError
 from basketwatch.relation.forgetting import Forget
 from basketwatch.relation.table import numbered
-from basketwatch_stream.kafka.cluster import KafkaRecord
+from basketwatch_stream.kafka.sending import KafkaRecord
 
 CHUNK_BYTES = 500_000
 _KINDS = ("segment", "progress", "watermark", "monitor", "part", "forget", "anchor")
@@ -102,7 +102,7 @@ def name_of(record: Any) -> str:
         check_format(int(version), f"the record at {place_of(record)}")
     if version == str(FORMAT) and _NAME.fullmatch(name):
         return name
-    log.error("the key %s at %s is not ours, and is passed by", shown(record.key), place_of(record))
+    log.error("the record at %s is not ours, and is passed by", place_of(record))
     return ""
 
 

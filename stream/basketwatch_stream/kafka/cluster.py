@@ -1,39 +1,24 @@
 """One Kafka cluster, as basketwatch uses it. Every client is opened here, with safe settings."""
 
-import asyncio
-import logging
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 from typing import Any
 
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
-from aiokafka.admin import AIOKafkaAdminClient, NewTopic
-from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
-from aiokafka.errors import (
-    KafkaConnectionError,
-    KafkaError,
-    KafkaTimeoutError,
-    TopicAlreadyExistsError,
-    for_code,
-)
+from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.errors import KafkaConnectionError, KafkaError, for_code
 
-from basketwatch.errors import BasketwatchError, InputError, shown
+from basketwatch.errors import InputError, shown
 from basketwatch.settings import KafkaSettings, SecuritySettings
+from basketwatch_stream.kafka.errors import ClusterError, needing
 from basketwatch_stream.kafka.security import security_options, why_unreachable
-from basketwatch_stream.kafka.topics import TOPICS, Topic, topic_name
+from basketwatch_stream.kafka.sending import Headers, KafkaRecord, Sender, started, stop
+from basketwatch_stream.kafka.topics import topic_name
+from basketwatch_stream.kafka.waiting import Waiting
 
-log = logging.getLogger(__name__)
-KafkaRecord = tuple[str, bytes | None]  # a key and a value
-
-_PATIENCE_SECONDS = 60
-
-
-class ClusterError(BasketwatchError):
-    """Kafka failed or did not answer. Nothing is lost by trying again."""
-
-    worth_retrying = True
+__all__ = ["Cluster", "ClusterError", "connect"]
 
 
 class Cluster:
@@ -43,7 +28,8 @@ class Cluster:
         self.broker, self.settings = broker, settings
         self._security, self._opened = security, opened
         self.admin = AIOKafkaAdminClient(**self.connection())
-        self._producers: dict[bool, Any] = {}
+        self.waiting = Waiting()
+        self.sender = self.new_sender(self.waiting)
         self._probe: Any = None
 
     def connection(self) -> dict[str, Any]:
@@ -63,42 +49,39 @@ class Cluster:
     @asynccontextmanager
     async def consumer(self, role: str | None, group: str | None = None) -> AsyncIterator[Any]:
         """One that is given every partition of a topic. Its group only keeps its place."""
-        consumer = AIOKafkaConsumer(
-            **self.consumer_options(), group_id=group, max_partition_fetch_bytes=8 << 20
-        )
+        options = {**self.consumer_options(), "max_partition_fetch_bytes": 8 << 20}
+        consumer = await self._start(partial(AIOKafkaConsumer, **options, group_id=group))
         try:
-            await in_time(consumer.start(), "take a consumer")
             if role:
                 consumer.assign(await self.partitions(role))
             yield consumer
         finally:
-            await consumer.stop()
+            await stop(consumer)
 
     async def reader(self, role: str | None = None) -> Any:
         """A consumer that lasts as long as the connection."""
         return await self._opened.enter_async_context(self.consumer(role))
 
-    async def producer(self, own_topics: bool = True) -> Any:
-        """What goes to others' topics has its own, so that a refusal there cannot spoil ours."""
-        if own_topics not in self._producers:
-            producer = AIOKafkaProducer(
-                **self.connection(),
-                acks="all",
-                enable_idempotence=own_topics,
-                max_batch_size=900_000,
-            )
-            self._opened.push_async_callback(_stop_producer, producer)
-            await producer.start()
-            self._producers.setdefault(own_topics, producer)
-        return self._producers[own_topics]
+    async def lasting[Client](self, kind: Callable[[Mapping[str, Any]], Client]) -> Client:
+        """A client with `start` and `stop` that lasts as long as the connection."""
+        client = await self._start(partial(kind, self.connection()))
+        self._opened.push_async_callback(stop, client)
+        return client
 
-    async def send(self, role: str, messages: Iterable[KafkaRecord]) -> int | None:
+    def new_sender(self, waiting: Waiting) -> Sender:
+        sender = Sender(self.connection(), waiting)
+        self._opened.push_async_callback(sender.aclose)
+        return sender
+
+    async def send(
+        self, role: str, records: Iterable[KafkaRecord], headers: Headers = ()
+    ) -> int | None:
         """Return when Kafka has acknowledged them all, with the last one's offset."""
-        return await send_all(await self.producer(), self.topic(role), messages)
+        return await self.sender.send(self.topic(role), records, headers)
 
     async def describe(self) -> dict[str, Any]:
         """Its `cluster_id` and `brokers`."""
-        return dict(await persist(self.admin.describe_cluster, "describe itself"))
+        return dict(await self.waiting.persist(self.admin.describe_cluster, "describe itself"))
 
     async def layout(self, role: str) -> list[dict[str, Any]]:
         """A topic's partitions, each with its `partition` and `replicas`."""
@@ -109,7 +92,7 @@ class Cluster:
                 raise for_code(topic["error_code"])(self.topic(role))
             return list(topic["partitions"])
 
-        return await persist(ask, f"list the partitions of {self.topic(role)}")
+        return await self.waiting.persist(ask, f"list the partitions of {self.topic(role)}")
 
     async def partitions(self, role: str) -> list[Any]:
         numbers = sorted(each["partition"] for each in await self.layout(role))
@@ -119,10 +102,10 @@ class Cluster:
         """Asked on a connection of its own, since one with a fetch under way answers late."""
         self._probe = self._probe or await self.reader()
         ask = self._probe.end_offsets if at_end else self._probe.beginning_offsets
-        return dict(await persist(partial(ask, partitions), "tell its offsets"))
+        return dict(await self.waiting.persist(partial(ask, partitions), "tell its offsets"))
 
     async def topics(self) -> list[str]:
-        return list(await persist(self.admin.list_topics, "list topics"))
+        return list(await self.waiting.persist(self.admin.list_topics, "list topics"))
 
     async def has_topic(self, role: str) -> bool:
         return self.topic(role) in await self.topics()
@@ -130,66 +113,17 @@ class Cluster:
     async def workers(self) -> int:
         """How many are in the consumer group."""
         ask = partial(self.admin.describe_consumer_groups, [self.settings.prefix])
-        (response,) = await persist(ask, "describe the consumer group")
+        (response,) = await self.waiting.persist(ask, "describe the consumer group")
         return len(response.to_object()["groups"][0]["members"])
 
     async def committed(self) -> dict[Any, int]:
         """The consumer group's offsets, where it has any."""
         ask = partial(self.admin.list_consumer_group_offsets, self.settings.prefix)
-        found = await persist(ask, "tell the committed offsets")
+        found = await self.waiting.persist(ask, "tell the committed offsets")
         return {at: each.offset for at, each in found.items()}
 
-    async def create_topics(self, roles: Iterable[str]) -> None:
-        """Create the missing ones, and refuse an internal one that would lose or reorder data."""
-        replicas = min(3, len((await self.describe())["brokers"]))
-        for topic in (each for each in TOPICS if each.role in roles):
-            if not await self.has_topic(topic.role):
-                await self._create(topic, replicas)
-            elif topic.direction == "internal":
-                await self._verify(topic, replicas)
-
-    async def _create(self, topic: Topic, replicas: int) -> None:
-        partitions = self.settings.partitions if topic.spread else 1
-        safe = {
-            "min.insync.replicas": str(min(2, replicas)),
-            "unclean.leader.election.enable": "false",
-        }
-        config = {**topic.config, **topic.tuning, **safe}
-        new = NewTopic(self.topic(topic.role), partitions, replicas, topic_configs=config)
-        response = await persist(partial(self.admin.create_topics, [new]), f"create {new.name}")
-        ((_, code, reason),) = response.topic_errors
-        if code not in (0, TopicAlreadyExistsError.errno):
-            raise ClusterError(f"cannot create {new.name}: {reason or for_code(code).__name__}")
-        await in_time(self._until_listed(topic.role), f"list {new.name}")
-
-    async def _until_listed(self, role: str) -> None:
-        while not await self.has_topic(role):
-            await asyncio.sleep(0.02)
-
-    async def _verify(self, topic: Topic, replicas: int) -> None:
-        name = self.topic(topic.role)
-        resource = ConfigResource(ConfigResourceType.TOPIC, name, dict.fromkeys(topic.config))
-
-        async def ask() -> dict[str, str]:
-            (response,) = await self.admin.describe_configs([resource])
-            code, *_, entries = response.resources[0]
-            if code:
-                raise for_code(code)(name)
-            return {entry[0]: entry[1] for entry in entries}
-
-        found = await persist(ask, f"describe {name}")
-        for key, value in topic.config.items():
-            if found.get(key) != value:
-                raise InputError(
-                    f"{name} has {key}={found.get(key)}, which would lose data; set it to {value}"
-                )
-        first, *others = await self.layout(topic.role)
-        if others:
-            raise InputError(f"{name} must have one partition, so that every worker sees one order")
-        if (copies := len(first["replicas"])) < replicas:
-            log.warning(
-                "%s has %d replicas; give it %d, to outlast a broker", name, copies, replicas
-            )
+    async def _start[Client](self, new: Callable[[], Client]) -> Client:
+        return await self.waiting.persist(lambda: started(new()), "take a connection")
 
 
 @asynccontextmanager
@@ -213,44 +147,7 @@ async def connect(
         except KafkaConnectionError:
             raise InputError(await why_unreachable(broker, options)) from None
         try:
-            yield cluster
+            with needing("Read"):
+                yield cluster
         except KafkaError as error:
             raise ClusterError(f"Kafka failed: {error}") from error
-
-
-async def send_all(producer: Any, topic: str, messages: Iterable[KafkaRecord]) -> int | None:
-    sent = [
-        await in_time(producer.send(topic, value, key.encode()), f"take a message for {topic}")
-        for key, value in messages
-    ]
-    acknowledged = await in_time(asyncio.gather(*sent), f"take a message for {topic}")
-    return int(acknowledged[-1].offset) if acknowledged else None
-
-
-async def persist[Value](call: Callable[[], Awaitable[Value]], what: str) -> Value:
-    """Ask again while a broker is down or a leader is being elected."""
-
-    async def until_answered() -> Value:
-        while True:
-            try:
-                return await call()
-            except KafkaError as error:
-                if not (error.retriable or isinstance(error, KafkaTimeoutError)):
-                    raise
-            await asyncio.sleep(0.1)
-
-    return await in_time(until_answered(), what)
-
-
-async def in_time[Value](call: Awaitable[Value], what: str) -> Value:
-    """aiokafka retries for ever while Kafka is down; this ends the wait."""
-    try:
-        async with asyncio.timeout(_PATIENCE_SECONDS):
-            return await call
-    except TimeoutError:
-        raise ClusterError(f"Kafka did not {what} within {_PATIENCE_SECONDS} s") from None
-
-
-async def _stop_producer(producer: Any) -> None:
-    # What matters was acknowledged before, so a producer that cannot flush is left behind.
-    await asyncio.wait([asyncio.ensure_future(producer.stop())], timeout=5)

@@ -1,18 +1,66 @@
 """Orders every worker to delete blocks. It takes the right to write to the blocks topic."""
 
+import asyncio
 import uuid
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any
 
 from msgspec.structs import replace
 
 from basketwatch.relation.forgetting import Forget
 from basketwatch_stream.kafka.blocks_topic import state_record
 from basketwatch_stream.kafka.cluster import Cluster
+from basketwatch_stream.kafka.errors import ClusterError, DeniedError, needing
+from basketwatch_stream.kafka.remote import ask
+
+_ANSWER_SECONDS = 60
+_SPARE_SECONDS = 10  # beyond `blocks.idle`
 
 
 async def order_forget(cluster: Cluster, order: Forget, name: str | None = None) -> int:
     """Returns the offset on the blocks topic from which the order holds."""
-    await cluster.producer()  # now, so that the order follows its offsets closely
-    ends = await cluster.offsets(await cluster.partitions("baskets"), at_end=True)
+    # Connect first, so that the order follows its offsets closely.
+    await cluster.waiting.persist(cluster.sender.producer, "take a connection")
+    ends = await _input_ends(cluster)
     order = replace(order, ends={at.partition: end for at, end in ends.items()})
     record = state_record(name or f"forget/{uuid.uuid4().hex}", order)
     return (await cluster.send("blocks", [record]) or 0) + 1
+
+
+async def count_baskets(cluster: Cluster, slice_: Mapping[str, Any]) -> int | None:
+    """Those that are stored, or None if no worker tells."""
+    with suppress(ClusterError, DeniedError), needing("Read"):
+        if await cluster.workers():
+            request = {**slice_, "kind": "blocks", "top": 1}
+            return int((await ask(cluster, request, _ANSWER_SECONDS))["baskets"])
+    return None
+
+
+async def count_matching(
+    cluster: Cluster, slice_: Mapping[str, Any], idle_s: float, say: Callable[[str], None]
+) -> int | None:
+    """As `count_baskets`, but 0 only if the input that the workers still hold has none either."""
+    ends = await _input_ends(cluster)
+    handed_in, count = await _handed_in(cluster, ends), await count_baskets(cluster, slice_)
+    if handed_in or count != 0:
+        return count
+    say("No stored basket matches; waiting for the workers to hand in the latest ones.")
+    try:
+        async with asyncio.timeout(idle_s + _SPARE_SECONDS):
+            while not await _handed_in(cluster, ends):
+                await asyncio.sleep(0.2)
+    except TimeoutError:
+        return None
+    return await count_baskets(cluster, slice_)
+
+
+async def _input_ends(cluster: Cluster) -> Mapping[Any, int]:
+    return await cluster.offsets(await cluster.partitions("baskets"), at_end=True)
+
+
+async def _handed_in(cluster: Cluster, ends: Mapping[Any, int]) -> bool:
+    with suppress(DeniedError), needing("Describe"):
+        committed = await cluster.committed()
+        return all(committed.get(at, 0) >= end for at, end in ends.items())
+    return False

@@ -6,8 +6,9 @@ import orjson
 
 from basketwatch.errors import TooCostlyError
 from basketwatch.messages import LISTS_BY_TOPIC, Emitted, Rejected
-from basketwatch_stream.kafka.cluster import Cluster, KafkaRecord
+from basketwatch_stream.kafka.cluster import Cluster
 from basketwatch_stream.kafka.parts import cut
+from basketwatch_stream.kafka.sending import KafkaRecord
 
 
 async def send_rejected(cluster: Cluster, messages: Iterable[Rejected]) -> None:

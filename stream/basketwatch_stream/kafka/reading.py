@@ -5,6 +5,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
+from aiokafka import TopicPartition
+
 from basketwatch.errors import InputError
 from basketwatch_stream.kafka.cluster import Cluster
 
@@ -32,3 +34,20 @@ async def _wait_for_topic(cluster: Cluster, role: str) -> None:
     raise InputError(
         f"there is no topic {cluster.topic(role)}; start a worker, or check [kafka] prefix"
     )
+
+
+async def whole_topic(cluster: Cluster, consumer: Any, role: str) -> AsyncIterator[list[Any]]:
+    for at, end in (await cluster.offsets(await cluster.partitions(role), at_end=True)).items():
+        async for records in records_between(cluster, consumer, at, 0, end):
+            yield records
+
+
+async def records_between(
+    cluster: Cluster, consumer: Any, at: TopicPartition, first: int, end: int
+) -> AsyncIterator[list[Any]]:
+    consumer.assign([at])
+    consumer.seek(at, max(first, (await cluster.offsets([at], at_end=False))[at]))
+    while await consumer.position(at) < end:
+        yield (
+            await cluster.waiting.in_time(consumer.getmany(timeout_ms=500), f"serve {at.topic}")
+        ).get(at, [])

@@ -11,7 +11,7 @@ import orjson
 from basketwatch.messages import LISTS_BY_TOPIC
 from basketwatch.settings import resolve_settings
 from basketwatch_stream.kafka.asker import Asker
-from basketwatch_stream.kafka.cluster import Cluster, connect, in_time
+from basketwatch_stream.kafka.cluster import Cluster, connect
 from basketwatch_stream.kafka.parts import Assembler
 from basketwatch_stream.kafka.reading import reading, skip_to_end
 
@@ -65,18 +65,26 @@ async def subscription(
 ) -> AsyncIterator[AsyncIterator[dict[str, Any]]]:
     """A topic's messages, whole and without repeats. Where they start is settled on entry."""
     async with reading(cluster, role, place.group) as consumer:
+
+        async def keep(offsets: Mapping[Any, int]) -> None:
+            await cluster.waiting.in_time(consumer.commit(offsets), "keep a subscriber's place")
+
         partitions = list(consumer.assignment())
         kept = [await consumer.committed(each) for each in partitions] if place.group else [None]
         if not place.from_start and None in kept:
             await skip_to_end(cluster, consumer)
             if place.group:
-                await _keep_place(consumer, {p: await consumer.position(p) for p in partitions})
+                await keep({p: await consumer.position(p) for p in partitions})
         ends = await cluster.offsets(partitions, at_end=True)
-        yield _messages(consumer, Assembler(LISTS_BY_TOPIC.get(role, ())), ends, place)
+        yield _messages(consumer, Assembler(LISTS_BY_TOPIC.get(role, ())), ends, place, keep)
 
 
 async def _messages(
-    consumer: Any, assembler: Assembler, ends: Mapping[Any, int], place: Place
+    consumer: Any,
+    assembler: Assembler,
+    ends: Mapping[Any, int],
+    place: Place,
+    keep: Callable[[Mapping[Any, int]], Awaitable[None]],
 ) -> AsyncIterator[dict[str, Any]]:
     while place.follow or any([await consumer.position(at) < end for at, end in ends.items()]):
         for partition, records in (await consumer.getmany(timeout_ms=500)).items():
@@ -84,8 +92,4 @@ async def _messages(
                 if message := assembler.add(orjson.loads(record.value)):
                     yield message
                     if place.group:  # the reader has come back for more, so it is done with this
-                        await _keep_place(consumer, {partition: record.offset + 1})
-
-
-async def _keep_place(consumer: Any, offsets: Mapping[Any, int]) -> None:
-    await in_time(consumer.commit(offsets), "keep a subscriber's place")
+                        await keep({partition: record.offset + 1})

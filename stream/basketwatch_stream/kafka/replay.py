@@ -4,12 +4,15 @@ import asyncio
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from basketwatch_stream.kafka.cluster import Cluster, in_time
+from basketwatch_stream.kafka.cluster import Cluster
+from basketwatch_stream.kafka.errors import DeniedError, needing
 from basketwatch_stream.kafka.feed import Outgoing, SortedFeed
 from basketwatch_stream.kafka.output import send_rejected
+from basketwatch_stream.kafka.provisioning import create_topics, refuse_compacted_input
 
 _ROUND = 20_000  # messages that are acknowledged before the next go, which keeps partitions in step
 _TICK_SECONDS = 0.02
@@ -19,13 +22,16 @@ async def produce(
     cluster: Cluster, feed: SortedFeed, speed: float | None, on_sent: Callable[[int], None]
 ) -> None:
     """With `speed`, that many seconds of sales go out in each second."""
-    await cluster.create_topics(["baskets", "rejected"])
+    await create_topics(cluster, ["baskets", "rejected"])
+    with suppress(DeniedError):  # a producer need not have that right; the workers check too
+        await refuse_compacted_input(cluster)
     unsent = feed.unsent()
     while rejected := list(islice(unsent, _ROUND)):
         await send_rejected(cluster, rejected)
     partitions = len(await cluster.partitions("baskets"))
     for due in rounds(feed.messages(), speed or math.inf, time.monotonic):
-        await _send_round(cluster, due, partitions)
+        with needing("Write", cluster.topic("baskets")):
+            await _send_round(cluster, due, partitions)
         on_sent(len(due))
         if len(due) < _ROUND:
             await asyncio.sleep(_TICK_SECONDS)
@@ -49,7 +55,7 @@ def rounds(
 
 
 async def _send_round(cluster: Cluster, messages: list[Outgoing], partitions: int) -> None:
-    producer, topic = await cluster.producer(), cluster.topic("baskets")
+    producer, topic = await cluster.sender.producer(), cluster.topic("baskets")
     batches: dict[int, Any] = {}
 
     async def flush() -> None:
@@ -65,5 +71,5 @@ async def _send_round(cluster: Cluster, messages: list[Outgoing], partitions: in
             # Kafka deletes by a record's timestamp, so that is now and not the time of sale.
             if batches[partition].append(key=key, value=value, timestamp=None):
                 break
-            await in_time(flush(), f"take messages for {topic}")
-    await in_time(flush(), f"take messages for {topic}")
+            await cluster.waiting.in_time(flush(), f"take messages for {topic}")
+    await cluster.waiting.in_time(flush(), f"take messages for {topic}")

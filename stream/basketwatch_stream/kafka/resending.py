@@ -4,7 +4,6 @@ The rejected topic keeps only the fields that were read, which after a fix may b
 """
 
 from collections import Counter, defaultdict
-from collections.abc import AsyncIterator
 from typing import Any
 
 import orjson
@@ -16,8 +15,9 @@ from basketwatch.blocks.records import OFFSET
 from basketwatch.durations import wall_clock_us
 from basketwatch.relation.forgetting import Forgotten, first_kept
 from basketwatch_stream.kafka.blocks_topic import orders_and_watermark
-from basketwatch_stream.kafka.cluster import Cluster, in_time
+from basketwatch_stream.kafka.cluster import Cluster
 from basketwatch_stream.kafka.feed import with_id
+from basketwatch_stream.kafka.reading import records_between, whole_topic
 from basketwatch_stream.kafka.shared_settings import adopt_settings
 
 _GONE = "Kafka no longer has the original; mend its value from `watch rejected`, and `send` that"
@@ -34,7 +34,7 @@ async def resend_rejected(cluster: Cluster, dry_run: bool) -> tuple[int, Counter
     forgotten = Forgotten(orders, settings.blocks, decoder.labels)
     for at, offsets in (await _rejected_offsets(cluster, consumer, left)).items():
         origin = Origin.of_partition(*at)
-        async for records in _records(cluster, consumer, at, min(offsets), max(offsets) + 1):
+        async for records in records_between(cluster, consumer, at, min(offsets), max(offsets) + 1):
             values = {each.offset: each.value for each in records if each.offset in offsets}
             if not values:
                 continue
@@ -56,7 +56,7 @@ async def resend_rejected(cluster: Cluster, dry_run: bool) -> tuple[int, Counter
 
 async def _orders_and_watermark(cluster: Cluster, consumer: Any) -> dict[str, Any]:
     found: dict[str, Any] = {}
-    async for records in _whole_topic(cluster, consumer, "blocks"):
+    async for records in whole_topic(cluster, consumer, "blocks"):
         found |= orders_and_watermark(records)
     return found
 
@@ -65,7 +65,7 @@ async def _rejected_offsets(
     cluster: Cluster, consumer: Any, left: Counter[str]
 ) -> dict[TopicPartition, set[int]]:
     offsets, from_files = defaultdict(set), set()
-    async for records in _whole_topic(cluster, consumer, "rejected"):
+    async for records in whole_topic(cluster, consumer, "rejected"):
         for rejected in (orjson.loads(each.value) for each in records):
             source = rejected["source"]
             if "file" in source:
@@ -74,18 +74,3 @@ async def _rejected_offsets(
                 offsets[TopicPartition(source["topic"], source["partition"])].add(source["offset"])
     left[_FROM_FILE] += len(from_files)
     return offsets
-
-
-async def _whole_topic(cluster: Cluster, consumer: Any, role: str) -> AsyncIterator[list[Any]]:
-    for at, end in (await cluster.offsets(await cluster.partitions(role), at_end=True)).items():
-        async for records in _records(cluster, consumer, at, 0, end):
-            yield records
-
-
-async def _records(
-    cluster: Cluster, consumer: Any, at: TopicPartition, first: int, end: int
-) -> AsyncIterator[list[Any]]:
-    consumer.assign([at])
-    consumer.seek(at, max(first, (await cluster.offsets([at], at_end=False))[at]))
-    while await consumer.position(at) < end:
-        yield (await in_time(consumer.getmany(timeout_ms=500), f"serve {at.topic}")).get(at, [])

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from basketwatch.blocks.packing import FORMAT, check_format
 from basketwatch.errors import InputError
 from basketwatch.settings import SecuritySettings, Settings, check_layout, resolve_settings
-from basketwatch_stream.kafka.cluster import Cluster, in_time
+from basketwatch_stream.kafka.cluster import Cluster
 from basketwatch_stream.kafka.topics import topic_name
 
 _NAMING = ("id", "time", "context")
@@ -23,7 +23,7 @@ async def read_settings(cluster: Cluster) -> Settings | None:
         return None
     async with cluster.consumer("settings") as consumer:
         consumer.seek(partition, end - 1)
-        record = await in_time(consumer.getone(), f"serve {partition.topic}")
+        record = await cluster.waiting.in_time(consumer.getone(), f"serve {partition.topic}")
     about = orjson.loads(record.value)
     check_format(about["format"], f"the topic {partition.topic}")
     return resolve_settings(about["settings"])

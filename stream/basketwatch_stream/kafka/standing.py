@@ -3,15 +3,25 @@
 from typing import Any
 
 from basketwatch_stream.kafka.cluster import Cluster
+from basketwatch_stream.kafka.reading import whole_topic
 
 
 async def standing(cluster: Cluster) -> dict[str, Any]:
-    inputs, rejected = await cluster.partitions("baskets"), await cluster.partitions("rejected")
-    firsts = await cluster.offsets(inputs + rejected, at_end=False)
-    ends = await cluster.offsets(inputs + rejected, at_end=True)
+    inputs = await cluster.partitions("baskets")
+    firsts = await cluster.offsets(inputs, at_end=False)
+    ends = await cluster.offsets(inputs, at_end=True)
     committed = await cluster.committed()
     return {
         "lag": sum(ends[at] - max(firsts[at], committed.get(at, 0)) for at in inputs),
-        "rejected": sum(ends[at] - firsts[at] for at in rejected),
+        "rejected": await _count_rejected(cluster),
         "workers": await cluster.workers(),
     }
+
+
+async def _count_rejected(cluster: Cluster) -> int:
+    """Input that is read again is rejected again, under the same key."""
+    keys: set[int] = set()
+    async with cluster.consumer(None) as consumer:
+        async for records in whole_topic(cluster, consumer, "rejected"):
+            keys.update(hash(record.key) for record in records)
+    return len(keys)

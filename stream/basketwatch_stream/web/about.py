@@ -13,7 +13,8 @@ def describe(site: Site) -> dict[str, Any]:
     """It waits for the relation's lock, so call it off the event loop."""
     relation = site.relation
     blocks, calendar, intervals = relation.settings.blocks, relation.calendar, relation.intervals()
-    contexts = list(relation.lookups.contexts())
+    codes = relation.stored_contexts()
+    contexts = list(map(relation.lookups.contexts().__getitem__, codes))
     return {
         "source": site.source,
         "blocks": msgspec.to_builtins(blocks),

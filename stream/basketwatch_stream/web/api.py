@@ -34,8 +34,9 @@ def data_routes(site: Site) -> list[web.RouteDef]:
     ]
 
 
-def readiness(site: Site) -> str:
-    return "ok" if site.ready.is_set() else "starting"
+def readiness(site: Site) -> dict[str, str]:
+    trouble = site.trouble()
+    return trouble._asdict() if trouble else {"status": "ok"}
 
 
 async def _about(site: Site, _: web.Request) -> web.Response:
@@ -43,10 +44,9 @@ async def _about(site: Site, _: web.Request) -> web.Response:
 
 
 async def _status(site: Site, _: web.Request) -> web.Response:
+    await site.lanes.metrics.refresh()
     health = site.lanes.metrics.health()
-    return reply(
-        {"status": readiness(site), **health, "stamps": site.stamps, "warning": site.warning}
-    )
+    return reply({**readiness(site), **health, "stamps": site.stamps, "warning": site.warning})
 
 
 async def _monitor(site: Site, request: web.Request) -> web.Response:
@@ -83,5 +83,6 @@ async def _health(site: Site, _: web.Request) -> web.Response:
 
 
 async def _metrics(site: Site, _: web.Request) -> web.Response:
+    await site.lanes.metrics.refresh()
     body = await asyncio.to_thread(site.lanes.metrics.render)
     return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE})

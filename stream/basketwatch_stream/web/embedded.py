@@ -4,7 +4,7 @@ import asyncio
 import logging
 import signal
 from collections.abc import Awaitable, Callable, Coroutine
-from contextlib import closing, suppress
+from contextlib import closing
 from typing import Any
 
 from basketwatch.relation.relation import Relation
@@ -12,6 +12,7 @@ from basketwatch.toarm.queries import Queries
 from basketwatch.warm_up import warm_up
 from basketwatch_stream.lanes import Lanes
 from basketwatch_stream.metrics import Metrics
+from basketwatch_stream.tasks import until_one_fails
 from basketwatch_stream.web.feed import Feed
 from basketwatch_stream.web.options import WebOptions
 from basketwatch_stream.web.server import address_of, listening
@@ -34,17 +35,20 @@ def serve_site(
     """What `prepare` adds is there when the page is ready, and does not count as throughput."""
 
     async def serve() -> None:
-        task = asyncio.current_task()
+        stopping = asyncio.Event()
         for stop in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(stop, lambda: task and task.cancel())
-        async with listening(site, options):
-            await asyncio.to_thread(warm_up)
-            await asyncio.to_thread(prepare)
-            site.ready.set()
-            print(f"The page is ready at http://{address_of(options)}/", flush=True)
-            await keep_current()
-            await asyncio.Event().wait()
+            asyncio.get_running_loop().add_signal_handler(stop, stopping.set)
+        async with listening(site, options), until_one_fails() as start:
+            start(fill())
+            await stopping.wait()
+
+    async def fill() -> None:
+        await asyncio.to_thread(warm_up)
+        await asyncio.to_thread(prepare)
+        site.ready.set()
+        print(f"The page is ready at http://{address_of(options)}/", flush=True)
+        await keep_current()
 
     logging.basicConfig(level=logging.ERROR, format="%(asctime)s %(levelname)s %(message)s")
-    with closing(site.lanes), suppress(asyncio.CancelledError):
+    with closing(site.lanes):
         asyncio.run(serve())

@@ -39,6 +39,7 @@ class HeldWindow(NamedTuple):
     end_us: int
     revision: int
     packed: bytes
+    withdrawn: bool  # a group's window that was revised to nothing, as after `forget`
 
     def json(self) -> bytes:
         return bytes(cramjam.zstd.decompress(self.packed))
@@ -115,7 +116,8 @@ class Feed:
 
     def groups(self, monitor: str) -> list[dict[str, str]]:
         with self._lock:
-            keys = sorted(key[1:] for key in self._windows if key[0] == monitor)
+            shown = (key for key, held in self._windows.items() if not held.withdrawn)
+            keys = sorted(key[1:] for key in shown if key[0] == monitor)
         return [dict(zip(self._by[monitor], key, strict=True)) for key in keys]
 
     def latest(self, topic: OutputTopic, monitor: str = "") -> list[Message]:
@@ -134,12 +136,13 @@ class Feed:
     def _hold(self, key: WindowKey, window: Message) -> None:
         end_us = instant_us(UTC, window["to"])
         packed = bytes(cramjam.zstd.compress(orjson.dumps(window), level=1))
+        withdrawn = bool(window["group"] and window["revision"] and not window["baskets"])
         with self._lock:
             if self._first_ends_us.setdefault(key[0], end_us) != end_us:
                 self._slid.add(key[0])
             held = self._windows.get(key)
             if held is None or held[:2] < (end_us, window["revision"]):
-                self._windows[key] = HeldWindow(end_us, window["revision"], packed)
+                self._windows[key] = HeldWindow(end_us, window["revision"], packed, withdrawn)
 
     def _has_enough(self, topic: OutputTopic) -> bool:
         """A monitor that has been seen at two ends has been seen with all groups of the later."""

@@ -8,7 +8,6 @@ import numpy as np
 from msgspec import Struct
 
 from basketwatch.answers.request import parse_request
-from basketwatch.answers.result import Result
 from basketwatch.blocks.calendar import Calendar
 from basketwatch.blocks.times import instant_us
 from basketwatch.messages import Row
@@ -40,7 +39,8 @@ async def rule_history(site: Site, asked: Asked) -> dict[str, Any]:
 
     async def locate(first: int, end: int) -> list[Row]:
         span = {"from": calendar.label(first), "to": calendar.label(end), "sort": "group"}
-        return await site.lanes.ask(parse_request(fields | span), Result.rows)
+        async with site.lanes.answer(parse_request(fields | span)) as (_, rows):
+            return list(rows)
 
     spans = await asyncio.to_thread(_past_windows, site, asked)
     if spans and all(_starts_a_day(calendar, bound) for span in spans for bound in span):

@@ -3,15 +3,15 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Any
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from basketwatch.errors import InputError
+from basketwatch_stream.tasks import until_one_fails
 from basketwatch_stream.web.access import PROTECTIVE_HEADERS, Access, may_be_a_foreign_link
 from basketwatch_stream.web.api import data_routes, readiness
 from basketwatch_stream.web.options import WebOptions
@@ -44,21 +44,11 @@ async def listening(site: Site, options: WebOptions) -> AsyncIterator[None]:
                 f"cannot listen on {address_of(options)} ({error}); "
                 "give another --web-port or --web-host"
             ) from None
-        async with in_background(_take_pulse(site)):
+        async with until_one_fails() as start:
+            start(_take_pulse(site))
             yield
     finally:
         await runner.cleanup()
-
-
-@asynccontextmanager
-async def in_background(*jobs: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
-    tasks = [asyncio.create_task(job) for job in jobs]
-    try:
-        yield
-    finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.wait(tasks)
 
 
 async def _take_pulse(site: Site) -> None:
@@ -82,8 +72,9 @@ def _application(site: Site, access: Access) -> web.Application:
             return failure(error)
 
     async def probe(request: web.Request) -> web.Response:
-        details = {"through": site.relation.through} if access.admits(request) else {}
-        return reply({"status": readiness(site), **details}, 200 if site.ready.is_set() else 503)
+        found = {**readiness(site), "through": site.relation.through}
+        shown = found if access.admits(request) else {"status": found["status"]}
+        return reply(shown, 200 if found["status"] == "ok" else 503)
 
     app = web.Application(middlewares=[guard])
     app.router.add_get("/", _page)

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from basketwatch.errors import BasketwatchError
 from basketwatch.relation.relation import Relation
@@ -11,11 +12,21 @@ from basketwatch_stream.lanes import Lanes
 from basketwatch_stream.web.feed import Feed
 from basketwatch_stream.web.pulse import Pulse
 
+_LOOK_SECONDS = 0.5
 
-class StartingError(BasketwatchError):
-    """The stored baskets have not all been read yet."""
+
+class UnavailableError(BasketwatchError):
+    """No answer could be exact now."""
 
     worth_retrying = True
+
+
+class Trouble(NamedTuple):
+    status: str  # in a few words, which anyone may see
+    cause: str
+
+
+_STARTING = Trouble("starting", "the server is still catching up")
 
 
 @dataclass
@@ -26,6 +37,7 @@ class Site:
     feed: Feed
     ready: asyncio.Event
     catch_up: Callable[[], Awaitable[None]]
+    hindrance: Callable[[], Trouble | None] = lambda: None
     pulse: Pulse = field(default_factory=Pulse)
     warning: str | None = None  # why what is shown may be incomplete
     opened_ns: int = field(default_factory=time.time_ns)  # since when `relation` counts revisions
@@ -35,8 +47,20 @@ class Site:
         """Each differs after a change to what it is named for."""
         return {**self.feed.stamps, "baskets": f"{self.opened_ns}.{self.relation.revision}"}
 
+    def trouble(self) -> Trouble | None:
+        """Why there are no answers now, if there are none."""
+        return self.hindrance() or (None if self.ready.is_set() else _STARTING)
+
     async def up_to_date(self) -> None:
         """Return once a request would see every basket handed in so far."""
-        if not self.ready.is_set():
-            raise StartingError("the server is still catching up; ask again in a moment")
-        await asyncio.shield(self.catch_up())  # others share this work, also if the client leaves
+        self._refuse_in_trouble()
+        # Others share this work, so it goes on also if the client leaves.
+        catching_up = asyncio.ensure_future(self.catch_up())
+        while not catching_up.done():
+            await asyncio.wait([catching_up], timeout=_LOOK_SECONDS)
+            self._refuse_in_trouble()
+        catching_up.result()
+
+    def _refuse_in_trouble(self) -> None:
+        if trouble := self.trouble():
+            raise UnavailableError(f"{trouble.cause}; ask again in a moment")

@@ -6,7 +6,10 @@ from collections.abc import AsyncIterable, Awaitable, Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from basketwatch_stream.kafka.cluster import Cluster, ClusterError
+from aiokafka.errors import KafkaError
+
+from basketwatch_stream.kafka.cluster import Cluster
+from basketwatch_stream.kafka.errors import ClusterError
 from basketwatch_stream.worker.shared import Worker
 from basketwatch_stream.worker.transport import BatchingApp, Fetch, PassThrough
 
@@ -21,6 +24,7 @@ def create_app(cluster: Cluster, folder: Path) -> BatchingApp:
         broker=[f"kafka://{address}" for address in cluster.broker.split(",")],
         datadir=folder.absolute() / "faust",
         loop=asyncio.get_running_loop(),
+        env={},  # or APP_VERSION, WEB_PORT and the like would be taken for Faust's settings
         web_enabled=False,
         topic_allow_declare=False,
         topic_disable_leader=True,
@@ -36,6 +40,11 @@ async def run_app(worker: Worker, handlers: Mapping[str, Handler], ready: asynci
     app, failure = worker.app, asyncio.get_running_loop().create_future()
     streams: dict[str, Any] = {}
 
+    def fail(error: Exception) -> None:
+        """Faust would restart the agent, and go on past the fetch that failed."""
+        if not failure.done():
+            failure.set_exception(error)
+
     def add_agent(role: str, handle: Handler) -> None:
         topic = worker.cluster.topic(role)
 
@@ -43,10 +52,11 @@ async def run_app(worker: Worker, handlers: Mapping[str, Handler], ready: asynci
             streams[topic] = stream
             try:
                 await _feed(stream, handle)
+            except asyncio.CancelledError:
+                fail(ClusterError(f"the agent of {topic} was cancelled"))
+                raise
             except Exception as error:
-                # Faust would restart the agent, and go on past the fetch that failed.
-                if not failure.done():
-                    failure.set_exception(error)
+                fail(error)
                 await asyncio.Future()
 
         app.agent(app.topic(topic, schema=PassThrough(), acks=False), name=role)(agent)
@@ -76,8 +86,11 @@ async def run_app(worker: Worker, handlers: Mapping[str, Handler], ready: asynci
             await asyncio.wait([failure], timeout=0.5)
             if failure.done():
                 failure.result()
+        if isinstance(app.crash_reason, KafkaError):
+            raise app.crash_reason
         raise ClusterError(f"the Kafka consumer stopped: {app.crash_reason!r}")
     finally:
+        failure.cancel()
         await asyncio.wait([asyncio.ensure_future(app.stop())], timeout=10)
 
 

@@ -6,6 +6,7 @@ import time
 from collections import deque
 from dataclasses import dataclass
 from functools import partial
+from itertools import filterfalse
 
 from aiokafka import TopicPartition
 from msgspec.structs import replace
@@ -19,10 +20,12 @@ from basketwatch.blocks.windowing import HandIn, Windowing
 from basketwatch.durations import wall_clock_us
 from basketwatch.messages import Rejected
 from basketwatch.relation.forgetting import Forgotten
-from basketwatch_stream.kafka.blocks_topic import SegmentName, segment_records, state_record
+from basketwatch_stream.kafka.blocks_topic import SegmentName, segment_records
 from basketwatch_stream.kafka.output import send_rejected
 from basketwatch_stream.kafka.shared_settings import check_agreement, read_settings
 from basketwatch_stream.worker.cursors import Cursor
+from basketwatch_stream.worker.forgotten import Hidden
+from basketwatch_stream.worker.rereading import mark_for_rereading
 from basketwatch_stream.worker.shared import Worker
 from basketwatch_stream.worker.transport import Fetch
 
@@ -77,15 +80,16 @@ class Ingest:
         hand_in: HandIn | None,
     ) -> None:
         """The commit order. A crash between any two steps only repeats what merging absorbs."""
-        cluster = self._worker.cluster
+        worker, cluster = self._worker, self._worker.cluster
         await send_rejected(cluster, rejected)
         if hand_in is None:
             return
+        await worker.follower.identities.check()
         if hand_in.segment:
             self._unapplied.append(
                 await cluster.send("blocks", segment_records(hand_in.segment)) or 0
             )
-        await self._announce(partition.partition, hand_in.progress)
+        await worker.follower.announce(partition.partition, hand_in.progress)
         await cursor.commit(hand_in.progress.resume_at)
 
     def _window(self, owned: _Owned, fetch: Fetch) -> tuple[list[Rejected], HandIn | None]:
@@ -94,6 +98,8 @@ class Ingest:
             decoded = self._decode(windowing.decoder, fetch, now_us)
             windowing.add(decoded, fetch.end, now_us)
             rejected = decoded.rejected
+        if rejected:
+            rejected = list(filterfalse(Hidden(self._worker.relation).rejected, rejected))
         if len(self._decoder.labels.items) + len(self._decoder.labels.contexts) > _MAX_LABELS:
             self._decoder = Decoder(self._worker.relation.settings)
         outgrown, started = windowing.decoder is not self._decoder, time.perf_counter()
@@ -108,7 +114,8 @@ class Ingest:
 
     def _decode(self, decoder: Decoder, fetch: Fetch, now_us: int) -> Decoded:
         relation, metrics = self._worker.relation, self._worker.metrics
-        batch = Batch(Origin.of_partition(*fetch.partition), fetch.values, fetch.offsets)
+        offsets = [record.offset for record in fetch.records]
+        batch = Batch(Origin.of_partition(*fetch.partition), fetch.values, offsets)
         decoded = decoder.decode(batch, now_us, relation.kept_from, relation.labels.contexts)
         metrics.accepted.inc(decoded.records.size)
         metrics.rejected.inc(len(decoded.rejected))
@@ -132,9 +139,6 @@ class Ingest:
                     log.warning("%s", warning)
                 self._sample = None
 
-    async def _announce(self, partition: int, progress: Progress) -> None:
-        await self._worker.cluster.send("blocks", [state_record(f"progress/{partition}", progress)])
-
     async def _repair(self, partition: TopicPartition, cursor: Cursor) -> bool:
         """Go back for the input of damaged segments. Only then are they deleted."""
         worker = self._worker
@@ -144,10 +148,13 @@ class Ingest:
             return False
         mark = worker.follower.progress().get(partition.partition, Progress())
         since = min(await cursor.start(mark), *(int(name.since) for name in names))
+        end = (await worker.cluster.offsets([partition], at_end=True))[partition]
         del self._owned[partition]
         if await cursor.set_back(since):
             log.warning("reading partition %d again from offset %d", partition.partition, since)
-            await self._announce(partition.partition, replace(mark, resume_at=since))
+            await worker.follower.announce(
+                partition.partition, replace(mark, resume_at=since, reread_to=end)
+            )
             keys = (key for name in names for key in name.record_keys())
             await worker.cluster.send("blocks", [(key, None) for key in keys])
         return True
@@ -168,10 +175,13 @@ class Ingest:
         worker, cursor = self._worker, Cursor(self._worker, partition)
         await worker.follower.catch_up()
         mark = worker.follower.progress().get(partition.partition)
-        offset = await cursor.start(mark, needs_mark=True)
+        if mark is None and await cursor.committed():
+            await mark_for_rereading(worker, [partition])
+            return await self._resume(partition)
+        offset = await cursor.start(mark)
         progress = replace(mark or Progress(), offset=offset, resume_at=offset)
         if mark is None:  # so that whatever retention deletes from here on is missed
-            await self._announce(partition.partition, progress)
+            await worker.follower.announce(partition.partition, progress)
         # With no context, each of several partitions sees only a part of every block.
         alone = len(await worker.cluster.partitions("baskets")) == 1
         mines = alone or bool(worker.relation.settings.blocks.context)

@@ -5,9 +5,8 @@ import gc
 import logging
 import shutil
 import signal
-from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
+from contextlib import AsyncExitStack, closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,22 +16,32 @@ from basketwatch.relation.relation import Relation
 from basketwatch.relation.table import FILES, Table
 from basketwatch.toarm.queries import Queries
 from basketwatch.warm_up import warm_up
-from basketwatch_stream.kafka.cluster import ClusterError, connect
+from basketwatch_stream.kafka.cluster import connect
+from basketwatch_stream.kafka.errors import ClusterError
+from basketwatch_stream.kafka.provisioning import check_topics, create_topics, warn_of_replicas
 from basketwatch_stream.kafka.topics import TOPICS
 from basketwatch_stream.lanes import Lanes
 from basketwatch_stream.metrics import Metrics
+from basketwatch_stream.tasks import BrokenOffError, failing_loudly, until_one_fails
 from basketwatch_stream.web.options import WebOptions
 from basketwatch_stream.worker.agreement import Contents, complete_settings, publish_settings
 from basketwatch_stream.worker.answering import Answering
 from basketwatch_stream.worker.app import create_app, run_app
 from basketwatch_stream.worker.follower import Follower
+from basketwatch_stream.worker.identity import Identities
 from basketwatch_stream.worker.ingest import Ingest
 from basketwatch_stream.worker.monitoring import run_monitors
 from basketwatch_stream.worker.purging import purge
+from basketwatch_stream.worker.rereading import check_input
 from basketwatch_stream.worker.shared import Worker
 from basketwatch_stream.worker.timekeeper import keep_time
 from basketwatch_stream.worker.upkeep import settle_blocks, tidy_disk
-from basketwatch_stream.worker.watchdog import exit_unless_renewed, watch_progress
+from basketwatch_stream.worker.watchdog import (
+    exit_unless_renewed,
+    watch_process,
+    watch_progress,
+    watch_topics,
+)
 from basketwatch_stream.worker.web import serving
 
 log = logging.getLogger(__name__)
@@ -57,8 +66,12 @@ async def run_worker(broker: str, folder: Path, config: Contents, web: WebOption
 
     for number in (signal.SIGINT, signal.SIGTERM):
         loop.add_signal_handler(number, stop)
-    with suppress(asyncio.CancelledError):
-        await work
+    try:
+        with failing_loudly():
+            await work
+    except BrokenOffError:
+        if not (work.cancelled() and life.stopping.is_set()):
+            raise
     log.info("stopped")
 
 
@@ -79,6 +92,8 @@ async def _work_on_sound_store(
                     f"{error}; it is deleted, for the next start to rebuild"
                 ) from None
             log.error("%s; rebuilding it from the blocks topic", error)
+        else:
+            return
 
 
 async def _work(broker: str, folder: Path, config: Contents, web: WebOptions, life: _Life) -> None:
@@ -86,15 +101,19 @@ async def _work(broker: str, folder: Path, config: Contents, web: WebOptions, li
         table = opened.enter_context(closing(Table(folder)))
         local = provenance.settings_for(table, config, None)
         cluster = await opened.enter_async_context(connect(broker, local.kafka, local.security))
+        cluster.waiting.limit_s = None
         settings = await complete_settings(cluster, config, local)
         cluster_id = (await cluster.describe())["cluster_id"]
         writer = f"{cluster.topic('baskets')} and {cluster.topic('blocks')} of cluster {cluster_id}"
         provenance.stored_settings(table, writer)
-        await cluster.create_topics([topic.role for topic in TOPICS])
+        await create_topics(cluster, [topic.role for topic in TOPICS])
+        await check_topics(cluster)
+        await warn_of_replicas(cluster)
         relation = Relation(table, settings)
 
         threads = opened.enter_context(ThreadPoolExecutor(6, "pipeline"))
-        follower, metrics = Follower(cluster, relation, threads), Metrics(relation)
+        follower = Follower(cluster, await Identities.learn(cluster), relation, threads)
+        metrics = Metrics(relation)
         await follower.check_topic()
         lanes = opened.enter_context(closing(Lanes(Queries(relation), metrics)))
         app = create_app(cluster, folder)
@@ -103,32 +122,30 @@ async def _work(broker: str, folder: Path, config: Contents, web: WebOptions, li
             await opened.enter_async_context(serving(worker, lanes, web, life.ready))
         opened.callback(exit_unless_renewed, _STOP_SECONDS)
 
-        async with _until_one_fails() as tasks:
+        async with until_one_fails() as start:
             table.write(provenance.about_changes(settings, writer))
             (folder / _COPY_MARK).touch()
-            tasks.create_task(follower.run())
-            tasks.create_task(watch_progress(worker))
+            start(follower.run())
+            for watch in (watch_process, watch_progress, watch_topics):
+                start(watch(worker))
             await follower.rebuild()
             await worker.in_thread(warm_up)
             await publish_settings(worker)
+            await check_input(worker)
             ingest = Ingest(worker)
-            handlers = {"baskets": ingest.take, "queries": Answering(worker, lanes, tasks).take}
-            tasks.create_task(run_app(worker, handlers, life.ready))
+            handlers = {"baskets": ingest.take, "queries": Answering(worker, lanes, start).take}
+            start(run_app(worker, handlers, life.ready))
             await life.ready.wait()
             for duty in (keep_time, settle_blocks, tidy_disk, run_monitors, purge):
-                tasks.create_task(duty(worker))
+                start(duty(worker))
             gc.freeze()
-            log.info("ready: reading %s at %s", cluster.topic("baskets"), broker)
+            start(_say_ready(worker))
 
             await life.stopping.wait()
-            await ingest.close()
-            raise asyncio.CancelledError
+            if not cluster.waiting.outage():
+                await ingest.close()
 
 
-@asynccontextmanager
-async def _until_one_fails() -> AsyncIterator[asyncio.TaskGroup]:
-    try:
-        async with asyncio.TaskGroup() as tasks:
-            yield tasks
-    except ExceptionGroup as failures:
-        raise failures.exceptions[0] from None
+async def _say_ready(worker: Worker) -> None:
+    await worker.follower.until_whole()
+    log.info("ready: reading %s at %s", worker.cluster.topic("baskets"), worker.cluster.broker)

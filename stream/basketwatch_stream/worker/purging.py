@@ -15,8 +15,9 @@ from basketwatch.monitor.checkpoints import expiry_due
 from basketwatch.relation.forgetting import EXPIRY, Forgotten
 from basketwatch.relation.relation import Relation
 from basketwatch_stream.kafka.blocks_topic import SegmentName, opened_chunk, segment_records
-from basketwatch_stream.kafka.cluster import KafkaRecord, in_time
+from basketwatch_stream.kafka.cluster import Cluster
 from basketwatch_stream.kafka.forgetting import order_forget
+from basketwatch_stream.kafka.sending import KafkaRecord
 from basketwatch_stream.worker.shared import Worker
 
 log = logging.getLogger(__name__)
@@ -27,7 +28,7 @@ _SEGMENTS_AT_ONCE = 100
 async def purge(worker: Worker) -> None:
     consumer = await worker.cluster.reader("blocks")
     while True:
-        if 0 in worker.duties:
+        if 0 in worker.duties and worker.follower.whole:
             if order := await worker.in_thread(expiry_due, worker.relation):
                 await worker.follower.reach(await order_forget(worker.cluster, order, EXPIRY))
                 log.info("deleted the blocks before %s", order.to)
@@ -41,7 +42,9 @@ async def _purge_some(worker: Worker, consumer: Any) -> bool:
     relation = worker.relation
     marks = dict(islice(relation.table.scan("unpurged/"), _SEGMENTS_AT_ONCE))
     places = {name: relation.table.get_json(f"placed/{name}") for name in marks}
-    stored = await _read(consumer, {SegmentName.parse(n): at for n, at in places.items() if at})
+    stored = await _read(
+        worker.cluster, consumer, {SegmentName.parse(n): at for n, at in places.items() if at}
+    )
     for name, data in stored.items():
         remains = await worker.in_thread(_remains, relation, data, places[str(name)][1])
         if remains is not None:
@@ -51,7 +54,9 @@ async def _purge_some(worker: Worker, consumer: Any) -> bool:
     return bool(marks)
 
 
-async def _read(consumer: Any, places: dict[SegmentName, list[int]]) -> dict[SegmentName, bytes]:
+async def _read(
+    cluster: Cluster, consumer: Any, places: dict[SegmentName, list[int]]
+) -> dict[SegmentName, bytes]:
     """Fetch segments again. One that another worker has purged meanwhile is left out."""
     partition: TopicPartition = next(iter(consumer.assignment()))
     fetched: dict[bytes, bytes | None] = {}
@@ -61,9 +66,9 @@ async def _read(consumer: Any, places: dict[SegmentName, list[int]]) -> dict[Seg
             consumer.seek(partition, first)
             fetched, reach = {}, range(first, first)
         while last not in reach:
-            records = (await in_time(consumer.getmany(timeout_ms=1000), "serve blocks")).get(
-                partition, ()
-            )
+            records = (
+                await cluster.waiting.in_time(consumer.getmany(timeout_ms=1000), "serve blocks")
+            ).get(partition, ())
             chunks_read = (each for each in records if each.key and each.value)
             fetched |= {each.key: opened_chunk(each.key, each.value) for each in chunks_read}
             reach = range(reach.start, await consumer.position(partition))

@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from operator import attrgetter
 from typing import Any
 
@@ -34,8 +35,11 @@ class Fetch:
     start: int
     end: int
     caught_up: bool
-    offsets: list[int]
-    values: list[bytes | None]
+    records: list[ConsumerRecord]
+
+    @cached_property
+    def values(self) -> list[bytes | None]:
+        return [record.value for record in self.records]
 
 
 class _Thread(driver.AIOKafkaConsumerThread):
@@ -56,6 +60,8 @@ class _Thread(driver.AIOKafkaConsumerThread):
             session_timeout_ms=_SESSION_MS,
             heartbeat_interval_ms=1000,
             rebalance_timeout_ms=30_000,
+            # Faust stops polling in a rebalance, and aiokafka joins only while it is polled.
+            max_poll_interval_ms=sys.maxsize,
             metadata_max_age_ms=10_000,
         )
 
@@ -100,11 +106,8 @@ class _Thread(driver.AIOKafkaConsumerThread):
         for at, start in starts.items():
             end, last = states[at].position, states[at].lso
             if end != start or now - self._delivered_at.get(at, 0) >= _TICK_SECONDS:
-                self._delivered_at[at], taken = now, records.get(at, ())
-                offsets, values = [each.offset for each in taken], [each.value for each in taken]
-                fetches[at] = Fetch(
-                    at, start, end, last is not None and end >= last, offsets, values
-                )
+                self._delivered_at[at], caught_up = now, last is not None and end >= last
+                fetches[at] = Fetch(at, start, end, caught_up, records.get(at, []))
         return fetches
 
     def verify_event_path(self, now: float, tp: Any) -> None:
@@ -147,6 +150,10 @@ class BatchingApp(faust.App):
     consumer_options: Mapping[str, Any]
     has_room: Callable[[str], bool]  # whether a topic's agent can take more
     rewinds: dict[TopicPartition, int]
+
+    def _init_fixups(self) -> list[Any]:
+        """None. Faust would load Django if the environment named its settings."""
+        return []
 
     def _new_transport(self) -> Any:
         return _Transport(self.conf.broker_consumer, self)

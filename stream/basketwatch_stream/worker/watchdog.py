@@ -2,17 +2,21 @@
 
 import asyncio
 import faulthandler
+import logging
 import time
 from collections.abc import Hashable
 
-from basketwatch_stream.kafka.cluster import ClusterError
+from basketwatch_stream.kafka.errors import ClusterError
+from basketwatch_stream.kafka.provisioning import check_topics
 from basketwatch_stream.worker.shared import Worker
 
+log = logging.getLogger(__name__)
 _STALL_SECONDS = 120
 _BUSY_PATIENCE = 30  # times as long: a forget rewrites all of its period, and a slide can be long
 _BUSY_SHARE = 0.25  # of a core
 _MONITORS = "running the monitors"
 _TICK_SECONDS = 1
+_TOPIC_SECONDS = 10
 
 
 def exit_unless_renewed(seconds: float) -> None:
@@ -20,15 +24,40 @@ def exit_unless_renewed(seconds: float) -> None:
     faulthandler.dump_traceback_later(seconds, exit=True)
 
 
-async def watch_progress(worker: Worker) -> None:
-    stalled: dict[str, tuple[Hashable, float]] = {}  # each duty's place, and its seconds there
+async def watch_process(worker: Worker) -> None:
+    """This never waits for Kafka, so it goes on during an outage."""
+    told = None
     while True:
         exit_unless_renewed(4 * _STALL_SECONDS)
         if worker.relation.table.fault:  # a request may have met it, and been refused
             raise worker.relation.table.fault
+        if outage := worker.cluster.waiting.outage():
+            worker.metrics.lag = None
+        if outage and not told:
+            log.warning("%s; waiting for it", outage)
+        elif told and not outage:
+            log.info("Kafka answers again")
+        told = outage
+        await asyncio.sleep(_TICK_SECONDS)
+
+
+async def watch_topics(worker: Worker) -> None:
+    """Their settings can be changed under a running worker."""
+    while True:
+        await asyncio.sleep(_TOPIC_SECONDS)
+        await worker.follower.identities.check()  # first, since a new topic has other settings too
+        await check_topics(worker.cluster)
+
+
+async def watch_progress(worker: Worker) -> None:
+    stalled: dict[str, tuple[Hashable, float]] = {}  # each duty's place, and its seconds there
+    while True:
+        await worker.follower.identities.check()
         duties, began, cpu_s = await _undone(worker), time.monotonic(), time.process_time()
         await asyncio.sleep(_TICK_SECONDS)
         busy = time.process_time() - cpu_s > _BUSY_SHARE * (time.monotonic() - began)
+        if worker.cluster.waiting.outage():  # a restart would not help
+            duties = {}
         stalled = {duty: stalled[duty] for duty in duties.keys() & stalled.keys()}
         for duty, place in duties.items():
             was, seconds = stalled.get(duty, (place, 0))
@@ -47,20 +76,22 @@ async def _undone(worker: Worker) -> dict[str, Hashable]:
         list({*inputs, *(assigned or ()), follower.partition}), at_end=True
     )
     marks = {number: mark.resume_at for number, mark in follower.progress().items()}
-    worker.metrics.lag = sum(max(0, ends[at] - marks.get(at.partition, 0)) for at in inputs)
+    if follower.rebuilt and all(at.partition in marks or not ends[at] for at in inputs):
+        worker.metrics.lag = sum(max(0, ends[at] - marks.get(at.partition, 0)) for at in inputs)
 
+    queries = cluster.topic("queries")
     positions = {at: worker.positions.get(at, 0) for at in assigned or ()}
     positions[follower.partition] = follower.next_offset
     duties: dict[str, Hashable] = {
         f"reading partition {at.partition} of {at.topic}": (
             position,
-            worker.answered if at.topic == cluster.topic("queries") else None,
+            worker.answered if at.topic == queries else None,
         )
         for at, position in positions.items()
-        if position != ends[at]
+        if position != ends[at] and (follower.whole or at.topic != queries)
     }
     if assigned is None:
         duties["joining the consumer group"] = None
-    if worker.duties:
+    if worker.duties and follower.whole:
         duties[_MONITORS] = worker.monitor_rounds
     return duties

@@ -4,18 +4,22 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import Any
 
 import orjson
 from cachetools import LRUCache
 
 from basketwatch.messages import LISTS_BY_TOPIC, OutputTopic
+from basketwatch_stream.kafka.errors import needing
 from basketwatch_stream.kafka.parts import Assembler
 from basketwatch_stream.lanes import Lanes
+from basketwatch_stream.tasks import failing_loudly, until_one_fails
 from basketwatch_stream.web.feed import TOPICS, Feed
 from basketwatch_stream.web.options import WebOptions
-from basketwatch_stream.web.server import in_background, listening
-from basketwatch_stream.web.site import Site
+from basketwatch_stream.web.server import listening
+from basketwatch_stream.web.site import Site, Trouble
+from basketwatch_stream.worker.forgotten import Hidden
 from basketwatch_stream.worker.shared import Worker
 
 log = logging.getLogger(__name__)
@@ -29,12 +33,33 @@ async def serving(
 ) -> AsyncIterator[None]:
     source = f"The Kafka topic {worker.cluster.topic('baskets')}"
     feed = Feed(worker.relation.settings.monitor)
-    site = Site(source, worker.relation, lanes, feed, ready, worker.follower.catch_up)
-    async with (
-        listening(site, options),
-        in_background(*(_TopicReader(worker, site, topic).run() for topic in TOPICS)),
-    ):
+    follower, hindrance = worker.follower, partial(_hindrance, worker)
+    site = Site(source, worker.relation, lanes, feed, ready, follower.catch_up, hindrance)
+    async with listening(site, options), until_one_fails() as start:
+        start(_follow_output(worker, site))
         yield
+
+
+def _hindrance(worker: Worker) -> Trouble | None:
+    if outage := worker.cluster.waiting.outage():
+        return Trouble("waiting for Kafka", outage)
+    if not worker.follower.whole:
+        return Trouble("rereading", "the blocks topic has lost baskets, which are being read again")
+    return None
+
+
+async def _follow_output(worker: Worker, site: Site) -> None:
+    """After each order to forget, the page is emptied and the topics are read anew."""
+    await site.ready.wait()
+    relation = worker.relation
+    while True:
+        orders = relation.asked_orders()
+        async with until_one_fails() as start:
+            for topic in TOPICS:
+                start(_TopicReader(worker, site, topic).run())
+            while relation.asked_orders() == orders:
+                await worker.follower.news(_RETRY_SECONDS)
+            site.feed = Feed(relation.settings.monitor)
 
 
 class _TopicReader:
@@ -42,21 +67,23 @@ class _TopicReader:
 
     def __init__(self, worker: Worker, site: Site, topic: OutputTopic) -> None:
         self._worker, self._site, self._topic = worker, site, topic
+        self._feed, self._hidden = site.feed, Hidden(worker.relation)
         self._consumer: Any = None
         # One for each message, since reading further back must give a message again.
         self._assemblers: LRUCache[Any, Assembler] = LRUCache(_MOST_INCOMPLETE)
 
     async def run(self) -> None:
-        await self._site.ready.wait()
-        name, warning = self._worker.cluster.topic(self._topic), None
+        cluster = self._worker.cluster
+        name, warning = cluster.topic(self._topic), None
         while True:
             try:
-                self._consumer = self._consumer or await self._worker.cluster.reader(self._topic)
-                await self._read_back()
-                if self._site.warning == warning:
-                    self._site.warning = None
-                while True:
-                    await self._read()
+                with failing_loudly(), needing("Read", name):
+                    async with cluster.consumer(self._topic) as self._consumer:
+                        await self._read_back()
+                        if self._site.warning == warning:
+                            self._site.warning = None
+                        while True:
+                            await self._read()
             except Exception as error:
                 told, warning = warning, f"The page cannot read {name}: {error}"
                 self._site.warning = warning
@@ -69,7 +96,7 @@ class _TopicReader:
         partitions = list(consumer.assignment())
         starts = await cluster.offsets(partitions, at_end=False)
         ends = await cluster.offsets(partitions, at_end=True)
-        for depth in self._site.feed.depths(self._topic):
+        for depth in self._feed.depths(self._topic):
             for partition in partitions:
                 consumer.seek(partition, max(starts[partition], ends[partition] - depth))
             while any([await consumer.position(each) < ends[each] for each in partitions]):
@@ -84,10 +111,16 @@ class _TopicReader:
     def _take(self, records: list[Any]) -> None:
         for record in records:
             try:
-                if message := self._whole(orjson.loads(record.value)):
-                    self._site.feed.take(self._topic, record.offset, message)
+                message = self._whole(orjson.loads(record.value))
+                if message and not self._is_forgotten(record, message):
+                    self._feed.take(self._topic, record.offset, message)
             except ValueError, KeyError, TypeError:
                 log.warning("the page skips offset %d of %s", record.offset, record.topic)
+
+    def _is_forgotten(self, record: Any, message: dict[str, Any]) -> bool:
+        if self._topic == "rejected":
+            return self._hidden.rejected(message, record.timestamp)
+        return self._hidden.output(record, message)
 
     def _whole(self, part: dict[str, Any]) -> dict[str, Any] | None:
         key = part["id"], part.get("revision")

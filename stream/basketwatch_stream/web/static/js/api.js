@@ -32,7 +32,7 @@ export async function ask(request, signal) {
 }
 
 export async function downloadCsv(request) {
-  const file = await post("query.csv", request, null, (response) => response.blob());
+  const file = await post("query.csv", { ...request, top: "all" }, null, (response) => response.blob());
   const link = document.createElement("a");
   link.href = URL.createObjectURL(file);
   link.download = `basketwatch-${request.kind}.csv`;

@@ -65,7 +65,9 @@ function drawConnection(locked) {
       ? "Reconnecting"
       : starting || !status
         ? "Starting"
-        : "Live";
+        : status.cause
+          ? "Waiting"
+          : "Live";
   const through =
     !locked && status?.through && h("span.through", {}, `up to ${format.when(status.through)}`);
   show(state, h("span.light", { "data-state": word }, word), through);
@@ -73,7 +75,9 @@ function drawConnection(locked) {
     ? `${format.capital(error.message)} What is shown may be out of date; the page keeps trying.`
     : starting
       ? "The server is catching up. Answers follow as soon as it has."
-      : status?.warning;
+      : status?.cause
+        ? `${format.capital(status.cause)}. What is shown may be out of date.`
+        : status?.warning;
   show(banner, !locked && trouble);
 }
 

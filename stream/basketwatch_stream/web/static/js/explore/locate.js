@@ -91,7 +91,7 @@ async function locate(wish, signal) {
   const { rule, level, slice, within, field, period } = wish;
   const request = { ...rule, level, kind: "locate", ...(within && slice) };
   const rows = async (by, sort, narrower) =>
-    (await api.ask({ ...request, by, sort, ...narrower }, signal)).rows;
+    (await api.ask({ ...request, by, sort, top: "all", ...narrower }, signal)).rows;
   const [times, places, chosen] = await Promise.all([
     rows([period], "group"),
     field ? rows([field], "antecedent_count") : [],

@@ -110,29 +110,30 @@ function statsOf(status, samples) {
     stat(
       "Lag",
       format.count(status.lag),
-      status.lag === null ? "measured only on Kafka" : "messages not yet handed in",
+      status.lag === null ? "known only while Kafka answers" : "messages not yet handed in",
     ),
     stat("Blocks", format.count(status.blocks), "one for each context and interval"),
     stat(
       "Baskets",
       format.count(status.baskets),
-      `and ${format.count(status.unmerged)} not yet merged`,
+      status.unmerged ? `and ${format.count(status.unmerged)} not yet merged` : "all that are stored",
     ),
   ];
 }
 
-function rejectedEntry({ reason, source, value, encoding, truncated }) {
+function rejectedEntry({ reason, source, size, value, encoding, truncated }) {
   const place =
     "file" in source
       ? `${source.file}, line ${source.line}`
       : `${source.topic}, partition ${source.partition}, offset ${source.offset}`;
-  const remarks = [place, encoding === "base64" && "in base64", truncated && "cut short"]
+  const bytes = size > 0 && format.counted(size, "byte");
+  const remarks = [place, bytes, encoding === "base64" && "in base64", truncated && "cut short"]
     .filter(Boolean)
     .join(" · ");
   return h(
     "li",
     {},
     h("div", {}, h("b", {}, reason), h("p.note", {}, remarks)),
-    h("code", { tabindex: value.length > 200 ? 0 : null }, value),
+    value.length > 0 && h("code", { tabindex: value.length > 200 ? 0 : null }, value),
   );
 }
