@@ -2,8 +2,8 @@
 
 from tempfile import TemporaryDirectory
 
+from basketwatch.mining.baskets import Baskets
 from basketwatch.mining.miner import Search, find_itemsets
-from basketwatch.mining.rows import Rows
 from basketwatch.store import Store
 
 
@@ -19,4 +19,4 @@ def warm_up() -> None:
         store.add(sales)
         store.query(contains=["a"], strategy="toarm").rows()
     for items in (100, 1000):  # the other two layouts of a search
-        find_itemsets([Rows.of([[item] for item in range(items)])], Search("closed", 1))
+        find_itemsets([Baskets([item] for item in range(items)).rows], Search("closed", 1))

@@ -109,7 +109,7 @@ def test_kernels_stay_in_bounds_with_the_compiler_off():
         f"{__file__}::test_a_search_outgrows_its_first_buffers[lists]",
         f"{__file__}::test_closed_and_maximal_among_many_items_equal_the_oracle"
         "[lists-without rarer-maximal]",
-        "tests/mining/test_pickled.py",
+        "tests/mining/test_encoding.py",
         "tests/answers/test_measures.py::test_fishers_test_equals_scipys",
         "tests/swmax/test_swmax.py::test_every_slide_equals_the_oracle[0]",
         "tests/toarm/test_queries.py::test_every_strategy_equals_the_oracle[0]",

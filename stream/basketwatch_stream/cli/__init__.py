@@ -26,7 +26,8 @@ BAD_INPUT, FAILED, INTERRUPTED = 2, 1, 130
 
 def main() -> None:
     prepare_output()
-    _leave_out_blas()
+    # No kernel uses BLAS, and its idle threads would spin while a command starts.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     app = App(
         name="basketwatch",
         help="An exact, streaming market-basket miner.",
@@ -60,9 +61,3 @@ def _version() -> str:
     from importlib.metadata import version
 
     return version("basketwatch")
-
-
-def _leave_out_blas() -> None:
-    """No kernel uses it, its threads spin at first, and numba's look for it would import scipy."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    sys.modules.setdefault("scipy.linalg.cython_blas", None)  # type: ignore[arg-type]

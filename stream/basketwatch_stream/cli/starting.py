@@ -24,7 +24,6 @@ def opening_store(
 
         @cache
         def opening() -> Future[Store]:
-            gc.disable()  # until numba has started
             store = pool.submit(lambda: stores.enter_context(_open(folder, config)))
             pool.submit(_start_numba)
             return store
@@ -49,4 +48,3 @@ def _start_numba() -> None:
     Records.join([]).merged()
     mine_block(Rows.of([[0]]).distinct_items(), 1)
     gc.freeze()  # or every collection walks all of numba's objects
-    gc.enable()

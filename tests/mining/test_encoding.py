@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import basketwatch as bw
-from basketwatch.mining.pickled import encode_plain
+from basketwatch.mining.encoding import encode_baskets
 
-INTS = [0, 1, 93, 101, 255, 256, 65_535, 65_536, -1, 2**31 - 1, 2**31, -(2**31), 2**47, 2**64]
+INTS = [0, 1, 93, 101, 255, 256, 65_535, 65_536, 2**31 - 1, 2**31, 2**47, 2**64 - 1]
 TEXTS = ["", "1", "e", "]", "abc", "abcd", "a\0", "a\0\0", "é", "\ud800", "x" * 300]
 
 
@@ -21,32 +21,20 @@ class Shouted(str):
 
 
 def decoded(baskets):
-    rows, labels = encode_plain(baskets)
+    rows, labels = encode_baskets(baskets)
     assert labels == list(dict.fromkeys(item for basket in baskets for item in basket))
     return [[labels[code] for code in row] for row in rows.to_lists()]
 
 
-def test_plain_items_come_back_as_they_were():
+@pytest.mark.parametrize("items", [INTS, [*INTS, -1, 2**64], [*INTS, *TEXTS]])
+def test_items_come_back_as_they_were(items):
     rng = random.Random(0)
-    alike = [f"{'a' * before}b{'a' * after}" for before in range(20) for after in range(12)]
-    items = INTS + TEXTS + alike
     baskets = [rng.choices(items, k=rng.choice([0, 1, 2, 9])) for _ in range(400)]
     assert decoded(baskets) == baskets
 
 
-@pytest.mark.parametrize("size", [1, 2, 1000, 1001, 1002])
-def test_lists_that_pickle_writes_in_batches_are_read_whole(size):
-    for baskets in ([[7]] * size, [[]] * size, [list(range(size)), [], [3]]):
-        assert decoded(baskets) == baskets
-
-
-def test_a_string_that_pickle_writes_on_its_own():
-    baskets = [["x" * 70_000, 1], ["x" * 70_000]]
-    assert decoded(baskets) == baskets
-
-
 def test_more_items_than_the_first_table_holds():
-    baskets = [[item, f"item {item}", item // 2] for item in range(2500)]
+    baskets = [[item, item << 40, item // 2] for item in range(5000)]
     assert decoded(baskets) == baskets
 
 
@@ -54,8 +42,7 @@ def test_more_items_than_the_first_table_holds():
     "odd", [True, 1.0, None, b"1", (1,), (), Size.SMALL, Shouted("1"), Decimal(1), 2**3000]
 )
 def test_any_other_item_is_told_apart_as_python_does(odd):
-    for baskets in ([[1, "1"], [odd]], [[1], [1, odd, "1"]]):
-        assert encode_plain(baskets) is None
+    for baskets in ([[1, "1"], [odd]], [[1], [1, odd]], [[odd], [1]]):
         distinct = list(dict.fromkeys(item for basket in baskets for item in basket))
         labels = bw.Baskets(baskets).labels
         assert [(type(each), each) for each in labels] == [(type(each), each) for each in distinct]
