@@ -10,7 +10,7 @@ import msgspec
 import basketwatch as bw
 from basketwatch import messages
 from basketwatch.answers.request import Request
-from basketwatch.blocks.batch import Batch, Origin
+from basketwatch.sources.batch import Batch, Origin
 from basketwatch_stream.kafka.topics import TOPICS
 
 TYPES = {

@@ -13,28 +13,28 @@ import msgspec
 
 from basketwatch.answers.request import Slice, parse_request
 from basketwatch.answers.result import Result
-from basketwatch.blocks.batch import Batch
-from basketwatch.blocks.decoder import Decoded, Decoder
-from basketwatch.blocks.objects import batches_of
-from basketwatch.blocks.segment import Segment
-from basketwatch.blocks.times import instant_us
-from basketwatch.blocks.watermark import Progress
-from basketwatch.blocks.windowing import Windowing
+from basketwatch.baskets.segment import Segment
+from basketwatch.baskets.times import instant_us
 from basketwatch.durations import wall_clock_us
 from basketwatch.errors import InputError
-from basketwatch.files.coded import CodedBatch
+from basketwatch.log.progress import Progress
 from basketwatch.messages import Emitted, OutputTopic, Rejected
 from basketwatch.monitor.checkpoints import Checkpoint, expiry_due
 from basketwatch.monitor.forgotten import Traces
 from basketwatch.monitor.monitor import Monitor, check_monitors
 from basketwatch.monitor.rewriting import put_back, remove_traces
-from basketwatch.relation import outbox, provenance
-from basketwatch.relation.forgetting import EXPIRY, Forget
-from basketwatch.relation.relation import Relation
-from basketwatch.relation.selection import Selection
-from basketwatch.relation.table import Changes, Table
+from basketwatch.pipeline.windowing import Windowing
+from basketwatch.query.queries import Queries
 from basketwatch.settings import Config, MonitorSettings, Settings, contents_of
-from basketwatch.toarm.queries import Queries
+from basketwatch.sources.batch import Batch
+from basketwatch.sources.decoder import Decoded, Decoder
+from basketwatch.sources.files.coded import CodedBatch
+from basketwatch.sources.python_objects import batches_of
+from basketwatch.storage import outbox, provenance
+from basketwatch.storage.forgetting import EXPIRY, Forget
+from basketwatch.storage.relation import Relation
+from basketwatch.storage.selection import Selection
+from basketwatch.storage.table import Changes, Table
 from basketwatch.validation import convert, unknown
 
 OnSlide = Callable[[str], None]

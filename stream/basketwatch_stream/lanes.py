@@ -13,7 +13,7 @@ from basketwatch.answers.request import Request
 from basketwatch.errors import InputError, TooCostlyError
 from basketwatch.messages import Answer, Row
 from basketwatch.mining.miner import MAX_ROWS
-from basketwatch.toarm.queries import Queries
+from basketwatch.query.queries import Queries
 from basketwatch_stream.metrics import Metrics
 
 MAX_WAITING, MAX_COSTLY = 256, 16

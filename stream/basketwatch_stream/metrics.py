@@ -16,8 +16,8 @@ from prometheus_client import (
 )
 from prometheus_client.core import GaugeMetricFamily
 
-from basketwatch.blocks.times import iso
-from basketwatch.relation.relation import Relation
+from basketwatch.baskets.times import iso
+from basketwatch.storage.relation import Relation
 
 CONTENT_TYPE = CONTENT_TYPE_LATEST
 _NAMESPACE = "basketwatch"

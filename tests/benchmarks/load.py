@@ -13,8 +13,8 @@ from typing import NamedTuple
 import pandas
 
 import basketwatch as bw
-from basketwatch.files import FileOptions, read_messages
 from basketwatch.mining.quest import Quest, QuestGenerator
+from basketwatch.sources.files import FileOptions, read_messages
 from tests.benchmarks.datasets import daily_messages, journey
 from tests.benchmarks.measure import check_same, heading, row, timed
 from tests.processes import COMMAND

@@ -6,8 +6,8 @@ import pytest
 import xlsxwriter
 
 import basketwatch as bw
-from basketwatch.lookups.reading import read_catalogue
 from basketwatch.settings import resolve_settings
+from basketwatch.sources.lookups.lookup_files import read_catalogue
 
 CLEAN = 'item,name,category\n007,"Crème, 30%",Dairy\n8,Milk,Dairy\n9,12" pizza,\n'
 NAMES = {"007": "Crème, 30%", "8": "Milk", "9": '12" pizza'}

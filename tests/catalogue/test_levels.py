@@ -6,9 +6,9 @@ import pytest
 import basketwatch as bw
 from basketwatch.answers.memory import answer_in_memory
 from basketwatch.answers.request import parse_request
-from basketwatch.lookups.reading import read_catalogue
-from basketwatch.relation import rollups
 from basketwatch.settings import resolve_settings
+from basketwatch.sources.lookups.lookup_files import read_catalogue
+from basketwatch.storage import rollups
 from tests import oracle
 from tests.samples import ITEMS, messages, random_feed, random_request, random_slice
 

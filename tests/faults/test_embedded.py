@@ -18,7 +18,7 @@ from tests.samples import messages
 
 KILLED_AT_A_WRITE = """
 import itertools, os, sys
-from basketwatch.relation.table import Table
+from basketwatch.storage.table import Table
 from basketwatch_stream.cli import main
 write, writes, fatal = Table.write, itertools.count(), int(sys.argv.pop(1))
 Table.write = lambda *a, **k: os.kill(os.getpid(), 9) if next(writes) == fatal else write(*a, **k)

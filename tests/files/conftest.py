@@ -5,9 +5,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from basketwatch.files import FileOptions, read_messages
-from basketwatch.files.whole import read_whole
 from basketwatch.settings import resolve_settings
+from basketwatch.sources.files import FileOptions, read_messages
+from basketwatch.sources.files.as_baskets import read_whole
 
 
 class Files:

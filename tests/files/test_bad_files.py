@@ -4,7 +4,7 @@ import random
 import pytest
 
 from basketwatch.errors import InputError
-from basketwatch.files import FileOptions
+from basketwatch.sources.files import FileOptions
 
 SOUND = "id,time,item\n1,2024-03-04,tea\n"
 

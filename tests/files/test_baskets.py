@@ -8,8 +8,8 @@ import numpy as np
 import pandas
 import pytest
 
-from basketwatch.files import FileOptions, grouping, read_messages
 from basketwatch.settings import resolve_settings
+from basketwatch.sources.files import FileOptions, grouping, read_messages
 
 
 def test_lines_within_an_hour_of_the_first_are_one_basket_at_its_time(files):

@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from basketwatch.files import FileOptions, coded, read_messages
-from basketwatch.files.sql import Scratch
+from basketwatch.sources.files import FileOptions, coded, read_messages
+from basketwatch.sources.files.sql import Scratch
 
 
 def sales(extra=""):

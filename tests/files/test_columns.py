@@ -5,8 +5,8 @@ import json
 import pytest
 
 from basketwatch.errors import InputError
-from basketwatch.files import FileOptions, read_messages
-from basketwatch.files.guessing.proposal import propose
+from basketwatch.guessing.proposal import propose
+from basketwatch.sources.files import FileOptions, read_messages
 from tests.processes import run
 
 SHOPIFY = """Name,Paid at,Created at,Lineitem quantity,Lineitem name,Lineitem sku,Billing Name,\

@@ -8,7 +8,7 @@ import pytest
 import xlsxwriter
 
 from basketwatch.errors import InputError
-from basketwatch.files import FileOptions, grouping, read_messages
+from basketwatch.sources.files import FileOptions, grouping, read_messages
 from basketwatch.store import Store
 
 HEADER = ("id", "time", "item", "version", "void")

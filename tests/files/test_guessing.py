@@ -10,8 +10,8 @@ import duckdb
 import pytest
 
 import basketwatch as bw
-from basketwatch.files import FileOptions, read_messages
-from basketwatch.files.guessing.proposal import propose
+from basketwatch.guessing.proposal import propose
+from basketwatch.sources.files import FileOptions, read_messages
 from tests.processes import run
 
 NOW_US = 2 * 10**15

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from basketwatch.files import FileOptions, is_json_lines, read_messages
 from basketwatch.settings import Settings
+from basketwatch.sources.files import FileOptions, is_json_lines, read_messages
 
 
 def batches(path, **options):
@@ -56,7 +56,7 @@ def test_json_lines_are_known_by_name(name, expected):
 
 def test_importing_the_readers_loads_no_heavy_library():
     heavy = "{'duckdb', 'numpy', 'python_calamine'}"
-    script = f"import sys, basketwatch.files; print({heavy} & set(sys.modules))"
+    script = f"import sys, basketwatch.sources.files; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
 
 

@@ -5,10 +5,10 @@ import random
 import tracemalloc
 from itertools import count
 
-from basketwatch.blocks.batch import Batch, Origin
 from basketwatch.settings import Settings, resolve_settings
-from basketwatch_stream.kafka.feed import Outgoing, sorted_feed
+from basketwatch.sources.batch import Batch, Origin
 from basketwatch_stream.kafka.replay import rounds
+from basketwatch_stream.kafka.sorted_feed import Outgoing, sorted_feed
 
 NOW_US = 2 * 10**15
 ORIGIN = Origin("f", {"file": "f.jsonl"})

@@ -3,7 +3,8 @@ import json
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
-from basketwatch.blocks.segment import Labels, decode_segment
+from basketwatch.baskets.segment import Labels
+from basketwatch.log.segments import decode_segment
 from basketwatch_stream.broker import free_port
 from basketwatch_stream.kafka.blocks_topic import opened_chunk
 from tests import oracle

@@ -23,7 +23,7 @@ TRIPPED = """
 import asyncio, pathlib, sys
 from basketwatch_stream.cli import main
 from basketwatch_stream.worker.follower import Follower
-from basketwatch_stream.worker.ingest import Ingest
+from basketwatch_stream.worker.windowing import Ingest
 
 owner, name, error = (eval(sys.argv.pop(1)) for _ in range(3))
 original = getattr(owner, name)

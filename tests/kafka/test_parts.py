@@ -4,11 +4,11 @@ from types import SimpleNamespace
 import pytest
 
 import basketwatch as bw
-from basketwatch.blocks.batch import Batch, Origin
-from basketwatch.blocks.decoder import Decoder
-from basketwatch.blocks.watermark import Progress
-from basketwatch.blocks.windowing import Windowing
-from basketwatch.relation.forgetting import Forget
+from basketwatch.log.progress import Progress
+from basketwatch.pipeline.windowing import Windowing
+from basketwatch.sources.batch import Batch, Origin
+from basketwatch.sources.decoder import Decoder
+from basketwatch.storage.forgetting import Forget
 from basketwatch_stream.kafka import blocks_topic
 from basketwatch_stream.kafka.applying import apply_records
 from basketwatch_stream.kafka.parts import Assembler, cut

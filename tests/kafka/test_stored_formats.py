@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import basketwatch as bw
-from basketwatch.blocks.packing import FORMAT
+from basketwatch.log.packing import FORMAT
 from tests import oracle
 from tests.processes import json_lines, run
 from tests.stored.make import FORGOTTEN, SETTINGS

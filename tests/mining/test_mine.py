@@ -112,7 +112,7 @@ def test_kernels_stay_in_bounds_with_the_compiler_off():
         "tests/mining/test_encoding.py",
         "tests/answers/test_measures.py::test_fishers_test_equals_scipys",
         "tests/swmax/test_swmax.py::test_every_slide_equals_the_oracle[0]",
-        "tests/toarm/test_queries.py::test_every_strategy_equals_the_oracle[0]",
+        "tests/query/test_queries.py::test_every_strategy_equals_the_oracle[0]",
     ]
     done = subprocess.run(
         [sys.executable, "-m", "pytest", "-q", "-W", "ignore::RuntimeWarning", *tests],

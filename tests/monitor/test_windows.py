@@ -5,9 +5,9 @@ import msgspec
 import pytest
 
 import basketwatch as bw
-from basketwatch.blocks.batch import Batch, Origin
 from basketwatch.monitor.monitor import Monitor
 from basketwatch.settings import MonitorSettings
+from basketwatch.sources.batch import Batch, Origin
 from tests import oracle
 from tests.samples import messages, random_feed
 

@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 import basketwatch as bw
-from basketwatch.blocks.packing import FORMAT
+from basketwatch.log.packing import FORMAT
 from tests.kafka.deployment import Deployment
 from tests.processes import eventually, real_broker, write_feed
 from tests.samples import random_feed

@@ -5,7 +5,7 @@ import pytest
 
 from basketwatch.answers.request import parse_request
 from basketwatch.errors import TooManyRowsError
-from basketwatch.toarm.queries import Queries
+from basketwatch.query.queries import Queries
 from basketwatch_stream import lanes
 from basketwatch_stream.metrics import Metrics
 from tests.samples import messages

@@ -17,8 +17,8 @@ from basketwatch.monitor import sentences
 from basketwatch.monitor.changes import PeriodChanges, Shift
 from basketwatch.monitor.checkpoints import Checkpoint
 from basketwatch.monitor.group import Lengths
-from basketwatch.relation.relation import Relation
 from basketwatch.settings import MonitorSettings, WatchedRule
+from basketwatch.storage.relation import Relation
 from basketwatch.swmax.swmax import SWMax
 
 _DIGEST_MOVES = 50

@@ -4,9 +4,9 @@ import msgspec
 from msgspec import Struct
 
 from basketwatch.messages import Emitted
-from basketwatch.relation.forgetting import Forget
-from basketwatch.relation.relation import Relation
 from basketwatch.settings import MonitorSettings
+from basketwatch.storage.forgetting import Forget
+from basketwatch.storage.relation import Relation
 
 GroupKey = tuple[str, ...]  # a group's values of `by`
 

@@ -7,13 +7,13 @@ from typing import Any
 import orjson
 
 from basketwatch.answers.request import Slice, Where
-from basketwatch.blocks import fields
-from basketwatch.blocks.calendar import Calendar
-from basketwatch.blocks.times import instant_us
+from basketwatch.baskets import fields
+from basketwatch.baskets.calendar import Calendar
+from basketwatch.baskets.times import instant_us
 from basketwatch.errors import InputError
 from basketwatch.monitor.group import Lengths
-from basketwatch.relation.relation import Relation
 from basketwatch.settings import MonitorSettings
+from basketwatch.storage.relation import Relation
 
 _ALL_TIME = range(-(2**46), 2**46)
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from xxhash import xxh3_128_hexdigest
 
 from basketwatch.answers.request import CALENDAR_FILTERS, Slice
-from basketwatch.blocks.calendar import Calendar
+from basketwatch.baskets.calendar import Calendar
 from basketwatch.errors import blaming
 from basketwatch.messages import Emitted
 from basketwatch.monitor.alerting import Alerting, Occasion, sender
@@ -26,9 +26,9 @@ from basketwatch.monitor.group import Group, Lengths
 from basketwatch.monitor.kept_rules import KeptRules
 from basketwatch.monitor.panes import GroupPanes
 from basketwatch.monitor.revisions import Revisions
-from basketwatch.relation.relation import Relation
-from basketwatch.relation.selection import Selection
 from basketwatch.settings import MonitorSettings, Settings
+from basketwatch.storage.relation import Relation
+from basketwatch.storage.selection import Selection
 
 
 def check_monitors(settings: Settings) -> None:

@@ -7,9 +7,9 @@ import numpy as np
 from basketwatch.answers.request import Slice
 from basketwatch.mining.rows import Rows
 from basketwatch.monitor.checkpoints import GroupKey
-from basketwatch.relation.blocks import Piece
-from basketwatch.relation.relation import Relation
 from basketwatch.settings import MonitorSettings
+from basketwatch.storage.blocks import Piece
+from basketwatch.storage.relation import Relation
 
 
 class GroupPanes:

@@ -16,9 +16,9 @@ from basketwatch.monitor.checkpoints import Checkpoint
 from basketwatch.monitor.forgotten import Traces, end_of
 from basketwatch.monitor.group import Lengths
 from basketwatch.monitor.monitor import Monitor
-from basketwatch.relation import outbox
-from basketwatch.relation.relation import Relation
 from basketwatch.settings import MonitorSettings
+from basketwatch.storage import outbox
+from basketwatch.storage.relation import Relation
 
 
 class Removed(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from basketwatch.durations import wall_clock_us
-from basketwatch.files import FileOptions
+from basketwatch.sources.files import FileOptions
 from basketwatch_stream.cli.options import (
     DEFAULT_DATA,
     Asking,
@@ -36,9 +36,9 @@ def mine(
     """Mine one file, with no store. It needs no times."""
     from basketwatch.answers.memory import answer_in_memory
     from basketwatch.answers.request import parse_request
-    from basketwatch.files.whole import read_whole
-    from basketwatch.lookups.reading import read_catalogue
     from basketwatch.settings import resolve_settings
+    from basketwatch.sources.files.as_baskets import read_whole
+    from basketwatch.sources.lookups.lookup_files import read_catalogue
     from basketwatch_stream.cli.printing import print_answer
 
     announce_compiling()

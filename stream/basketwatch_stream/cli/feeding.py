@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from basketwatch.blocks.batch import Batch
 from basketwatch.durations import wall_clock_us
 from basketwatch.errors import InputError
-from basketwatch.files import FileOptions, read_messages
 from basketwatch.messages import Rejected
 from basketwatch.settings import Settings, resolve_settings
+from basketwatch.sources.batch import Batch
+from basketwatch.sources.files import FileOptions, read_messages
 from basketwatch_stream.cli.initialising import init
 from basketwatch_stream.cli.options import (
     DEFAULT_DATA,
@@ -43,7 +43,7 @@ def load(
     reading: Reading = None,
 ) -> None:
     """Run files through the pipeline, with no broker. Loading one twice changes nothing."""
-    from basketwatch_stream.cli.starting import opening_store
+    from basketwatch_stream.cli.opening_store import opening_store
 
     _check_exist(files)
     given = read_settings_file(config)
@@ -76,8 +76,8 @@ def send(
 ) -> None:
     """Produce files to the baskets topic, in time order."""
     from basketwatch_stream.kafka import remote, replay
-    from basketwatch_stream.kafka.feed import sorted_feed
     from basketwatch_stream.kafka.shared_settings import read_settings
+    from basketwatch_stream.kafka.sorted_feed import sorted_feed
 
     if speed is not None and not speed > 0:
         raise InputError("--speed must be above 0")

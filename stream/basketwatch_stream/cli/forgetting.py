@@ -59,9 +59,9 @@ def _forget_embedded(
 
 
 async def _forget_on_kafka(cluster: Cluster, slice_: dict[str, Any], yes: bool) -> None:
-    from basketwatch.blocks.calendar import Calendar
-    from basketwatch.relation.forgetting import Forget
-    from basketwatch.relation.selection import Selection
+    from basketwatch.baskets.calendar import Calendar
+    from basketwatch.storage.forgetting import Forget
+    from basketwatch.storage.selection import Selection
     from basketwatch.validation import convert
     from basketwatch_stream.kafka.forgetting import count_baskets, count_matching, order_forget
     from basketwatch_stream.kafka.shared_settings import adopt_settings

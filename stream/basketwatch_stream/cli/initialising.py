@@ -10,14 +10,14 @@ from cyclopts import Parameter
 
 from basketwatch.durations import wall_clock_us
 from basketwatch.errors import InputError
-from basketwatch.files import FileOptions
 from basketwatch.messages import Row
+from basketwatch.sources.files import FileOptions
 from basketwatch_stream.cli.options import DEFAULT_CONFIG, Reading
 from basketwatch_stream.cli.terminal import announce_compiling, note
 from basketwatch_stream.printable import printable
 
 if TYPE_CHECKING:
-    from basketwatch.files.guessing.proposal import Proposal
+    from basketwatch.guessing.proposal import Proposal
 
 _ITEMS_SHOWN = 6
 
@@ -31,8 +31,8 @@ def init(
     reading: Reading = None,
 ) -> None:
     """Guess the settings for an export, write them to a file, and show the first baskets."""
-    from basketwatch.files.guessing.columns import without_columns
-    from basketwatch.files.guessing.proposal import propose
+    from basketwatch.guessing.columns import without_columns
+    from basketwatch.guessing.proposal import propose
     from basketwatch_stream.cli.emitted import describe_rejected
     from basketwatch_stream.cli.printing import print_table
 
@@ -68,7 +68,7 @@ def _write(config: Path, text: str, force: bool) -> None:
 
 
 def _first_baskets(proposal: Proposal) -> list[Row]:
-    from basketwatch.blocks.times import iso
+    from basketwatch.baskets.times import iso
 
     blocks, rows = proposal.settings.blocks, []
     for line, id_, time_us, context, items in proposal.sample.first:

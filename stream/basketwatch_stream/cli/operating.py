@@ -77,7 +77,7 @@ async def _status_on_kafka(cluster: Cluster, timeout_s: float) -> dict[str, Any]
     from basketwatch_stream.kafka import remote
     from basketwatch_stream.kafka.errors import ClusterError
     from basketwatch_stream.kafka.shared_settings import adopt_settings
-    from basketwatch_stream.kafka.standing import standing
+    from basketwatch_stream.kafka.status import standing
 
     await adopt_settings(cluster)
     found, answer = await standing(cluster), {}

@@ -8,7 +8,7 @@ import orjson
 from cyclopts import Parameter
 
 from basketwatch.errors import InputError, shown
-from basketwatch.files import FileOptions
+from basketwatch.sources.files import FileOptions
 
 DEFAULT_DATA = Path("basketwatch-data")
 DEFAULT_CONFIG = Path("basketwatch.toml")

@@ -51,7 +51,7 @@ def watch(
         remote.run(broker, given, lambda cluster: remote.watch(cluster, topic, follow, show))
         return
 
-    from basketwatch.relation.outbox import read_outbox
+    from basketwatch.storage.outbox import read_outbox
 
     seen = -1
     while True:

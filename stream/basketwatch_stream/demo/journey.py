@@ -9,8 +9,8 @@ from typing import Any, Literal
 
 import duckdb
 
-from basketwatch.blocks.batch import Batch, Origin
 from basketwatch.errors import BasketwatchError
+from basketwatch.sources.batch import Batch, Origin
 from basketwatch.store import Store
 
 # Its times are UTC, and in this zone they fill the calendar year exactly.

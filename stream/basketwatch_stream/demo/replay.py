@@ -8,7 +8,7 @@ from pathlib import Path
 
 import orjson
 
-from basketwatch.blocks.times import instant_us
+from basketwatch.baskets.times import instant_us
 from basketwatch.store import Store
 from basketwatch_stream.demo.journey import SETTINGS, journey_messages, open_journey
 from basketwatch_stream.web.embedded import embedded_site, serve_site

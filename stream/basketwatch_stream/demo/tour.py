@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from basketwatch.blocks.batch import Batch
+from basketwatch.sources.batch import Batch
 from basketwatch.store import Store
 from basketwatch_stream.cli.emitted import print_emitted
 from basketwatch_stream.cli.printing import print_table

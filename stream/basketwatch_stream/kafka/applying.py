@@ -9,10 +9,10 @@ import orjson
 from msgspec.structs import replace
 from xxhash import xxh3_128_hexdigest
 
-from basketwatch.relation.forgetting import Forget
-from basketwatch.relation.relation import Relation
-from basketwatch.relation.selection import Selection
-from basketwatch.relation.table import number_in
+from basketwatch.storage.forgetting import Forget
+from basketwatch.storage.relation import Relation
+from basketwatch.storage.selection import Selection
+from basketwatch.storage.table import number_in
 from basketwatch_stream.kafka.blocks_topic import (
     SegmentName,
     is_sound,

@@ -10,9 +10,9 @@ import orjson
 
 from basketwatch.errors import InputError
 from basketwatch_stream.kafka.cluster import Cluster
+from basketwatch_stream.kafka.consumers import reading, skip_to_end
 from basketwatch_stream.kafka.errors import ClusterError
 from basketwatch_stream.kafka.parts import Assembler
-from basketwatch_stream.kafka.reading import reading, skip_to_end
 
 _MAX_IDLE = 4  # consumers of one topic
 

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 import msgspec
 from xxhash import xxh3_64_digest, xxh3_128_hexdigest
 
-from basketwatch.blocks.packing import FORMAT, check_format
-from basketwatch.blocks.segment import Encoded
-from basketwatch.blocks.watermark import Progress
 from basketwatch.errors import StoreError
-from basketwatch.relation.forgetting import Forget
-from basketwatch.relation.table import numbered
+from basketwatch.log.packing import FORMAT, check_format
+from basketwatch.log.progress import Progress
+from basketwatch.log.segments import Encoded
+from basketwatch.storage.forgetting import Forget
+from basketwatch.storage.table import numbered
 from basketwatch_stream.kafka.sending import KafkaRecord
 
 CHUNK_BYTES = 500_000

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from basketwatch.relation.forgetting import Forget
+from basketwatch.storage.forgetting import Forget
 from basketwatch_stream.kafka.blocks_topic import state_record
 from basketwatch_stream.kafka.cluster import Cluster
 from basketwatch_stream.kafka.errors import ClusterError, DeniedError, needing

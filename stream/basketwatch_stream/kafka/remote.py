@@ -12,8 +12,8 @@ from basketwatch.messages import LISTS_BY_TOPIC
 from basketwatch.settings import resolve_settings
 from basketwatch_stream.kafka.asker import Asker
 from basketwatch_stream.kafka.cluster import Cluster, connect
+from basketwatch_stream.kafka.consumers import reading, skip_to_end
 from basketwatch_stream.kafka.parts import Assembler
-from basketwatch_stream.kafka.reading import reading, skip_to_end
 
 
 class Place(NamedTuple):

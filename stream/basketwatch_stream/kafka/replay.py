@@ -10,9 +10,9 @@ from typing import Any
 
 from basketwatch_stream.kafka.cluster import Cluster
 from basketwatch_stream.kafka.errors import DeniedError, needing
-from basketwatch_stream.kafka.feed import Outgoing, SortedFeed
 from basketwatch_stream.kafka.output import send_rejected
 from basketwatch_stream.kafka.provisioning import create_topics, refuse_compacted_input
+from basketwatch_stream.kafka.sorted_feed import Outgoing, SortedFeed
 
 _ROUND = 20_000  # messages that are acknowledged before the next go, which keeps partitions in step
 _TICK_SECONDS = 0.02

@@ -9,16 +9,16 @@ from typing import Any
 import orjson
 from aiokafka import TopicPartition
 
-from basketwatch.blocks.batch import Batch, Origin
-from basketwatch.blocks.decoder import UNMATCHED, Decoder
-from basketwatch.blocks.records import OFFSET
+from basketwatch.baskets.records import OFFSET
 from basketwatch.durations import wall_clock_us
-from basketwatch.relation.forgetting import Forgotten, first_kept
+from basketwatch.sources.batch import Batch, Origin
+from basketwatch.sources.decoder import UNMATCHED, Decoder
+from basketwatch.storage.forgetting import Forgotten, first_kept
 from basketwatch_stream.kafka.blocks_topic import orders_and_watermark
 from basketwatch_stream.kafka.cluster import Cluster
-from basketwatch_stream.kafka.feed import with_id
-from basketwatch_stream.kafka.reading import records_between, whole_topic
+from basketwatch_stream.kafka.consumers import records_between, whole_topic
 from basketwatch_stream.kafka.shared_settings import adopt_settings
+from basketwatch_stream.kafka.sorted_feed import with_id
 
 _GONE = "Kafka no longer has the original; mend its value from `watch rejected`, and `send` that"
 _FORGOTTEN = "its block was forgotten after it came"

@@ -4,8 +4,8 @@ import msgspec
 import orjson
 from msgspec.structs import replace
 
-from basketwatch.blocks.packing import FORMAT, check_format
 from basketwatch.errors import InputError
+from basketwatch.log.packing import FORMAT, check_format
 from basketwatch.settings import SecuritySettings, Settings, check_layout, resolve_settings
 from basketwatch_stream.kafka.cluster import Cluster
 from basketwatch_stream.kafka.topics import topic_name

@@ -7,8 +7,8 @@ from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import closing
 from typing import Any
 
-from basketwatch.relation.relation import Relation
-from basketwatch.toarm.queries import Queries
+from basketwatch.query.queries import Queries
+from basketwatch.storage.relation import Relation
 from basketwatch.warm_up import warm_up
 from basketwatch_stream.lanes import Lanes
 from basketwatch_stream.metrics import Metrics

@@ -14,7 +14,7 @@ import msgspec
 import orjson
 from cachetools import LRUCache
 
-from basketwatch.blocks.times import instant_us
+from basketwatch.baskets.times import instant_us
 from basketwatch.messages import Alert, Digest, OutputTopic, Rejected, Window
 from basketwatch.settings import MonitorSettings
 

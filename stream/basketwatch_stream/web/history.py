@@ -8,8 +8,8 @@ import numpy as np
 from msgspec import Struct
 
 from basketwatch.answers.request import parse_request
-from basketwatch.blocks.calendar import Calendar
-from basketwatch.blocks.times import instant_us
+from basketwatch.baskets.calendar import Calendar
+from basketwatch.baskets.times import instant_us
 from basketwatch.messages import Row
 from basketwatch.mining.jit import Ints
 from basketwatch.monitor.group import Lengths

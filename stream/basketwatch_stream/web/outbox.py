@@ -1,8 +1,8 @@
 """Fills a feed from what an embedded store has emitted."""
 
 from basketwatch.messages import OutputTopic
-from basketwatch.relation.outbox import read_emitted
-from basketwatch.relation.relation import Relation
+from basketwatch.storage.outbox import read_emitted
+from basketwatch.storage.relation import Relation
 from basketwatch_stream.web.feed import TOPICS, Feed
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from basketwatch.errors import BasketwatchError
-from basketwatch.relation.relation import Relation
+from basketwatch.storage.relation import Relation
 from basketwatch_stream.lanes import Lanes
 from basketwatch_stream.web.feed import Feed
 from basketwatch_stream.web.pulse import Pulse

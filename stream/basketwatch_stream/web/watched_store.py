@@ -7,12 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from basketwatch.errors import BasketwatchError, StoreError
-from basketwatch.relation import provenance
-from basketwatch.relation.relation import Relation
-from basketwatch.relation.table import FILES
+from basketwatch.query.queries import Queries
 from basketwatch.settings import Config
+from basketwatch.storage import provenance
+from basketwatch.storage.relation import Relation
+from basketwatch.storage.table import FILES
 from basketwatch.store import Store
-from basketwatch.toarm.queries import Queries
 from basketwatch_stream.metrics import Metrics
 from basketwatch_stream.web.embedded import embedded_site
 from basketwatch_stream.web.feed import Feed

@@ -5,8 +5,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from basketwatch.blocks.watermark import Progress
 from basketwatch.errors import InputError
+from basketwatch.log.progress import Progress
 from basketwatch.monitor.monitor import check_monitors
 from basketwatch.settings import Settings, resolve_settings
 from basketwatch_stream.kafka.cluster import Cluster
@@ -16,7 +16,7 @@ from basketwatch_stream.kafka.shared_settings import (
     read_settings,
     write_settings,
 )
-from basketwatch_stream.worker.shared import Worker
+from basketwatch_stream.worker.state import Worker
 
 Contents = Mapping[str, Any] | None  # of a settings file
 

@@ -10,7 +10,7 @@ from aiokafka.errors import KafkaError
 
 from basketwatch_stream.kafka.cluster import Cluster
 from basketwatch_stream.kafka.errors import ClusterError
-from basketwatch_stream.worker.shared import Worker
+from basketwatch_stream.worker.state import Worker
 from basketwatch_stream.worker.transport import BatchingApp, Fetch, PassThrough
 
 log = logging.getLogger(__name__)

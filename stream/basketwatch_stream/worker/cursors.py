@@ -10,12 +10,12 @@ from operator import attrgetter
 
 from aiokafka import TopicPartition
 
-from basketwatch.blocks.batch import Origin
-from basketwatch.blocks.rejection import rejected
-from basketwatch.blocks.watermark import Progress
 from basketwatch.errors import StoreError
+from basketwatch.log.progress import Progress
+from basketwatch.sources.batch import Origin
+from basketwatch.sources.rejection import rejected
 from basketwatch_stream.kafka.output import send_rejected
-from basketwatch_stream.worker.shared import Worker
+from basketwatch_stream.worker.state import Worker
 from basketwatch_stream.worker.transport import Fetch
 
 log = logging.getLogger(__name__)

@@ -12,14 +12,14 @@ from aiokafka import TopicPartition
 from aiokafka.errors import CorruptRecordException
 from msgspec.structs import replace
 
-from basketwatch.blocks.packing import FORMAT
-from basketwatch.blocks.watermark import Progress
 from basketwatch.errors import StoreError
-from basketwatch.relation.relation import Relation
+from basketwatch.log.packing import FORMAT
+from basketwatch.log.progress import Progress
+from basketwatch.storage.relation import Relation
 from basketwatch_stream.kafka.applying import NEXT_OFFSET, apply_records
 from basketwatch_stream.kafka.blocks_topic import state_record
 from basketwatch_stream.kafka.cluster import Cluster
-from basketwatch_stream.kafka.reading import reading
+from basketwatch_stream.kafka.consumers import reading
 from basketwatch_stream.worker.identity import Identities
 
 log = logging.getLogger(__name__)

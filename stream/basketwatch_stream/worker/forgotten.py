@@ -6,7 +6,7 @@ from typing import Any
 from aiokafka import ConsumerRecord
 
 from basketwatch.monitor.forgotten import Traces
-from basketwatch.relation.relation import Relation
+from basketwatch.storage.relation import Relation
 from basketwatch_stream.kafka.sending import Headers
 
 _HEEDED = "basketwatch-forgotten-to"

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from basketwatch.errors import DamagedError
-from basketwatch.relation import provenance
-from basketwatch.relation.relation import Relation
-from basketwatch.relation.table import FILES, Table
-from basketwatch.toarm.queries import Queries
+from basketwatch.query.queries import Queries
+from basketwatch.storage import provenance
+from basketwatch.storage.relation import Relation
+from basketwatch.storage.table import FILES, Table
 from basketwatch.warm_up import warm_up
 from basketwatch_stream.kafka.cluster import connect
 from basketwatch_stream.kafka.errors import ClusterError
@@ -25,15 +25,14 @@ from basketwatch_stream.metrics import Metrics
 from basketwatch_stream.tasks import BrokenOffError, failing_loudly, until_one_fails
 from basketwatch_stream.web.options import WebOptions
 from basketwatch_stream.worker.agreement import Contents, complete_settings, publish_settings
-from basketwatch_stream.worker.answering import Answering
 from basketwatch_stream.worker.app import create_app, run_app
 from basketwatch_stream.worker.follower import Follower
 from basketwatch_stream.worker.identity import Identities
-from basketwatch_stream.worker.ingest import Ingest
-from basketwatch_stream.worker.monitoring import run_monitors
+from basketwatch_stream.worker.monitors import run_monitors
 from basketwatch_stream.worker.purging import purge
+from basketwatch_stream.worker.queries import Answering
 from basketwatch_stream.worker.rereading import check_input
-from basketwatch_stream.worker.shared import Worker
+from basketwatch_stream.worker.state import Worker
 from basketwatch_stream.worker.timekeeper import keep_time
 from basketwatch_stream.worker.upkeep import settle_blocks, tidy_disk
 from basketwatch_stream.worker.watchdog import (
@@ -43,6 +42,7 @@ from basketwatch_stream.worker.watchdog import (
     watch_topics,
 )
 from basketwatch_stream.worker.web import serving
+from basketwatch_stream.worker.windowing import Ingest
 
 log = logging.getLogger(__name__)
 _COPY_MARK = "copy-of-blocks-topic"  # a file that tells a worker's folder from an embedded store

@@ -10,15 +10,16 @@ from typing import Any
 
 from aiokafka import TopicPartition
 
-from basketwatch.blocks.segment import Labels, decode_segment, encode_segment
+from basketwatch.baskets.segment import Labels
+from basketwatch.log.segments import decode_segment, encode_segment
 from basketwatch.monitor.checkpoints import expiry_due
-from basketwatch.relation.forgetting import EXPIRY, Forgotten
-from basketwatch.relation.relation import Relation
+from basketwatch.storage.forgetting import EXPIRY, Forgotten
+from basketwatch.storage.relation import Relation
 from basketwatch_stream.kafka.blocks_topic import SegmentName, opened_chunk, segment_records
 from basketwatch_stream.kafka.cluster import Cluster
 from basketwatch_stream.kafka.forgetting import order_forget
 from basketwatch_stream.kafka.sending import KafkaRecord
-from basketwatch_stream.worker.shared import Worker
+from basketwatch_stream.worker.state import Worker
 
 log = logging.getLogger(__name__)
 _TICK_SECONDS = 1

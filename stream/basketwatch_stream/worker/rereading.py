@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 from aiokafka import TopicPartition
 
-from basketwatch.blocks.watermark import Progress
 from basketwatch.errors import StoreError
+from basketwatch.log.progress import Progress
 from basketwatch_stream.worker.identity import replaced
-from basketwatch_stream.worker.shared import Worker
+from basketwatch_stream.worker.state import Worker
 
 log = logging.getLogger(__name__)
 

@@ -3,11 +3,12 @@
 import asyncio
 from collections.abc import Mapping
 
-from basketwatch.blocks.watermark import Progress, feed_watermark_us
 from basketwatch.durations import duration_us, wall_clock_us
+from basketwatch.log.progress import Progress
+from basketwatch.pipeline.watermark import feed_watermark_us
 from basketwatch_stream.kafka.blocks_topic import state_record
 from basketwatch_stream.kafka.output import send_rejected
-from basketwatch_stream.worker.shared import Worker
+from basketwatch_stream.worker.state import Worker
 
 # A producer's batches reach the partitions moments apart, so one that seems quiet gets this long.
 _STRAGGLER_SECONDS = 0.25

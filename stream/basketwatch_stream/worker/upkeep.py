@@ -2,7 +2,7 @@
 
 import asyncio
 
-from basketwatch_stream.worker.shared import Worker
+from basketwatch_stream.worker.state import Worker
 
 _TICK_SECONDS = 0.1
 _QUIET_SECONDS = 2

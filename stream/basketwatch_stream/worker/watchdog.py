@@ -8,7 +8,7 @@ from collections.abc import Hashable
 
 from basketwatch_stream.kafka.errors import ClusterError
 from basketwatch_stream.kafka.provisioning import check_topics
-from basketwatch_stream.worker.shared import Worker
+from basketwatch_stream.worker.state import Worker
 
 log = logging.getLogger(__name__)
 _STALL_SECONDS = 120

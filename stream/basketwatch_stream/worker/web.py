@@ -20,7 +20,7 @@ from basketwatch_stream.web.options import WebOptions
 from basketwatch_stream.web.server import listening
 from basketwatch_stream.web.site import Site, Trouble
 from basketwatch_stream.worker.forgotten import Hidden
-from basketwatch_stream.worker.shared import Worker
+from basketwatch_stream.worker.state import Worker
 
 log = logging.getLogger(__name__)
 _MOST_INCOMPLETE = 8

@@ -1,0 +1,1 @@
+"""Baskets with their identities: the calendar, merging, and mining a block."""

@@ -1,0 +1,59 @@
+"""Mines blocks into the pattern sets of the relation's tuples."""
+
+from collections.abc import Container, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from basketwatch.baskets.records import CONTEXT, INTERVAL, Records
+from basketwatch.errors import TooCostlyError
+from basketwatch.mining.miner import MAX_ROWS, Search, find_itemsets
+from basketwatch.mining.rows import Itemsets, Rows
+from basketwatch.mining.thresholds import min_count_for
+
+THIN_BLOCK = 100  # fewer baskets than this are searched faster than their patterns are read
+_PATTERNS_A_BASKET = 2
+
+Block = tuple[int, int]  # an interval and a context
+
+
+class PatternSet(NamedTuple):
+    """Every itemset that a block holds at least `min_count` times, with its items ascending."""
+
+    min_count: int
+    patterns: Itemsets
+
+
+Mined = Mapping[Block, PatternSet]
+
+
+def mine_block(baskets: Rows, min_count: int) -> PatternSet:
+    """Raise the minimum count until the patterns fit a budget, up to no patterns at all."""
+    budget = min(_PATTERNS_A_BASKET * baskets.size, MAX_ROWS // 10)
+    if baskets.items.size > 2 * budget * min_count:  # single items alone may well pass the budget
+        counts = np.unique(baskets.items, return_counts=True)[1]
+        while np.count_nonzero(counts >= min_count) > budget:
+            min_count *= 2
+    while min_count <= baskets.size:
+        try:
+            found = find_itemsets([baskets], Search("itemsets", min_count, max_rows=budget))
+        except TooCostlyError:
+            min_count *= 2
+        else:
+            return PatternSet(min_count, found.sorted_items())
+    return PatternSet(baskets.size + 1, Itemsets.join([]))
+
+
+def mine_blocks(
+    merged: Records, support: float, intervals: Container[int], known: Mined
+) -> dict[Block, PatternSet]:
+    """The pattern sets of those blocks, in `intervals`, that are not thin. Reuses `known` ones."""
+    starts, mined = merged.blocks(), {}
+    for at in np.flatnonzero(np.diff(starts) >= THIN_BLOCK):
+        block = int(merged.facts[starts[at], INTERVAL]), int(merged.facts[starts[at], CONTEXT])
+        if block in known:
+            mined[block] = known[block]
+        elif block[0] in intervals:
+            baskets = merged.items.part(starts[at], starts[at + 1])
+            mined[block] = mine_block(baskets, min_count_for(support, baskets.size))
+    return mined

@@ -1,0 +1,1 @@
+"""What goes on the blocks topic, and its bytes."""

@@ -1,0 +1,93 @@
+"""The binary form of stored data: a JSON header and arrays of whole numbers, compressed."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import cramjam
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+
+from basketwatch.baskets.patterns import Block, Mined, PatternSet
+from basketwatch.errors import DamagedError, StoreError
+from basketwatch.mining.jit import Ints
+from basketwatch.mining.rows import Itemsets, Rows, starts_of
+
+# Of the RocksDB table and the blocks topic alike. docs/architecture.md describes it.
+FORMAT = 1
+
+
+def check_format(found: int, where: str) -> None:
+    if found > FORMAT:
+        raise StoreError(
+            f"{where} is in format {found}, and this basketwatch reads up to {FORMAT}; upgrade it"
+        )
+
+
+def pack(header: Any, arrays: Sequence[NDArray[Any]]) -> bytes:
+    """Each array is narrowed, and its bytes are laid out by significance, which compresses well."""
+    shapes, planes = [], []
+    for array in arrays:
+        unsigned = array.view(f"u{array.itemsize}")
+        narrow = unsigned.astype(np.min_scalar_type(unsigned.max(initial=0)).newbyteorder("<"))
+        shapes.append((f"{array.dtype.kind}{array.itemsize}", narrow.itemsize, array.size))
+        planes.append(narrow.view(np.uint8).reshape(-1, narrow.itemsize).T.tobytes())
+    described = orjson.dumps([header, shapes])
+    return bytes(cramjam.zstd.compress(b"".join([described, b"\n", *planes]), level=1))
+
+
+def unpack(packed: bytes) -> tuple[Any, list[NDArray[Any]]]:
+    try:
+        data = bytes(cramjam.zstd.decompress(packed))
+    except cramjam.DecompressionError as error:
+        raise DamagedError(f"a stored value is damaged: {error}") from None
+    at = data.index(b"\n") + 1
+    header, shapes = orjson.loads(data[:at])
+    arrays = []
+    for name, width, size in shapes:
+        planes = np.frombuffer(data, np.uint8, width * size, at).reshape(width, size)
+        narrow = np.empty((size, width), np.uint8)
+        for place, plane in enumerate(planes):
+            narrow[:, place] = plane
+        arrays.append(narrow.reshape(-1).view(f"<u{width}").astype(name))
+        at += width * size
+    return header, arrays
+
+
+def rows_to_arrays(rows: Rows) -> list[NDArray[Any]]:
+    return [rows.lengths, rows.items]
+
+
+def rows_from_arrays(lengths: Ints, items: NDArray[Any]) -> Rows:
+    return Rows(starts_of(lengths), items)
+
+
+def facts_to_array(facts: Ints) -> Ints:
+    """Column by column, as differences with the sign in the lowest bit: most become tiny."""
+    steps = facts.T.copy()
+    steps[:, 1:] -= facts.T[:, :-1]
+    signs = steps >> 63
+    steps <<= 1
+    steps ^= signs
+    return steps.reshape(-1)
+
+
+def facts_from_array(array: Ints, columns: int) -> Ints:
+    steps = (array.view(np.uint64) >> np.uint64(1)).view(np.int64) ^ -(array & 1)
+    return np.ascontiguousarray(steps.reshape(columns, -1).cumsum(axis=1).T)
+
+
+def mined_to_arrays(mined: Mined) -> list[NDArray[Any]]:
+    table = [(*block, each.min_count, each.patterns.size) for block, each in mined.items()]
+    patterns = Itemsets.join([each.patterns for each in mined.values()])
+    return [np.array(table, np.int64).reshape(-1), *rows_to_arrays(patterns.rows), patterns.counts]
+
+
+def mined_from_arrays(arrays: Sequence[NDArray[Any]]) -> dict[Block, PatternSet]:
+    table, lengths, items, counts = arrays
+    table = table.reshape(-1, 4)
+    patterns, starts = Itemsets(rows_from_arrays(lengths, items), counts), starts_of(table[:, 3])
+    return {
+        (interval, context): PatternSet(min_count, patterns.part(starts[at], starts[at + 1]))
+        for at, (interval, context, min_count, _) in enumerate(table.tolist())
+    }

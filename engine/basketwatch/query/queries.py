@@ -1,0 +1,126 @@
+"""Answers requests from the relation. Kafka, HTTP, the command line and Python all come here."""
+
+import numpy as np
+
+from basketwatch.answers.answer import answer, min_count_of, why_empty
+from basketwatch.answers.compare import compare
+from basketwatch.answers.differences import TOO_LITTLE
+from basketwatch.answers.finding import unsold_items
+from basketwatch.answers.levels import Level
+from basketwatch.answers.request import Request
+from basketwatch.answers.result import Result
+from basketwatch.answers.tables import PlainTable
+from basketwatch.baskets.records import run_starts
+from basketwatch.errors import TooManyRowsError, blaming
+from basketwatch.mining.jit import Ints
+from basketwatch.mining.miner import MAX_ROWS
+from basketwatch.query.locate import locate
+from basketwatch.query.toarm.matched import Matched, item_text
+from basketwatch.query.toarm.numbering import Numbering
+from basketwatch.storage.relation import Relation
+from basketwatch.storage.rollups import RollUps, Wanted
+from basketwatch.storage.selection import Selection
+
+_BY_BLOCK = ("blocks", "locate")
+
+
+class Queries:
+    """Several threads may ask at once. Only gathering the blocks holds the relation's lock."""
+
+    def __init__(self, relation: Relation) -> None:
+        self._relation = relation
+        self._rollups, self._numbering = RollUps(relation), Numbering()
+        self.levels: tuple[str, ...] = relation.settings.levels
+
+    def ask(
+        self, request: Request, max_rows: int = MAX_ROWS, max_answer: int | None = None
+    ) -> Result:
+        """`max_rows` limits the search, and `max_answer` the rows that come of it."""
+        support = self._relation.settings.blocks.support
+        level, by_block = self._relation.lookups.level(request.level), request.kind in _BY_BLOCK
+        request = level.respelled(request, item_text)
+        covers, through = self._rollups.cover(self._selections(request), _wanted(request, level))
+        level.update()
+        sources = [
+            Matched(pieces, level.items, request.strategy, self._numbering) for pieces in covers
+        ]
+        if request.kind == "compare":
+            limits = max_rows, max_answer
+            result = compare(request, sources[0], sources[1], sources[2], support, limits)
+        elif by_block:
+            result = self._by_block(request, sources[0])
+        else:
+            result = answer(request, sources[0], support, max_rows, max_answer)
+        if max_answer and result.total > max_answer:
+            raise TooManyRowsError(max_answer)
+        result.id, result.through = request.id, through
+        result.hint = level.hint(request.named_items) or result.hint
+        if not result.baskets:
+            result.hint = self._why_nothing()
+        return result
+
+    def _selections(self, request: Request) -> list[Selection]:
+        """The request's own and, for a comparison, the baseline's and what is in both."""
+        current = self._relation.select(request)
+        if request.baseline is None:
+            return [current]
+        with blaming("baseline"):
+            baseline = self._relation.select(request.baseline)
+        return [current, baseline, current.overlap(baseline)]
+
+    def _by_block(self, request: Request, matched: Matched) -> Result:
+        located = request.kind == "locate"
+        table = locate(request, self._relation, matched) if located else self._tuples(matched)
+        min_count = min_count_of(request, matched.baskets, self._relation.settings.blocks.support)
+        result = Result(table, matched.baskets, min_count, request.sort, request.top)
+        if request.explain:
+            result.plan = {"strategy": "scan", "tuples": matched.tuples}
+        if unsold_items(request, matched):
+            result.hint = why_empty(request, matched)
+        elif located and set(table.values["verdict"]) == {TOO_LITTLE}:
+            result.hint = "there is too little data to judge any group; use fewer, larger groups"
+        return result
+
+    def _tuples(self, matched: Matched) -> PlainTable:
+        relation, label = self._relation, self._relation.calendar.label
+        codes, places = np.unique(matched.by_block("contexts"), return_inverse=True)
+        contexts = list(map(relation.lookups.contexts().__getitem__, codes.tolist()))
+        ranks = np.argsort(sorted(range(codes.size), key=contexts.__getitem__))
+        blocks = np.column_stack([matched.by_block("intervals"), ranks[places]])
+        order = np.lexsort(blocks.T[::-1])
+        firsts = run_starts(blocks[order])[:-1]  # a block of a large interval has a tuple a slab
+
+        def summed(column: Ints) -> Ints:
+            return np.add.reduceat(column[order], firsts)
+
+        named = [
+            dict(zip(relation.settings.context_fields, each, strict=True)) for each in contexts
+        ]
+        intervals = blocks[order[firsts], 0].tolist()
+        periods = {each: (label(each), label(each + 1)) for each in set(intervals)}
+        return PlainTable(
+            {
+                "context": [dict(named[place]) for place in places[order[firsts]].tolist()],
+                "from": [periods[each][0] for each in intervals],
+                "to": [periods[each][1] for each in intervals],
+                "baskets": summed(matched.by_block("baskets")).tolist(),
+                "patterns": summed(matched.by_block("pattern_counts")).tolist(),
+                "min_count": (summed(matched.by_block("min_counts") - 1) + 1).tolist(),
+            }
+        )
+
+    def _why_nothing(self) -> str:
+        intervals, label = self._relation.intervals(), self._relation.calendar.label
+        if not intervals:
+            return "no baskets are stored"
+        return (
+            f"no basket matches where, from and to; the data runs from {label(intervals[0])} to "
+            f"{label(intervals[-1] + 1)}, and kind blocks lists its contexts"
+        )
+
+
+def _wanted(request: Request, level: Level) -> Wanted:
+    as_one = request.strategy == "auto" and request.kind not in _BY_BLOCK
+    if not level.rolls_up:
+        return Wanted(as_one=as_one)
+    return Wanted(level, as_one, request.kind == "blocks" or request.strategy == "toarm")

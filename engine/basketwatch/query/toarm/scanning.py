@@ -1,0 +1,48 @@
+"""Searches the stored baskets themselves, in bounded memory."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from basketwatch.errors import TooCostlyError
+from basketwatch.mining.index import index_rows
+from basketwatch.mining.jit import Ints
+from basketwatch.mining.miner import Search, find_itemsets
+from basketwatch.mining.rows import Itemsets, Rows
+from basketwatch.mining.rules import pick_from_frequent
+from basketwatch.storage.blocks import Piece
+
+_STRETCH_ITEMS = 4_000_000
+
+
+def stretches(pieces: Sequence[Piece]) -> Iterator[list[Rows]]:
+    """The baskets, a bearable share at a time. Each samples the whole period, so they are alike."""
+    count = min(len(pieces), 1 + int(sum(piece.item_count for piece in pieces) // _STRETCH_ITEMS))
+    return ([piece.baskets() for piece in pieces[first::count]] for first in range(count))
+
+
+def scan(pieces: Sequence[Piece], wanted: Search, count: Callable[[Rows], Ints]) -> Itemsets:
+    if sum(piece.item_count for piece in pieces) > 3 * _STRETCH_ITEMS:
+        try:
+            return pick_from_frequent(_in_two_passes(pieces, wanted, count), wanted)
+        except TooCostlyError:
+            # Closed and maximal itemsets can be few where the frequent ones are too many.
+            if wanted.family == "itemsets":
+                raise
+    return find_itemsets([piece.baskets() for piece in pieces], wanted)
+
+
+def _in_two_passes(
+    pieces: Sequence[Piece], wanted: Search, count: Callable[[Rows], Ints]
+) -> Itemsets:
+    """A frequent itemset reaches its share of the minimum count in at least one stretch."""
+    total, candidates = sum(piece.size for piece in pieces), Rows.of([])
+    search = (
+        wanted if wanted.family == "itemsets" else Search("itemsets", 1, None, (), wanted.max_rows)
+    )
+    for baskets in stretches(pieces):
+        share = -(-wanted.min_count * sum(part.size for part in baskets) // total)
+        found = find_itemsets(baskets, replace(search, min_count=share))
+        candidates = Rows.join([candidates, found.rows.sorted_items()])
+        candidates = candidates.take(index_rows(candidates).groups()[0])
+    counts = count(candidates)
+    return Itemsets(candidates, counts).where(counts >= wanted.min_count)

@@ -1,0 +1,1 @@
+"""Messages, Python objects and files, as batches of baskets."""

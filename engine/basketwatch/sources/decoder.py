@@ -1,0 +1,219 @@
+"""Turns a batch of JSON messages into records, and rejects those that cannot be counted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import orjson
+from xxhash import xxh3_64_intdigest
+
+from basketwatch.baskets import fields
+from basketwatch.baskets.calendar import Calendar
+from basketwatch.baskets.fields import ABSENT
+from basketwatch.baskets.records import (
+    CONTEXT,
+    FACTS,
+    FLAGS,
+    INTERVAL,
+    KEY,
+    OFFSET,
+    SOLD,
+    TIME,
+    VERSION,
+    VOID,
+    Records,
+)
+from basketwatch.baskets.segment import Labels, Void
+from basketwatch.baskets.times import instant_us, iso, regular_times_us, version_number
+from basketwatch.durations import DAY_US
+from basketwatch.errors import InputError
+from basketwatch.messages import Rejected
+from basketwatch.mining.jit import Ints
+from basketwatch.mining.rows import Rows, codes_of, starts_of
+from basketwatch.mining.vocabulary import Vocabulary
+from basketwatch.settings import Settings
+from basketwatch.sources.batch import Batch
+from basketwatch.sources.item_lines import Lines
+from basketwatch.sources.message_fields import MessageFields, Remembered
+from basketwatch.sources.rejection import paths_read, reject
+
+MAX_BASKET_ITEMS = 10_000
+MAX_CONTEXTS = 500_000
+UNMATCHED = "a void that matched no sale when its block closed; it still applies if the sale comes"
+
+Contexts = Vocabulary[tuple[str, ...]]
+
+
+@dataclass(frozen=True)
+class Decoded:
+    records: Records
+    voids: list[Void]
+    rejected: list[Rejected]
+    item_labels: Sequence[str]  # by code
+
+
+class Decoder:
+    """Codes are this decoder's own, and stay the same from batch to batch."""
+
+    def __init__(self, settings: Settings, needs_times: bool = True) -> None:
+        self.labels = Labels()
+        self.calendar = Calendar(settings.blocks)
+        self._settings, self._needs_times = settings, needs_times
+        self._paths, self._lines = paths_read(settings), Lines(settings.input)
+        self._item_codes = Remembered(partial(_item_code, self.labels.items))
+        self._excluded = self.labels.items.encode(map(str, settings.input.exclude))
+
+    def decode(
+        self,
+        batch: Batch,
+        now_us: int,
+        kept_from: int | None = None,
+        stored_contexts: Contexts | None = None,
+    ) -> Decoded:
+        """`kept_from` is the first interval that `blocks.keep` still allows.
+
+        Once `stored_contexts` has reached its limit, no other context is let in.
+        """
+        given, zone, columns = self._settings.input, self.calendar.zone, MessageFields(batch)
+        facts = np.empty((len(batch.values), FACTS), np.int64)
+        facts[:, OFFSET] = batch.positions
+        facts[:, TIME] = self._times_us(columns, now_us, kept_from)
+        facts[:, CONTEXT], facts[:, KEY] = self._identities(columns, batch, stored_contexts)
+        facts[:, VERSION] = columns.read_array(given.version, partial(version_number, zone), 0)
+        is_void = partial(fields.is_void, given.void_when)
+        voids = columns.read_array(given.void, is_void, False)
+        facts[:, FLAGS] = np.where(voids, VOID, SOLD)
+        records = Records(facts, self._items(columns, np.flatnonzero(voids)))
+
+        good = np.delete(np.arange(records.size), list(columns.faults))
+        facts[good, INTERVAL] = self.calendar.intervals_at(facts[good, TIME])
+        rejected = [
+            reject(batch, index, reason, self._paths)
+            for index, reason in sorted(columns.faults.items())
+            if batch.values[index] is not None
+        ]
+        reports = [self._void(batch, index, facts[index]) for index in good[voids[good]].tolist()]
+        records = records.take(good) if columns.faults else records
+        return Decoded(records, reports, rejected, self.labels.items.labels)
+
+    def _void(self, batch: Batch, index: int, facts: Ints) -> Void:
+        interval, time_us, key = facts[[INTERVAL, TIME, KEY]].tolist()
+        return Void(interval, time_us, key, reject(batch, index, UNMATCHED, self._paths))
+
+    def _times_us(self, columns: MessageFields, now_us: int, kept_from: int | None) -> Ints:
+        path, zone = self._settings.input.time, self.calendar.zone
+        if isinstance(path, str):
+            values = columns.values(path)
+        else:
+            pairs = zip(*map(columns.values, path), strict=True)
+            values = list(map(fields.joined, pairs))
+            path = " and ".join(path)
+        if not self._needs_times:
+            values = [0 if value is ABSENT else value for value in values]
+        times_us = regular_times_us(values)
+        if times_us is None:
+            read = partial(instant_us, zone)
+            if self._settings.input.fine_epochs:
+                read = partial(read, fine_epochs=True)
+            times_us = np.array(columns.convert(path, read, values, 0), np.int64)
+
+        limits = [(times_us > now_us + DAY_US, "more than a day ahead of the clock")]
+        if kept_from is not None:
+            too_old = times_us < self.calendar.start_us(kept_from)
+            limits.append((too_old, f"older than blocks.keep ({self._settings.blocks.keep})"))
+        for beyond, reason in limits:
+            for index in np.flatnonzero(beyond).tolist():
+                when = iso(int(times_us[index]), zone)
+                columns.faults.setdefault(index, f"{path} {when} is {reason}")
+        return times_us
+
+    def _identities(
+        self, columns: MessageFields, batch: Batch, stored: Contexts | None
+    ) -> tuple[Ints, Ints]:
+        """Each message's context code, and the hash of its id, context and scope."""
+        given, context = self._settings.input, self._settings.blocks.context
+        parts = [
+            columns.read(
+                given.context.get(name, name),
+                fields.context_text if name in context else fields.optional_text,
+                "",
+            )
+            for name in dict.fromkeys((*context, *given.scope))
+        ]
+        places = Vocabulary[tuple[str, ...]]()  # far fewer than the messages, as a rule
+        numbers = places.encode(zip(*parts, strict=True) if parts else [()] * len(batch.values))
+        seeds = np.array([xxh3_64_intdigest(orjson.dumps(each)) for each in places], object)
+
+        ids = columns.values(given.id)
+        if set(map(type, ids)) != {str} or max(map(len, ids)) > fields.MAX_LABEL_LENGTH:
+            ids = columns.convert(given.id, fields.optional_text, ids, "")
+        if "" in ids:
+            ids = [
+                id_ or batch.origin.place(at) for id_, at in zip(ids, batch.positions, strict=True)
+            ]
+        hashes = map(xxh3_64_intdigest, map(str.encode, ids), seeds[numbers].tolist(), strict=True)
+        keys = np.fromiter(hashes, np.uint64, len(ids)).view(np.int64)
+
+        def code(place: tuple[str, ...]) -> int:
+            return self._context_code(place[: len(context)], stored)
+
+        try:
+            return np.array(list(map(code, places)), np.int64)[numbers], keys
+        except InputError:
+            each = [places.labels[number] for number in numbers.tolist()]
+            return np.array(columns.convert("the context", code, each, 0), np.int64), keys
+
+    def _context_code(self, context: tuple[str, ...], stored: Contexts | None) -> int:
+        if stored is not None and len(stored) >= MAX_CONTEXTS and context not in stored:
+            raise InputError(
+                f"is new, and the limit of {MAX_CONTEXTS:,} distinct contexts is reached; a field "
+                f"of blocks.context ({', '.join(self._settings.blocks.context)}) may differ in "
+                "every basket: take it out, and start anew with another data folder (and, on "
+                "Kafka, another prefix)"
+            )
+        return self.labels.contexts[context]
+
+    def _baskets(self, columns: MessageFields, voids: Ints) -> list[Any]:
+        """Each message's list of items. Where there is none at the path itself, lines are read."""
+        path, messages = self._settings.input.items, columns.messages
+        baskets = [ABSENT] * len(messages) if "[]" in path else columns.values(path)
+        for index in chain(voids.tolist(), columns.faults):
+            baskets[index] = []
+        if set(map(type, baskets)) == {list}:
+            return baskets
+
+        def read(at: int) -> Any:
+            return baskets[at] if type(baskets[at]) is list else self._lines.items(messages[at])
+
+        return columns.convert(path, read, range(len(messages)), [])
+
+    def _items(self, columns: MessageFields, voids: Ints) -> Rows:
+        path, baskets = self._settings.input.items, self._baskets(columns, voids)
+        try:
+            if max(map(len, baskets), default=0) > MAX_BASKET_ITEMS:
+                raise TypeError
+            codes = map(self._item_codes.__getitem__, chain.from_iterable(baskets))
+            rows = Rows(starts_of(np.fromiter(map(len, baskets), np.int64)), codes_of(codes))
+        except InputError, TypeError:
+            rows = Rows.of(columns.convert(path, self._basket_codes, baskets, []))
+        if self._excluded.size:
+            rows = rows.keep_items(~np.isin(rows.items, self._excluded))
+        return rows.distinct_items()
+
+    def _basket_codes(self, basket: list[Any]) -> list[int]:
+        if len(basket) > MAX_BASKET_ITEMS:
+            raise InputError(f"has more than the limit of {MAX_BASKET_ITEMS:,} items")
+        try:
+            return list(map(self._item_codes.convert, basket))
+        except InputError as error:
+            raise InputError(f"has a bad entry: an item {error}") from None
+
+
+def _item_code(items: Vocabulary[str], item: object) -> int:
+    label = fields.text(item)
+    if not label:
+        raise InputError("must not be empty")
+    return items[label]

@@ -1,0 +1,141 @@
+"""Opens any kind of table as the same thing: numbered rows of text cells."""
+
+import glob
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import starmap
+from pathlib import Path
+
+from basketwatch.errors import InputError
+from basketwatch.sources.files.content import open_bytes
+from basketwatch.sources.files.delimited import (
+    HEAD_ROWS,
+    LINE_BREAK,
+    ROW_BREAK,
+    RUN_START,
+    HeaderFit,
+    Run,
+    delimited_lines,
+)
+from basketwatch.sources.files.options import FileOptions
+from basketwatch.sources.files.sql import PADDING, Scratch, first_line, literal
+from basketwatch.sources.files.text import Warn, composed
+from basketwatch.sources.files.workbooks import sheet_lines
+
+_WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_LONGEST_RUN_BYTES = 1 << 22
+
+
+@dataclass(frozen=True)
+class FileTable:
+    """A table's first rows, and a query for them all.
+
+    The query gives each row's `line`, its `cells`, the same again as `c0`, `c1` and so on,
+    and `width`, their number.
+    """
+
+    head: list[list[str]]
+    query: str
+    names_apart: bool = False  # the head starts with the columns' names, which are on no line
+    padding: str = PADDING  # the kinds that its cells may have
+    may_round: bool = True  # false if no cell has the plus of 1.2E+11
+    sheet: str = ""
+
+
+def open_table(
+    scratch: Scratch, path: Path, options: FileOptions, fit: HeaderFit, warn: Warn
+) -> FileTable:
+    with open_bytes(path) as file:
+        mark = file.read(4)
+    if mark == b"PAR1":
+        return _parquet_table(scratch, path)
+    if mark in _WORKBOOK_MARKS:
+        sheet, lines = sheet_lines(path, options.sheet, fit)
+        return replace(_text_table(scratch, starmap(Run, enumerate(lines))), sheet=sheet)
+    return _text_table(scratch, delimited_lines(path, options, fit, warn))
+
+
+@contextmanager
+def reading_rows() -> Iterator[None]:
+    """Around a table's query, which is the first to meet what lies beyond the head."""
+    import duckdb
+
+    try:
+        yield
+    except duckdb.IOException, duckdb.OutOfMemoryException:
+        raise
+    except duckdb.Error as error:
+        raise InputError(f"it is damaged, or a row is over 4 MB ({first_line(error)})") from None
+
+
+def _text_table(scratch: Scratch, runs: Iterable[Run]) -> FileTable:
+    # duckdb's CSV reader gives no line numbers, keeps no order and wants rows of one width.
+    # So it is handed runs of rows, each after the number of the line above it and its separator.
+    copy = scratch.folder / "rows.txt"
+    head: list[list[str]] = []
+    rare = set[str]()
+    try:
+        with copy.open("w", encoding="utf-8", newline="\n") as file:
+            for lines_before, rows, separator in runs:
+                run = composed(rows).removesuffix("\n").replace("\n", ROW_BREAK)
+                file.write(f"{lines_before}{RUN_START}{ord(separator)}{RUN_START}{run}\n")
+                marks = {"\0", "\t", LINE_BREAK, "+"} - {separator}
+                rare.update(mark for mark in marks if mark in run)
+                if wanted := HEAD_ROWS - len(head):
+                    for row in run.split(ROW_BREAK)[:wanted]:
+                        cells = row.replace(LINE_BREAK, "\n").split(separator)
+                        head.append([cell.strip() for cell in cells])
+    except OSError as error:
+        raise InputError(f"cannot copy it to {scratch.folder}: {error.strerror}") from None
+    if not any(map(any, head)):
+        raise InputError("it is empty")
+    columns = ", ".join(f"cells[{at + 1}] as c{at}" for at in range(max(map(len, head))))
+    row = f"replace(text, '{LINE_BREAK}', chr(10))" if LINE_BREAK in rare else "text"
+    query = f"""
+        with runs as (
+            select above, chr(mark) as separator, string_split(run, '{ROW_BREAK}') as texts
+            from read_csv({_pattern(copy)},
+                columns = {{above: 'bigint', mark: 'int', run: 'varchar'}},
+                auto_detect = false, header = false, delim = '{RUN_START}', quote = '',
+                escape = '', max_line_size = {_LONGEST_RUN_BYTES},
+                buffer_size = {_LONGEST_RUN_BYTES})
+        ), lines as (
+            select above + generate_subscripts(texts, 1) as line, unnest(texts) as text,
+                separator from runs
+        )
+        select line, string_split({row}, separator) as cells from lines"""
+    query = f"select line, cells, len(cells) as width, {columns} from ({query})"
+    padding = " " + "".join(sorted(rare - {"+"})).replace(LINE_BREAK, "\n")
+    return FileTable(head, query, padding=padding, may_round="+" in rare)
+
+
+def _parquet_table(scratch: Scratch, path: Path) -> FileTable:
+    import duckdb
+
+    source = f"read_parquet({_pattern(path)}, hive_partitioning = false)"
+    try:
+        schema = scratch.run(f"describe from {source}")
+        cells = [_as_text(f"#{at}", column[1]) for at, column in enumerate(schema, 1)]
+        columns = ", ".join(f"{cell} as c{at}" for at, cell in enumerate(cells))
+        rows = scratch.run(f"select {columns} from {source} limit {HEAD_ROWS}")
+    except duckdb.Error as error:
+        raise InputError(f"the Parquet data is damaged ({first_line(error)})") from None
+    head = [[column[0] for column in schema], *([cell or "" for cell in row] for row in rows)]
+    query = f"""select ordinality as line, [{", ".join(cells)}] as cells, {len(cells)} as width,
+        {columns} from {source} with ordinality"""
+    return FileTable(head, query, names_apart=True)
+
+
+def _as_text(column: str, kind: str) -> str:
+    if kind in ("FLOAT", "DOUBLE"):
+        # Whole numbers become floats in a data frame as soon as one is missing.
+        return f"regexp_replace(nullif({column}::varchar, 'nan'), '\\.0$', '')"
+    if kind.startswith(("STRUCT", "MAP")):
+        return f"to_json({column})::varchar"
+    return f"decode({column}, 'replace')" if kind == "BLOB" else f"{column}::varchar"
+
+
+def _pattern(path: Path) -> str:
+    """duckdb takes every path for a pattern."""
+    return literal(glob.escape(str(path.absolute())))

@@ -1,0 +1,68 @@
+"""Builds the message that reports a basket which was not counted."""
+
+from collections.abc import Collection
+from itertools import chain
+from typing import Any
+
+import orjson
+
+from basketwatch.messages import Rejected, Source
+from basketwatch.settings import Settings
+from basketwatch.sources.batch import Batch
+from basketwatch.sources.item_lines import Lines, spellings
+
+MAX_VALUE_BYTES = 64 * 1024
+
+
+def paths_read(settings: Settings) -> frozenset[str]:
+    """The fields that basketwatch reads. No other is copied out of a message."""
+    given = settings.input
+    places = [given.context.get(name, name) for name in (*settings.blocks.context, *given.scope)]
+    paths = [*given.sale_paths, *places]
+    return frozenset(chain(*map(spellings, paths), Lines(given).paths()))
+
+
+def reject(batch: Batch, index: int, reason: str, paths: frozenset[str]) -> Rejected:
+    """What does not parse may hold card data anywhere, so none of it is copied."""
+    value, position = batch.values[index] or b"", int(batch.positions[index])
+    try:
+        kept = _only(orjson.loads(value), paths, is_read=False)
+        copied = orjson.dumps(kept) if kept is not None else b""
+    except orjson.JSONDecodeError, orjson.JSONEncodeError, RecursionError:
+        copied = b""
+    place, source = batch.origin.place(position), batch.origin.source_at(position)
+    return rejected(place, reason, source, len(value), copied)
+
+
+def rejected(id_: str, reason: str, source: Source, size: int, copied: bytes = b"") -> Rejected:
+    return {
+        "id": id_,
+        "reason": reason,
+        "source": source,
+        "size": size,
+        "value": copied[:MAX_VALUE_BYTES].decode(errors="ignore"),
+        "encoding": "utf-8",
+        "truncated": len(copied) > MAX_VALUE_BYTES,
+    }
+
+
+def _only(value: Any, paths: Collection[str], is_read: bool) -> Any:
+    """A parsed value with no object's fields but those at the given paths.
+
+    Text or a number stays only where it `is_read`, and is None where an object was expected.
+    """
+    if type(value) is list:
+        return [_only(each, paths, is_read) for each in value]
+    if type(value) is str and value.lstrip().startswith(("{", "[")):
+        try:  # JSON that was encoded twice
+            return orjson.dumps(_only(orjson.loads(value), paths, is_read)).decode()
+        except orjson.JSONDecodeError:
+            return None
+    if type(value) is not dict:
+        return value if is_read else None
+    kept = {}
+    for name, inner in value.items():
+        below = [path[len(name) + 1 :] for path in paths if path.startswith(f"{name}.")]
+        if below or name in paths:
+            kept[name] = _only(inner, below, name in paths)
+    return kept

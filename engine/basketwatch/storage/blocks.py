@@ -1,0 +1,126 @@
+"""Tuples of the relation as queries read them: many in one set of arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from basketwatch.baskets.patterns import Mined, PatternSet
+from basketwatch.mining.bitmaps import Bitmaps, Packed
+from basketwatch.mining.jit import Ints
+from basketwatch.mining.rows import Itemsets, Rows, spans, starts_of
+
+
+class Tuples(NamedTuple):
+    """Each tuple's basket count and minimum count, and all their pattern sets end to end."""
+
+    baskets: Ints
+    min_counts: Ints
+    pattern_counts: Ints
+    patterns: Itemsets
+
+    @classmethod
+    def join(cls, parts: Sequence[Tuples]) -> Tuples:
+        *columns, patterns = zip(*parts, strict=True)
+        baskets, min_counts, pattern_counts = map(np.concatenate, columns)
+        return cls(baskets, min_counts, pattern_counts, Itemsets.join(patterns))
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """The blocks of one slab or of a roll-up. It never changes."""
+
+    intervals: Ints
+    contexts: Ints
+    tuples: Tuples
+    bitmaps: Bitmaps
+
+    @classmethod
+    def of(
+        cls, interval: int, contexts: Ints, sizes: Ints, baskets: Rows | Packed, mined: Mined
+    ) -> Blocks:
+        """`contexts` ascend. A block that is not in `mined` holds no patterns."""
+        min_counts, pattern_counts = sizes + 1, np.zeros_like(sizes)
+        blocks = sorted(mined)
+        places = contexts.searchsorted([context for _, context in blocks])
+        min_counts[places] = [mined[block].min_count for block in blocks]
+        pattern_counts[places] = [mined[block].patterns.size for block in blocks]
+        patterns = Itemsets.join([mined[block].patterns for block in blocks])
+        tuples = Tuples(sizes, min_counts, pattern_counts, patterns)
+        return cls(np.full(sizes.size, interval), contexts, tuples, Bitmaps(baskets))
+
+    @classmethod
+    def single(cls, baskets: Rows, pattern_set: PatternSet) -> Blocks:
+        """One tuple for many blocks. Its interval and context mean nothing."""
+        size = np.array([baskets.size])
+        return cls.of(0, np.zeros(1, np.int64), size, baskets, {(0, 0): pattern_set})
+
+    @classmethod
+    def join(cls, parts: Sequence[Blocks]) -> Blocks:
+        return cls(
+            np.concatenate([part.intervals for part in parts]),
+            np.concatenate([part.contexts for part in parts]),
+            Tuples.join([part.tuples for part in parts]),
+            Bitmaps(Rows.join([part.baskets for part in parts])),
+        )
+
+    @cached_property
+    def ranges(self) -> Ints:
+        """Each block's first basket, and the one after its last."""
+        starts = starts_of(self.tuples.baskets)
+        return np.column_stack([starts[:-1], starts[1:]])
+
+    def rows_of(self, chosen: Ints) -> Ints:
+        """The numbers of some blocks' baskets."""
+        firsts, ends = self.ranges[chosen].T
+        return spans(firsts, ends - firsts)
+
+    @property
+    def baskets(self) -> Rows:
+        return self.bitmaps.baskets
+
+    @property
+    def nbytes(self) -> int:
+        """It grows as queries draw bitmaps."""
+        return self.bitmaps.nbytes + 2 * self.tuples.patterns.rows.nbytes + 2000
+
+
+class Piece(NamedTuple):
+    """Some of the blocks in one `Blocks`. None chooses all."""
+
+    blocks: Blocks
+    chosen: Ints | None = None
+
+    def pick(self, by_block: Ints) -> Ints:
+        return by_block if self.chosen is None else by_block[self.chosen]
+
+    def column(self, name: str) -> Ints:
+        return self.pick(
+            getattr(self.blocks.tuples if name in Tuples._fields else self.blocks, name)
+        )
+
+    @property
+    def size(self) -> int:
+        if self.chosen is None:
+            return self.blocks.bitmaps.size
+        return int(self.blocks.tuples.baskets[self.chosen].sum())
+
+    @property
+    def item_count(self) -> float:
+        """About how many items its baskets hold."""
+        return self.size * self.blocks.bitmaps.item_count / self.blocks.bitmaps.size
+
+    def pick_patterns(self, *by_pattern: NDArray[Any]) -> Sequence[NDArray[Any]]:
+        if self.chosen is None:
+            return by_pattern
+        sizes = self.blocks.tuples.pattern_counts
+        places = spans(starts_of(sizes)[self.chosen], sizes[self.chosen])
+        return [column[places] for column in by_pattern]
+
+    def baskets(self) -> Rows:
+        if self.chosen is None:
+            return self.blocks.baskets
+        return self.blocks.baskets.take(self.blocks.rows_of(self.chosen))

@@ -1,1 +1,0 @@
-"""TOARM: exact answers for any contexts and period, from the pattern relation."""

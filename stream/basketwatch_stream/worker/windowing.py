@@ -1,0 +1,194 @@
+"""The windowing agent: from fetches of baskets to segments on the blocks topic."""
+
+import asyncio
+import logging
+import time
+from collections import deque
+from dataclasses import dataclass
+from functools import partial
+from itertools import filterfalse
+
+from aiokafka import TopicPartition
+from msgspec.structs import replace
+
+from basketwatch.baskets.records import INTERVAL
+from basketwatch.durations import wall_clock_us
+from basketwatch.log.progress import Progress
+from basketwatch.messages import Rejected
+from basketwatch.pipeline.windowing import HandIn, Windowing
+from basketwatch.sources.batch import Batch, Origin
+from basketwatch.sources.decoder import Decoded, Decoder
+from basketwatch.sources.unseen_paths import SAMPLE_MESSAGES, unseen_paths
+from basketwatch.storage.forgetting import Forgotten
+from basketwatch_stream.kafka.blocks_topic import SegmentName, segment_records
+from basketwatch_stream.kafka.output import send_rejected
+from basketwatch_stream.kafka.shared_settings import check_agreement, read_settings
+from basketwatch_stream.worker.cursors import Cursor
+from basketwatch_stream.worker.forgotten import Hidden
+from basketwatch_stream.worker.rereading import mark_for_rereading
+from basketwatch_stream.worker.state import Worker
+from basketwatch_stream.worker.transport import Fetch
+
+log = logging.getLogger(__name__)
+_SEGMENTS_AHEAD = 16  # of this worker's own relation
+_MAX_LABELS = 200_000  # then a new decoder takes over, since the relation has them all anyway
+_WARNING_SECONDS = 60
+
+
+@dataclass
+class _Owned:
+    cursor: Cursor
+    windowing: Windowing
+    mines: bool
+
+
+class Ingest:
+    def __init__(self, worker: Worker) -> None:
+        self._worker = worker
+        self._decoder = Decoder(worker.relation.settings)
+        self._generation, self._turn = 0, asyncio.Lock()
+        self._owned: dict[TopicPartition, _Owned] = {}
+        self._unapplied: deque[int] = deque()  # the last segments' offsets on the blocks topic
+        self._warned_at: float | None = None
+        self._sample: list[bytes | None] | None = []  # until the paths have been checked
+
+    async def take(self, delivered: Fetch) -> None:
+        async with self._turn:
+            owned = await self._own(delivered.partition)
+            if owned is None or await self._repair(delivered.partition, owned.cursor):
+                return
+            fetch = await owned.cursor.accept(delivered)
+            if fetch is not None and fetch.end:
+                rejected, hand_in = await self._worker.in_thread(self._window, owned, fetch)
+                await self._commit(delivered.partition, owned.cursor, rejected, hand_in)
+        if len(self._unapplied) > _SEGMENTS_AHEAD:
+            await self._worker.follower.reach(self._unapplied.popleft())
+
+    async def close(self) -> None:
+        """Hand in all that is held and take no more, so that the next owner reads nothing again."""
+        await self._turn.acquire()
+        for partition, owned in self._owned.items():
+            if self._generation == self._worker.generation:
+                hand_in = await self._worker.in_thread(owned.windowing.close, wall_clock_us())
+                await self._commit(partition, owned.cursor, [], hand_in)
+
+    async def _commit(
+        self,
+        partition: TopicPartition,
+        cursor: Cursor,
+        rejected: list[Rejected],
+        hand_in: HandIn | None,
+    ) -> None:
+        """The commit order. A crash between any two steps only repeats what merging absorbs."""
+        worker, cluster = self._worker, self._worker.cluster
+        await send_rejected(cluster, rejected)
+        if hand_in is None:
+            return
+        await worker.follower.identities.check()
+        if hand_in.segment:
+            self._unapplied.append(
+                await cluster.send("blocks", segment_records(hand_in.segment)) or 0
+            )
+        await worker.follower.announce(partition.partition, hand_in.progress)
+        await cursor.commit(hand_in.progress.resume_at)
+
+    def _window(self, owned: _Owned, fetch: Fetch) -> tuple[list[Rejected], HandIn | None]:
+        windowing, now_us, rejected = owned.windowing, wall_clock_us(), []
+        if fetch.end > fetch.start:
+            decoded = self._decode(windowing.decoder, fetch, now_us)
+            windowing.add(decoded, fetch.end, now_us)
+            rejected = decoded.rejected
+        if rejected:
+            rejected = list(filterfalse(Hidden(self._worker.relation).rejected, rejected))
+        if len(self._decoder.labels.items) + len(self._decoder.labels.contexts) > _MAX_LABELS:
+            self._decoder = Decoder(self._worker.relation.settings)
+        outgrown, started = windowing.decoder is not self._decoder, time.perf_counter()
+        hand_in = windowing.due(now_us, fetch.caught_up, everything=outgrown)
+        if hand_in and hand_in.segment:
+            self._worker.metrics.mining_seconds.observe(time.perf_counter() - started)
+        if hand_in and outgrown:
+            owned.windowing = self._windowing(
+                fetch.partition.partition, hand_in.progress, owned.mines
+            )
+        return rejected, hand_in
+
+    def _decode(self, decoder: Decoder, fetch: Fetch, now_us: int) -> Decoded:
+        relation, metrics = self._worker.relation, self._worker.metrics
+        offsets = [record.offset for record in fetch.records]
+        batch = Batch(Origin.of_partition(*fetch.partition), fetch.values, offsets)
+        decoded = decoder.decode(batch, now_us, relation.kept_from, relation.labels.contexts)
+        metrics.accepted.inc(decoded.records.size)
+        metrics.rejected.inc(len(decoded.rejected))
+        metrics.tombstones.inc(len(fetch.values) - decoded.records.size - len(decoded.rejected))
+        if relation.open_interval is not None:
+            late = decoded.records.facts[:, INTERVAL] < relation.open_interval
+            metrics.late.inc(int(late.sum()))
+        self._warn(fetch, decoded.rejected)
+        return decoded
+
+    def _warn(self, fetch: Fetch, rejected: list[Rejected]) -> None:
+        now = time.monotonic()
+        if rejected and (self._warned_at is None or now - self._warned_at > _WARNING_SECONDS):
+            self._warned_at, first = now, rejected[0]
+            where = first["id"], first["reason"]
+            log.warning("rejected %d, the first at %s: %r", len(rejected), *where)
+        if self._sample is not None:
+            self._sample += fetch.values[: SAMPLE_MESSAGES - len(self._sample)]
+            if len(self._sample) == SAMPLE_MESSAGES:
+                for warning in unseen_paths(self._worker.relation.settings, self._sample):
+                    log.warning("%s", warning)
+                self._sample = None
+
+    async def _repair(self, partition: TopicPartition, cursor: Cursor) -> bool:
+        """Go back for the input of damaged segments. Only then are they deleted."""
+        worker = self._worker
+        every = (SegmentName.parse(name) for name, _ in worker.relation.table.scan("damaged/"))
+        names = [name for name in every if int(name.partition) == partition.partition]
+        if not names:
+            return False
+        mark = worker.follower.progress().get(partition.partition, Progress())
+        since = min(await cursor.start(mark), *(int(name.since) for name in names))
+        end = (await worker.cluster.offsets([partition], at_end=True))[partition]
+        del self._owned[partition]
+        if await cursor.set_back(since):
+            log.warning("reading partition %d again from offset %d", partition.partition, since)
+            await worker.follower.announce(
+                partition.partition, replace(mark, resume_at=since, reread_to=end)
+            )
+            keys = (key for name in names for key in name.record_keys())
+            await worker.cluster.send("blocks", [(key, None) for key in keys])
+        return True
+
+    async def _own(self, partition: TopicPartition) -> _Owned | None:
+        """After a rebalance, what was held is dropped, and read again from the committed offset."""
+        worker = self._worker
+        if self._generation != worker.generation:
+            self._generation, self._owned = worker.generation, {}
+            # Two workers that start at once on empty topics meet here.
+            if shared := await read_settings(worker.cluster):
+                check_agreement(worker.relation.settings, shared)
+        if partition not in self._owned and partition in (worker.assigned or ()):
+            self._owned[partition] = await self._resume(partition)
+        return self._owned.get(partition)
+
+    async def _resume(self, partition: TopicPartition) -> _Owned:
+        worker, cursor = self._worker, Cursor(self._worker, partition)
+        await worker.follower.catch_up()
+        mark = worker.follower.progress().get(partition.partition)
+        if mark is None and await cursor.committed():
+            await mark_for_rereading(worker, [partition])
+            return await self._resume(partition)
+        offset = await cursor.start(mark)
+        progress = replace(mark or Progress(), offset=offset, resume_at=offset)
+        if mark is None:  # so that whatever retention deletes from here on is missed
+            await worker.follower.announce(partition.partition, progress)
+        # With no context, each of several partitions sees only a part of every block.
+        alone = len(await worker.cluster.partitions("baskets")) == 1
+        mines = alone or bool(worker.relation.settings.blocks.context)
+        return _Owned(cursor, self._windowing(partition.partition, progress, mines), mines)
+
+    def _windowing(self, partition: int, progress: Progress, mines: bool) -> Windowing:
+        relation, decoder = self._worker.relation, self._decoder
+        forgotten = Forgotten(relation.orders, relation.settings.blocks, decoder.labels)
+        among = partial(forgotten.among, partition=partition)
+        return Windowing(relation.settings, decoder, progress, partition, mines, among)

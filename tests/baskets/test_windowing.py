@@ -1,0 +1,86 @@
+import json
+
+import pytest
+
+from basketwatch.baskets.records import OFFSET
+from basketwatch.baskets.segment import Labels
+from basketwatch.log.progress import Progress
+from basketwatch.log.segments import decode_segment
+from basketwatch.pipeline.watermark import feed_watermark_us
+from basketwatch.pipeline.windowing import Windowing
+from basketwatch.settings import resolve_settings
+from basketwatch.sources.batch import Batch, Origin
+from basketwatch.sources.decoder import Decoder
+
+SECOND = 10**6
+NOW = 1_000_000 * SECOND
+
+
+class Partition:
+    """Hourly blocks, a minute of grace, idle after 30 s."""
+
+    def __init__(self):
+        settings = resolve_settings({"blocks": {"interval": "1h"}})
+        self.decoder, self.offset = Decoder(settings), 0
+        self.windowing = Windowing(settings, self.decoder, Progress())
+
+    def read(self, *seconds, now=NOW):
+        values = [json.dumps({"time": second, "items": ["tea"]}).encode() for second in seconds]
+        offsets = range(self.offset, self.offset + len(values))
+        decoded = self.decoder.decode(Batch(Origin("p", {}), values, offsets), now)
+        self.offset = offsets.stop
+        self.windowing.add(decoded, self.offset, now)
+        return self.windowing.due(now, caught_up=True)
+
+
+def contents(hand_in):
+    segment, _ = decode_segment(hand_in.segment.data, Labels())
+    return sorted(segment.records.facts[:, OFFSET].tolist()), len(segment.mined)
+
+
+def test_a_block_closes_after_its_grace_and_what_is_held_is_not_committed():
+    partition = Partition()
+    assert partition.read(10, 3659).segment is None
+    hand_in = partition.read(*[20] * 100, 3660)
+    assert contents(hand_in) == ([0, *range(2, 102)], 1)
+    assert (hand_in.progress.resume_at, hand_in.progress.watermark_us) == (1, 3600 * SECOND)
+
+
+def test_late_baskets_are_handed_in_at_once_and_not_mined():
+    partition = Partition()
+    partition.read(10, 7300)
+    assert contents(partition.read(*[20] * 100)) == (list(range(2, 102)), 0)
+
+
+def test_a_quiet_partition_hands_in_everything_but_one_with_a_backlog_is_not_idle():
+    partition = Partition()
+    partition.read(10)
+    hand_in = partition.windowing.due(NOW + 30 * SECOND, caught_up=False)
+    assert (contents(hand_in), hand_in.progress.resume_at) == (([0], 0), 1)
+    assert hand_in.progress.quiet_since_us is None
+    assert partition.windowing.due(NOW + 31 * SECOND, caught_up=True).progress.quiet_since_us == NOW
+
+
+def test_a_partitions_watermark_never_passes_the_clock():
+    assert Partition().read(1_050_000).progress.watermark_us == NOW - 60 * SECOND
+
+
+ACTIVE = Progress(5, latest_us=500, watermark_us=490)
+IDLE = Progress(5, latest_us=100, watermark_us=90, quiet_since_us=9000)
+
+
+@pytest.mark.parametrize(
+    ("marks", "ends", "expected"),
+    [
+        ({0: ACTIVE, 1: Progress(5, 300, 290)}, [5, 5], 290),
+        ({0: ACTIVE}, [5, 0], 490),  # one that never had a record is ignored
+        ({0: ACTIVE}, [5, 1], None),  # one that is yet to be read is waited for
+        ({0: ACTIVE, 1: IDLE}, [5, 5], 490),
+        ({0: ACTIVE, 1: IDLE}, [5, 6], 90),  # idle no longer
+        ({0: IDLE, 1: Progress(5, 50, 40, 9900)}, [5, 5], 1090),
+        ({0: Progress(5, 9999, 0, 0)}, [5], 9990),
+        ({0: Progress(5, quiet_since_us=1), 1: IDLE}, [5, 5], 1090),  # it had only bad messages
+    ],
+)
+def test_the_feeds_watermark(marks, ends, expected):
+    assert feed_watermark_us(marks, dict(enumerate(ends)), grace_us=10, now_us=10_000) == expected
