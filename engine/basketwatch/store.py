@@ -1,9 +1,10 @@
 """The embedded store: the Kafka worker's pipeline, driven by calls."""
 
 import threading
+import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 from types import TracebackType
@@ -13,28 +14,30 @@ import msgspec
 
 from basketwatch.answers.request import Slice, parse_request
 from basketwatch.answers.result import Result
-from basketwatch.baskets.segment import Segment
 from basketwatch.baskets.times import instant_us
-from basketwatch.durations import wall_clock_us
+from basketwatch.durations import duration_us, wall_clock_us
 from basketwatch.errors import InputError
-from basketwatch.log.progress import Progress
+from basketwatch.log.entries import Add, Close, Emit, Entry, Forget, Header, Order
 from basketwatch.messages import Emitted, OutputTopic, Rejected
-from basketwatch.monitor.checkpoints import Checkpoint, expiry_due
+from basketwatch.monitor.checkpoints import Checkpoint, checkpoint_note
 from basketwatch.monitor.forgotten import Traces
 from basketwatch.monitor.monitor import Monitor, check_monitors
 from basketwatch.monitor.rewriting import put_back, remove_traces
-from basketwatch.pipeline.windowing import Windowing
+from basketwatch.pipeline.advancing import advance, closing, loose_bytes
+from basketwatch.pipeline.applying import apply
+from basketwatch.pipeline.folding import MAX_LOOSE_BYTES, Fold, fold
+from basketwatch.pipeline.watermark import reached_us
 from basketwatch.query.queries import Queries
 from basketwatch.settings import Config, MonitorSettings, Settings, contents_of
 from basketwatch.sources.batch import Batch
-from basketwatch.sources.decoder import Decoded, Decoder
-from basketwatch.sources.files.coded import CodedBatch
+from basketwatch.sources.decoder import Decoder
 from basketwatch.sources.python_objects import batches_of
-from basketwatch.storage import outbox, provenance
-from basketwatch.storage.forgetting import EXPIRY, Forget
+from basketwatch.storage import provenance
+from basketwatch.storage.forgetting import EXPIRY
+from basketwatch.storage.outbox import MONITOR_TOPICS
 from basketwatch.storage.relation import Relation
 from basketwatch.storage.selection import Selection
-from basketwatch.storage.table import Changes, Table
+from basketwatch.storage.table import Table
 from basketwatch.validation import convert, unknown
 
 OnSlide = Callable[[str], None]
@@ -48,9 +51,11 @@ class Intake:
     rejected: int = 0
     first_rejected: Rejected | None = None
 
-    def note_rejected(self, rejected: Sequence[Rejected]) -> None:
+    def rejecting(self, rejected: Sequence[Rejected]) -> list[Entry]:
+        """Counts them, and gives the entries that keep them."""
         self.rejected += len(rejected)
         self.first_rejected = self.first_rejected or next(iter(rejected), None)
+        return [Emit("rejected", each) for each in rejected]
 
 
 class Store:
@@ -91,16 +96,11 @@ class Store:
         """Add messages: dicts as on the topic, or their JSON. On return they are safe on disk."""
         if isinstance(messages, Mapping | str | bytes):
             raise InputError("add takes a list of messages; put a single one in a list")
-        relation, intake, watermark_us = self.relation, Intake(), None
+        intake, grace_us = Intake(), duration_us(self.settings.blocks.grace)
         with self._writing:
-            windowing = Windowing(self.settings, self._decoder, Progress(), mines=False)
-            for decoded, now_us in self._decoded(batches_of(iter(messages)), intake):
-                windowing.add(decoded, 0, now_us)
-                hand_in = windowing.due(now_us, caught_up=False, everything=True)
-                segments = [hand_in.segment.data] if hand_in and hand_in.segment else []
-                relation.apply(segments, self._rejecting(decoded.rejected))
-                watermark_us = hand_in.progress.watermark_us if hand_in else watermark_us
-            self._advance(watermark_us, intake, None)
+            latest_us, now_us = self._take(batches_of(iter(messages)), intake), self._clock_us()
+            watermark_us = None if latest_us is None else reached_us(latest_us, now_us, grace_us)
+            self._advance(watermark_us, intake)
             self._table.tidy()
         return intake
 
@@ -109,22 +109,15 @@ class Store:
 
         If reading them fails on bad input, those read so far are stored and no block closes.
         """
-        relation, intake, watermark_us = self.relation, Intake(), None
+        relation, intake = self.relation, Intake()
         with self._writing:
-            try:
-                for decoded, _ in self._decoded(batches, intake):
-                    segment = Segment(decoded.records, voids=decoded.voids)
-                    labels = decoded.item_labels, self._decoder.labels.contexts.labels
-                    relation.hold(segment, *labels, self._rejecting(decoded.rejected))
-            except InputError:
-                relation.settle(relation.unsettled())
-                raise
-            relation.settle(relation.unsettled())
-            if intervals := relation.intervals():
+            self._take(batches, intake)
+            if intervals := relation.snapshot.intervals():
                 # A till whose clock is ahead must not close blocks that have not begun.
                 last = min(intervals[-1], relation.calendar.interval_at(self._clock_us()))
-                watermark_us = relation.calendar.start_us(last + 1)
-            self._advance(watermark_us, intake, on_slide)
+                self._append([Close(relation.calendar.start_us(last + 1))])
+            self._fold(Fold(relation.snapshot.unfolded), intake)
+            self._advance(None, intake, on_slide)
         return intake
 
     def query(self, request: Mapping[str, Any] | None = None, **fields: Any) -> Result:
@@ -139,20 +132,22 @@ class Store:
         relation, order = self.relation, Forget(slice_.where, slice_.from_, slice_.to)
         with self._writing:
             selection = Selection(relation.calendar, self.settings.blocks.context, order)
-            found = [at for at in relation.intervals(selection) if relation.pieces(at, selection)]
-            # Messages go first, since a second try could not tell what the first had deleted.
-            removed = remove_traces(relation, Traces(relation, order, found)) if found else []
+            found, deleted = _matching(relation, selection)
+            entries, removed = (
+                remove_traces(relation, Traces(relation, order, found)) if found else ([], [])
+            )
             self._monitors = []
-            deleted = relation.forget(EXPIRY, order, {})
+            self._order(order, entries)
             self._run_monitors(None)
-            put_back(relation, removed)
+            for entry in put_back(relation, removed):
+                self._append([entry])
         return deleted
 
     def emitted(self, topic: OutputTopic) -> Iterator[dict[str, Any]]:
         """The messages that a worker would have sent to one of its output topics."""
         if topic not in get_args(OutputTopic):
             raise unknown("topic", topic, get_args(OutputTopic))
-        return (message for _, message in outbox.read_emitted(self._table, topic))
+        return (message for _, message in self.relation.outbox.read(topic))
 
     def backtest(self, monitor: str | Mapping[str, Any]) -> Iterator[Emitted]:
         """What a monitor would have sent over the stored history. Nothing is kept.
@@ -170,48 +165,74 @@ class Store:
         with self._writing:
             self._table.close()
 
-    def _decoded(self, batches: Iterable[Batch], intake: Intake) -> Iterator[tuple[Decoded, int]]:
-        """Each batch, and the time at which it was read."""
+    def _append(self, entries: Iterable[Entry], sync: bool = False) -> None:
+        """Here the log is a call. It gives what Kafka gives a worker: a name and a position."""
+        position = self.relation.snapshot.position
+
+        def placed(entry: Entry) -> Entry:
+            if not isinstance(entry, Add):
+                return entry
+            header = msgspec.structs.replace(entry.header, as_of=position)
+            return replace(entry, header=header, name=uuid.uuid4().hex)
+
+        apply(self.relation, map(placed, entries), position + 1, sync)
+
+    def _take(self, batches: Iterable[Batch], intake: Intake) -> int | None:
+        """Store each batch as a segment. Returns the time of the latest sale."""
+        relation, latest_us = self.relation, []
         for batch in batches:
-            now_us = self._clock_us()
-            decoded = self._decode(batch, now_us)
-            intake.accepted += decoded.records.size
-            intake.note_rejected(decoded.rejected)
-            yield decoded, now_us
+            now_us, kept_from = self._clock_us(), relation.snapshot.kept_from
+            decoded = self._decoder.decode(batch, now_us, kept_from, relation.labels.contexts)
+            baskets, entries = decoded.segment.baskets, intake.rejecting(decoded.rejected)
+            if baskets.size:
+                header = Header(layout=self.settings.layout(), made_us=now_us)
+                entries.append(Add(decoded.segment, decoded.names, header))
+                latest_us.append(int(baskets["time_us"].max()))
+            self._append(entries)
+            intake.accepted += baskets.size
+            if loose_bytes(relation.snapshot) > MAX_LOOSE_BYTES:
+                self._fold(Fold(relation.snapshot.unfolded), intake)
+        return max(latest_us, default=None)
 
-    def _advance(self, watermark_us: int | None, intake: Intake, on_slide: OnSlide | None) -> None:
-        """Make all that was written safe on disk, and do what is due at the new watermark."""
-        relation, was_open = self.relation, self.relation.open_interval
-        relation.apply([], {}, watermark_us, sync=True)
-        if relation.open_interval != was_open:
-            relation.settle_closed()
-        self._report_voids(intake)
+    def _advance(
+        self, watermark_us: int | None, intake: Intake, on_slide: OnSlide | None = None
+    ) -> None:
+        """Make all that was written safe on disk, and carry out what is due."""
+        close = closing(self.relation.snapshot, watermark_us)
+        self._append([close] if close else [], sync=True)
+        self._fold_all_due(intake)
         self._run_monitors(on_slide)
-        if expiry := expiry_due(relation):
-            self._expire(expiry)
+        if order := advance(self.relation, self._clock_us()).expire:
+            self._order(order, self._expired_messages(order))
+        self.relation.scrub()
 
-    def _decode(self, batch: Batch, now_us: int) -> Decoded:
-        def decode(messages: Batch) -> Decoded:
-            kept_from, contexts = self.relation.kept_from, self.relation.labels.contexts
-            return self._decoder.decode(messages, now_us, kept_from, contexts)
+    def _fold_all_due(self, intake: Intake) -> None:
+        while due := advance(self.relation, self._clock_us()).fold:
+            self._fold(due, intake)
 
-        return batch.decoded(decode) if isinstance(batch, CodedBatch) else decode(batch)
+    def _fold(self, due: Fold, intake: Intake) -> None:
+        for step in fold(self.relation.snapshot, due, self.settings.layout(), self._clock_us()):
+            self._append([*intake.rejecting(step.unmatched_voids), *step.added, *step.removed])
 
-    def _expire(self, order: Forget) -> None:
+    def _order(self, forget: Forget, also: Iterable[Entry]) -> None:
+        """Nothing is replayed here, so an order is kept only until its baskets are deleted."""
+        relation = self.relation
+        self._fold_all_due(Intake())  # which finishes an earlier order that was cut short
+        placed = msgspec.structs.replace(forget, offset=relation.snapshot.position)
+        self._append([*also, Order(EXPIRY, placed)], sync=True)
+        self._fold_all_due(Intake())
+        self._append([Order(EXPIRY, None)], sync=True)
+        relation.scrub()
+
+    def _expired_messages(self, order: Forget) -> list[Entry]:
         """Stored windows and alerts go too, if their last pane does."""
         calendar, selection = self.relation.calendar, self.relation.select(order)
-
-        def expired(to: str) -> bool:
-            return selection.covers(calendar.interval_at(instant_us(calendar.zone, to)) - 1)
-
-        self.relation.forget(EXPIRY, order, outbox.drop_changes(self._table, expired))
-
-    def _report_voids(self, intake: Intake) -> None:
-        if voids := self.relation.unmatched_voids():
-            reports = [void.report for void in voids]
-            self._table.write(self._rejecting(reports))
-            self.relation.mark_reported(voids)
-            intake.note_rejected(reports)
+        return [
+            withdraw
+            for topic in MONITOR_TOPICS
+            for withdraw, end in self.relation.outbox.listed(topic)
+            if selection.covers(calendar.interval_at(instant_us(calendar.zone, end)) - 1)
+        ]
 
     def _run_monitors(self, on_slide: OnSlide | None) -> None:
         """If a run is interrupted, the next starts over from the stored checkpoints."""
@@ -222,14 +243,21 @@ class Store:
         for monitor in monitors:
             # The last step has no messages, and stores where the monitor has come to rest.
             for emitted in chain(monitor.catch_up(), [[]]):
-                checkpoint = {monitor.key: msgspec.json.encode(monitor.checkpoint())}
-                self._table.write({**outbox.emit_changes(self._table, emitted), **checkpoint})
+                checkpoint = checkpoint_note(monitor.settings, monitor.checkpoint())
+                self._append([*(Emit(each.topic, each.message) for each in emitted), checkpoint])
                 if on_slide and emitted:
                     on_slide(emitted[0].message["to"])
         self._monitors = monitors
 
-    def _rejecting(self, rejected: Iterable[Rejected]) -> Changes:
-        return outbox.emit_changes(self._table, [Emitted("rejected", dict(r)) for r in rejected])
+
+def _matching(relation: Relation, selection: Selection) -> tuple[list[int], int]:
+    """The intervals that have selected baskets, and how many those are."""
+    snapshot, counts = relation.snapshot, {}
+    matches = selection.matches(relation.labels.contexts.labels)
+    for interval in snapshot.intervals(selection):
+        contexts, sizes = snapshot.block_sizes(interval)
+        counts[interval] = int(sizes[matches[contexts]].sum())
+    return [interval for interval, count in counts.items() if count], sum(counts.values())
 
 
 def open(folder: str | Path, config: Config = None, read_only: bool = False) -> Store:

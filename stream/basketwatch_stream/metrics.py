@@ -18,6 +18,7 @@ from prometheus_client.core import GaugeMetricFamily
 
 from basketwatch.baskets.times import iso
 from basketwatch.storage.relation import Relation
+from basketwatch.storage.snapshot import Census
 
 CONTENT_TYPE = CONTENT_TYPE_LATEST
 _NAMESPACE = "basketwatch"
@@ -28,7 +29,7 @@ _SECONDS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30)
 class Health(TypedDict):
     blocks: int | None  # None until they have been counted
     baskets: int
-    unmerged: int  # handed in, and counted in `baskets` once their interval closes or is asked for
+    unmerged: int  # handed in since `baskets` were counted
     watermark: str | None
     through: str | None
     lag: int | None  # input messages that no worker has handed in yet; None if unknown
@@ -50,61 +51,59 @@ class Metrics:
         self._duplicates_told = 0
         self.query_seconds = timer("query_seconds", "A request, from taking it to its result")
         self.slide_seconds = timer("slide_seconds", "One slide or revision of a monitor")
-        self.mining_seconds = timer("mining_seconds", "Merging and mining one segment or slab")
-        relation.timing = self.mining_seconds.time
+        self.mining_seconds = timer("mining_seconds", "One step of a fold: merging and mining")
 
         self._registry.register(self)
         ProcessCollector(registry=self._registry)
-        self._blocks: int | None = None
+        self._census: Census | None = None
         self._counting: asyncio.Task[None] | None = None
-        self._counted_revision, self._rested_at = -1, 0.0
+        self._counted_revision, self._counted_rows, self._rested_at = -1, 0, 0.0
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         """A gauge whose value is not known is left out."""
-        watermark_us = self._relation.watermark_us
+        watermark_us = self._relation.snapshot.watermark_us
         watermark_s = None if watermark_us is None else watermark_us / 1e6
         for name, meaning, value in (
             ("lag", "Input messages that no worker has handed in yet", self.lag),
             ("watermark_seconds", "The feed's watermark, as a Unix time", watermark_s),
-            ("stored_baskets", "Baskets in stored blocks", self._relation.totals()[0]),
+            ("stored_baskets", "Baskets in stored blocks", self._census and self._census.baskets),
         ):
             if value is not None:
                 yield GaugeMetricFamily(f"{_NAMESPACE}_{name}", meaning, value)
 
     async def refresh(self) -> None:
-        """Merge what has been handed in, so that every worker has the same totals.
+        """Count what has been handed in, so that every worker has the same totals.
 
         Under a backlog or a long merge they stay behind, and the caller is not kept waiting.
         """
-        due = self._counted_revision != self._relation.revision
+        due = self._counted_revision != self._relation.snapshot.revision
         if due and not self._counting and time.monotonic() >= self._rested_at:
             self._counting = asyncio.create_task(self._count())
         if self._counting:
             await asyncio.wait([self._counting], timeout=_COUNTING_SECONDS)
 
     async def _count(self) -> None:
-        began, revision = time.monotonic(), self._relation.revision
+        began, snapshot = time.monotonic(), self._relation.snapshot
         try:
-            self._blocks = await asyncio.to_thread(self._relation.count_blocks)
-            self._counted_revision = revision
+            self._census = await asyncio.to_thread(snapshot.census)
+            self._counted_revision, self._counted_rows = snapshot.revision, snapshot.handed_in
         finally:
             taken_s = min(time.monotonic() - began, _COUNTING_SECONDS)
             self._counting, self._rested_at = None, time.monotonic() + _REST_PER_WORK * taken_s
 
     def render(self) -> bytes:
-        told, self._duplicates_told = self._duplicates_told, self._relation.duplicates
+        told, self._duplicates_told = self._duplicates_told, self._relation.snapshot.duplicates
         self._duplicates.inc(self._duplicates_told - told)
         return generate_latest(self._registry)
 
     def health(self) -> Health:
-        relation, watermark_us = self._relation, self._relation.watermark_us
-        baskets, unmerged = relation.totals()
-        zone = relation.calendar.zone
+        snapshot, census = self._relation.snapshot, self._census
+        watermark_us, zone = snapshot.watermark_us, snapshot.calendar.zone
         return {
-            "blocks": self._blocks,
-            "baskets": baskets,
-            "unmerged": unmerged,
+            "blocks": census.blocks if census else None,
+            "baskets": census.baskets if census else 0,
+            "unmerged": snapshot.handed_in - self._counted_rows,
             "watermark": None if watermark_us is None else iso(watermark_us, zone),
-            "through": relation.through,
+            "through": snapshot.through,
             "lag": self.lag,
         }

@@ -134,7 +134,7 @@ def test_at_the_limit_of_contexts_only_the_stored_ones_are_let_in(monkeypatch):
     assert decode("b").rejected == []
     stored.encode([("b",)])
     decoded = decode("c", "a", "c", "b")
-    assert decoded.records.size == 2
+    assert decoded.segment.baskets.size == 2
     assert [each["source"]["line"] for each in decoded.rejected] == [1, 3]
     assert "limit of 2 distinct contexts" in decoded.rejected[0]["reason"]
     assert "blocks.context (store)" in decoded.rejected[0]["reason"]

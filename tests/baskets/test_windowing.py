@@ -1,11 +1,9 @@
 import json
 
+import numpy as np
 import pytest
 
-from basketwatch.baskets.records import OFFSET
-from basketwatch.baskets.segment import Labels
-from basketwatch.log.progress import Progress
-from basketwatch.log.segments import decode_segment
+from basketwatch.log.entries import Progress
 from basketwatch.pipeline.watermark import feed_watermark_us
 from basketwatch.pipeline.windowing import Windowing
 from basketwatch.settings import resolve_settings
@@ -16,47 +14,50 @@ SECOND = 10**6
 NOW = 1_000_000 * SECOND
 
 
+def none_forgotten(baskets):
+    return np.zeros(baskets.size, bool)
+
+
 class Partition:
     """Hourly blocks, a minute of grace, idle after 30 s."""
 
     def __init__(self):
         settings = resolve_settings({"blocks": {"interval": "1h"}})
         self.decoder, self.offset = Decoder(settings), 0
-        self.windowing = Windowing(settings, self.decoder, Progress())
+        self.windowing = Windowing(settings, self.decoder, Progress(), 0, none_forgotten)
 
     def read(self, *seconds, now=NOW):
         values = [json.dumps({"time": second, "items": ["tea"]}).encode() for second in seconds]
         offsets = range(self.offset, self.offset + len(values))
         decoded = self.decoder.decode(Batch(Origin("p", {}), values, offsets), now)
         self.offset = offsets.stop
-        self.windowing.add(decoded, self.offset, now)
+        self.windowing.add(decoded.segment, self.offset, now)
         return self.windowing.due(now, caught_up=True)
 
 
 def contents(hand_in):
-    segment, _ = decode_segment(hand_in.segment.data, Labels())
-    return sorted(segment.records.facts[:, OFFSET].tolist()), len(segment.mined)
+    return sorted(hand_in.segment.segment.baskets["offset"].tolist())
 
 
 def test_a_block_closes_after_its_grace_and_what_is_held_is_not_committed():
     partition = Partition()
     assert partition.read(10, 3659).segment is None
     hand_in = partition.read(*[20] * 100, 3660)
-    assert contents(hand_in) == ([0, *range(2, 102)], 1)
+    assert contents(hand_in) == [0, *range(2, 102)]
     assert (hand_in.progress.resume_at, hand_in.progress.watermark_us) == (1, 3600 * SECOND)
 
 
-def test_late_baskets_are_handed_in_at_once_and_not_mined():
+def test_late_baskets_are_handed_in_at_once():
     partition = Partition()
     partition.read(10, 7300)
-    assert contents(partition.read(*[20] * 100)) == (list(range(2, 102)), 0)
+    assert contents(partition.read(*[20] * 100)) == list(range(2, 102))
 
 
 def test_a_quiet_partition_hands_in_everything_but_one_with_a_backlog_is_not_idle():
     partition = Partition()
     partition.read(10)
     hand_in = partition.windowing.due(NOW + 30 * SECOND, caught_up=False)
-    assert (contents(hand_in), hand_in.progress.resume_at) == (([0], 0), 1)
+    assert (contents(hand_in), hand_in.progress.resume_at) == ([0], 1)
     assert hand_in.progress.quiet_since_us is None
     assert partition.windowing.due(NOW + 31 * SECOND, caught_up=True).progress.quiet_since_us == NOW
 

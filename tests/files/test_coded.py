@@ -61,7 +61,7 @@ def test_a_table_of_lines_does_come_as_codes(files, new_store):
     batches = read_messages(
         files.save(sales()), new_store().settings, FileOptions(), files.warnings.append, coded=True
     )
-    assert [type(batch) for batch in batches] == [coded.CodedBatch]
+    assert [batch.columns is not None for batch in batches] == [True]
 
 
 def test_baskets_with_no_id_are_the_same_both_ways(files, new_store):

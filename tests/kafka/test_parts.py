@@ -2,15 +2,15 @@ import json
 from types import SimpleNamespace
 
 import pytest
+from basketwatch_stream.kafka.applying import apply_records
 
 import basketwatch as bw
-from basketwatch.log.progress import Progress
+from basketwatch.log.entries import Progress
 from basketwatch.pipeline.windowing import Windowing
 from basketwatch.sources.batch import Batch, Origin
 from basketwatch.sources.decoder import Decoder
 from basketwatch.storage.forgetting import Forget
 from basketwatch_stream.kafka import blocks_topic
-from basketwatch_stream.kafka.applying import apply_records
 from basketwatch_stream.kafka.parts import Assembler, cut
 from basketwatch_stream.worker import purging
 

@@ -2,13 +2,14 @@ import json
 import random
 from datetime import date, timedelta
 
-import msgspec
 import pytest
 from scipy import stats
 
 import basketwatch as bw
+from basketwatch.monitor.checkpoints import checkpoint_note
 from basketwatch.monitor.group import Group
 from basketwatch.monitor.monitor import Monitor
+from basketwatch.pipeline.applying import apply
 from basketwatch.settings import MonitorSettings
 from basketwatch_stream.demo.journey import SETTINGS, journey_messages
 from tests import oracle
@@ -179,7 +180,7 @@ def test_a_successor_sends_a_claimed_alert_as_it_was_even_if_the_data_has_change
     doomed = Monitor(settings, store.relation)
     before = doomed.checkpoint()
     (alert,) = (each for step in doomed.catch_up() for each in step if each.topic == "alerts")
-    store.relation.table.write({doomed.key: msgspec.json.encode(doomed.claim(before))})
+    apply(store.relation, [checkpoint_note(settings, doomed.claim(before))], position=10**6)
 
     store.add(messages(["a"] * 72, day(1), first_id=1000))
     successor = Monitor(settings, store.relation)

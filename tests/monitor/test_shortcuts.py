@@ -9,8 +9,8 @@ import basketwatch as bw
 from basketwatch.answers.differences import Rate
 from basketwatch.mining.significance import fisher, q_values
 from basketwatch.monitor import kept_rules, track
-from basketwatch.monitor.panes import GroupPanes
 from basketwatch.monitor.screening import contenders
+from basketwatch.storage.snapshot import Snapshot
 from tests.samples import messages, random_baskets
 
 
@@ -57,12 +57,12 @@ def test_kept_rules_and_searched_windows_give_what_working_anew_does(seed, tmp_p
 
 
 def test_an_interval_is_not_read_again_for_each_group(tmp_path, monkeypatch):
-    reads, read = [], GroupPanes.read
-    monkeypatch.setattr(GroupPanes, "read", lambda panes, at: reads.append(at) or read(panes, at))
+    reads, read = [], Snapshot.blocks
+    monkeypatch.setattr(Snapshot, "blocks", lambda *a, **k: reads.append(a) or read(*a, **k))
     with bw.open(tmp_path, {"blocks": {"context": ["store"]}}) as store:
         for shop in range(20):
             store.add(messages(["ab"], "2024-01-01", store=shop))
         store.add(messages(["ab"], "2024-01-02T12:00", store=0))
         monitor = {"window": "1d", "by": ["store"], "alerts": False, "digest": False}
         assert len(list(store.backtest(monitor))) == 20
-    assert len(reads) < 10
+    assert 0 < len(reads) < 10

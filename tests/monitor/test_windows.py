@@ -1,11 +1,12 @@
 import random
 from datetime import date, timedelta
 
-import msgspec
 import pytest
 
 import basketwatch as bw
+from basketwatch.monitor.checkpoints import checkpoint_note
 from basketwatch.monitor.monitor import Monitor
+from basketwatch.pipeline.applying import apply
 from basketwatch.settings import MonitorSettings
 from basketwatch.sources.batch import Batch, Origin
 from tests import oracle
@@ -152,7 +153,7 @@ def test_a_successor_never_reuses_a_claimed_revision_for_other_contents(new_stor
     doomed = Monitor(settings, store.relation)
     before = doomed.checkpoint()
     assert [each.message["revision"] for step in doomed.catch_up() for each in step] == [0]
-    store.relation.table.write({doomed.key: msgspec.json.encode(doomed.claim(before))})
+    apply(store.relation, [checkpoint_note(settings, doomed.claim(before))], position=10**6)
 
     store.add(messages(late, "2024-03-01", first_id=1))
     successor = Monitor(settings, store.relation)

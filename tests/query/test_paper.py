@@ -61,7 +61,9 @@ def test_table_1_is_stored_and_examples_2_to_4_come_out_as_printed(table_1):
     selection = Selection(
         relation.calendar, ["region"], Slice({"region": "CA"}, "2003-11", "2004-01")
     )
-    pieces = [p for each in relation.intervals(selection) for p in relation.pieces(each, selection)]
+    snapshot = relation.snapshot
+    slabs = [slab for each in snapshot.intervals(selection) for slab in snapshot.blocks(each)]
+    pieces = selection.pieces(slabs, relation.labels.contexts.labels)
     tuples = Numbering().stored(pieces)
     candidates = phases.generate_candidates(tuples, 4510)
     labels = relation.labels.items.labels

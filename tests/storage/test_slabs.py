@@ -48,12 +48,13 @@ def test_slabs_and_stretches_change_no_result(seed, new_store, monkeypatch):
     whole = filled(new_store(**SETTINGS), feed, rng)
     expected = blocks(whole), whole.query(LOCATE).rows(), last_windows(whole)
 
-    monkeypatch.setattr(slabs, "MAX_RECORDS", rng.choice([30, 200]))
+    monkeypatch.setattr(slabs, "MAX_ROWS", rng.choice([30, 200]))
     monkeypatch.setattr(rollups, "LEAN_FROM", 100)
     monkeypatch.setattr(scanning, "_STRETCH_ITEMS", 300)
     store = filled(new_store(**SETTINGS), feed + feed[:200], rng)
-    assert any(len(store.relation.blocks(each)) > 1 for each in store.relation.intervals())
-    assert store.relation.count_blocks() == len(expected[0])
+    snapshot = store.relation.snapshot
+    assert any(len(snapshot.blocks(each)) > 1 for each in snapshot.intervals())
+    assert snapshot.census().blocks == len(expected[0])
     assert (blocks(store), store.query(LOCATE).rows(), last_windows(store)) == expected
     assert {each["reason"] for each in store.emitted("rejected")} <= {
         each["reason"] for each in whole.emitted("rejected")

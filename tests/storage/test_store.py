@@ -8,8 +8,10 @@ import orjson
 import pytest
 
 import basketwatch as bw
+from basketwatch.log.packing import FORMAT
+from basketwatch.pipeline import advancing
 from basketwatch.sources.python_objects import batches_of
-from basketwatch.storage import pending, provenance, relation
+from basketwatch.storage import cache, provenance
 from basketwatch.storage.table import Table
 from tests import oracle
 from tests.samples import messages
@@ -113,7 +115,10 @@ def test_settings_may_change_while_there_is_no_data(tmp_path):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"format": 2}, "in format 2.*upgrade"), ({"writer": "a cluster"}, "written from a cluster")],
+    [
+        ({"format": FORMAT + 1}, f"in format {FORMAT + 1}.*upgrade"),
+        ({"writer": "a cluster"}, "written from a cluster"),
+    ],
 )
 def test_a_newer_format_and_another_writers_store_are_refused(folder, change, message):
     table = Table(folder)
@@ -150,15 +155,13 @@ def test_what_add_has_returned_from_survives_a_kill(folder):
 
 
 def test_tiny_buffers_change_no_result(new_store, monkeypatch):
-    monkeypatch.setattr(pending, "_MAX_PARTS", 3)
-    monkeypatch.setattr(pending, "_MAX_BYTES", 20_000)
-    monkeypatch.setattr(relation, "_CACHE_BYTES", 1)
+    monkeypatch.setattr(advancing, "MAX_LOOSE", 3)
+    monkeypatch.setattr(cache, "MAX_BYTES", 1)
     store = new_store()
     for number in range(10):
         store.add(messages(["ab"] * 40, "2024-03-04", first_id=20 * number))
-        assert len(list(store.relation.table.scan("pending/"))) < 3
+        assert len(list(store.relation.table.scan("summary/loose/"))) == (number + 1) % 3
     assert oracle.keyed(store.query(kind="maximal")) == {("a", "b"): 220}
-    assert list(store.relation.table.scan("pending/")) == []
 
 
 @pytest.mark.parametrize(

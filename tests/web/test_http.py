@@ -176,6 +176,7 @@ def test_a_reader_sees_loads_and_deletes_and_lets_go_of_what_was_before(tmp_path
 
     def seen():
         asyncio.run(watched.catch_up())
+        asyncio.run(watched.site.lanes.metrics.refresh())
         window = json.loads(watched.site.feed.window("m", {}).json())
         return watched.site.lanes.metrics.health()["baskets"], window["to"][:10]
 
@@ -186,7 +187,7 @@ def test_a_reader_sees_loads_and_deletes_and_lets_go_of_what_was_before(tmp_path
     assert watched.site.relation is first()
     with bw.open(tmp_path) as writer:
         writer.add([sale(2), sale(3), sale(5)])
-        assert seen() == (3, "2024-01-04")
+        assert seen() == (4, "2024-01-04")
         writer.forget({"from": "2024-01-02", "to": "2024-01-03"})
         assert seen() == (3, "2024-01-04")
     assert first() is None

@@ -1,14 +1,14 @@
 """Mines blocks into the pattern sets of the relation's tuples."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from basketwatch.baskets.records import CONTEXT, INTERVAL, Records
 from basketwatch.errors import TooCostlyError
+from basketwatch.mining.jit import Ints
 from basketwatch.mining.miner import MAX_ROWS, Search, find_itemsets
-from basketwatch.mining.rows import Itemsets, Rows
+from basketwatch.mining.rows import Itemsets, Rows, starts_of
 from basketwatch.mining.thresholds import min_count_for
 
 THIN_BLOCK = 100  # fewer baskets than this are searched faster than their patterns are read
@@ -45,15 +45,11 @@ def mine_block(baskets: Rows, min_count: int) -> PatternSet:
 
 
 def mine_blocks(
-    merged: Records, support: float, intervals: Container[int], known: Mined
-) -> dict[Block, PatternSet]:
-    """The pattern sets of those blocks, in `intervals`, that are not thin. Reuses `known` ones."""
-    starts, mined = merged.blocks(), {}
-    for at in np.flatnonzero(np.diff(starts) >= THIN_BLOCK):
-        block = int(merged.facts[starts[at], INTERVAL]), int(merged.facts[starts[at], CONTEXT])
-        if block in known:
-            mined[block] = known[block]
-        elif block[0] in intervals:
-            baskets = merged.items.part(starts[at], starts[at + 1])
-            mined[block] = mine_block(baskets, min_count_for(support, baskets.size))
+    interval: int, contexts: Ints, sizes: Ints, baskets: Rows, support: float, known: Mined
+) -> Mined:
+    """The pattern sets of an interval's blocks, but for the thin ones. It reuses `known` ones."""
+    starts, mined = starts_of(sizes), {}
+    for at in np.flatnonzero(sizes >= THIN_BLOCK).tolist():
+        block, own = (interval, int(contexts[at])), baskets.part(starts[at], starts[at + 1])
+        mined[block] = known.get(block) or mine_block(own, min_count_for(support, own.size))
     return mined

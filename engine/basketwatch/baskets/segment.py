@@ -1,35 +1,39 @@
-"""A segment: what one partition hands in at one time."""
+"""A segment: some baskets that are stored and sent together."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from itertools import compress, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from basketwatch.baskets.patterns import Mined, PatternSet
-from basketwatch.baskets.records import (
-    CONTEXT,
-    FLAGS,
-    INTERVAL,
-    KEY,
-    TIME,
-    VOID,
-    Records,
-    run_starts,
-)
+from basketwatch.baskets.basket_table import BasketTable, run_starts
+from basketwatch.baskets.patterns import Mined, PatternSet, mine_blocks
 from basketwatch.messages import Rejected
 from basketwatch.mining.jit import Codes, Flags, Ints
 from basketwatch.mining.rows import Itemsets, code_limit, compact
 from basketwatch.mining.vocabulary import Vocabulary
 
+_OVERHEAD_BYTES = 2000
+
+
+class Names(NamedTuple):
+    """What item and context codes stand for."""
+
+    items: Sequence[str]
+    contexts: Sequence[tuple[str, ...]]
+
 
 @dataclass(frozen=True)
 class Labels:
-    """What item and context codes stand for. Codes never leave a store or a decoder."""
+    """Gives codes to items and contexts. Each store and each decoder has its own."""
 
     items: Vocabulary[str] = field(default_factory=Vocabulary)
     contexts: Vocabulary[tuple[str, ...]] = field(default_factory=Vocabulary)
+
+    @property
+    def names(self) -> Names:
+        return Names(self.items.labels, self.contexts.labels)
 
 
 class Void(NamedTuple):
@@ -47,74 +51,89 @@ class Void(NamedTuple):
 
 @dataclass(frozen=True)
 class Segment:
-    """Records, and the pattern sets of the blocks among them that were mined."""
+    """Baskets, the pattern sets of those of their blocks that were mined, and their voids."""
 
-    records: Records
+    baskets: BasketTable
     mined: Mined = field(default_factory=dict)
     voids: Sequence[Void] = ()
 
-    def by_interval(self) -> Iterator[tuple[int, Segment]]:
-        records = self.records
-        intervals = records.facts[:, INTERVAL]
+    @property
+    def nbytes(self) -> int:
+        return self.baskets.nbytes + sum(void.nbytes for void in self.voids) + _OVERHEAD_BYTES
+
+    def blocks(self) -> tuple[Ints, Ints]:
+        """Each block's context and number of baskets, in a merged segment of one interval."""
+        contexts = self.baskets["context"][: np.count_nonzero(self.baskets.items.lengths)]
+        starts = run_starts(contexts)
+        return contexts[starts[:-1]], np.diff(starts)
+
+    def with_tuples(self, interval: int, support: float) -> Segment:
+        """A merged segment of one interval, with those blocks mined that were not yet."""
+        mined = mine_blocks(interval, *self.blocks(), self.baskets.items, support, self.mined)
+        return replace(self, mined=mined)
+
+    def by_interval(self) -> dict[int, Segment]:
+        baskets, intervals = self.baskets, self.baskets["interval"]
         if (intervals[1:] < intervals[:-1]).any():
-            records = records.take(np.argsort(intervals, kind="stable"))
+            baskets = baskets.take(np.argsort(intervals, kind="stable"))
         mined: dict[int, dict[tuple[int, int], PatternSet]] = {}
         for block, pattern_set in self.mined.items():
             mined.setdefault(block[0], {})[block] = pattern_set
         voids: dict[int, list[Void]] = {}
         for void in self.voids:
             voids.setdefault(void.interval, []).append(void)
-        for first, end in pairwise(run_starts(records.facts[:, INTERVAL, None]).tolist()):
-            interval = int(records.facts[first, INTERVAL])
-            part = records.part(first, end)
-            yield interval, Segment(part, mined.get(interval, {}), voids.get(interval, ()))
+        starts = run_starts(baskets["interval"])
+        firsts = baskets["interval"][starts[:-1]].tolist()
+        return {
+            at: Segment(baskets.part(*rows), mined.get(at, {}), voids.get(at, ()))
+            for at, rows in zip(firsts, pairwise(starts.tolist()), strict=True)
+        }
 
     def without(self, dropped: Flags) -> Segment:
-        """The segment less some records, and less what was derived from those."""
+        """The segment less some rows, and less what was derived from those."""
         if not dropped.any():
             return self
-        facts = self.records.facts
+        baskets = self.baskets
         blocks = np.array([(interval << 32) + context for interval, context in self.mined], int)
-        broken = np.isin(blocks, (facts[dropped, INTERVAL] << 32) + facts[dropped, CONTEXT])
-        voided = facts[dropped & (facts[:, FLAGS] & VOID > 0)]
-        keys = set(map(tuple, voided[:, [TIME, KEY]].tolist()))
+        broken = np.isin(blocks, (baskets["interval"][dropped] << 32) + baskets["context"][dropped])
+        voided = set(baskets.where(dropped & (baskets["void"] > 0)).tuples("time_us", "key"))
         return Segment(
-            self.records.take(np.flatnonzero(~dropped)),
+            baskets.where(~dropped),
             dict(compress(self.mined.items(), ~broken)),
-            [void for void in self.voids if (void.time_us, void.key) not in keys],
+            [void for void in self.voids if (void.time_us, void.key) not in voided],
         )
 
-    def recoded(self, items: Codes, contexts: Codes) -> Segment:
-        facts = self.records.facts.copy()
-        facts[:, CONTEXT] = contexts[facts[:, CONTEXT]]
+    def relabelled(self, old: Names, labels: Labels) -> Segment:
+        """From the codes of `old` to those of `labels`, which grow as needed."""
+        if old.items is labels.items.labels:
+            return self
+        items, contexts = self._used_codes()
+        return self._recoded(
+            _mapping(items, labels.items.encode(_picked(old.items, items))),
+            _mapping(contexts, labels.contexts.encode(_picked(old.contexts, contexts))),
+        )
+
+    def self_contained(self, old: Names) -> tuple[Segment, Names]:
+        """The segment with codes from 0 up, and what those stand for."""
+        items, contexts = self._used_codes()
+        local = self._recoded(*(_mapping(used, np.arange(used.size)) for used in (items, contexts)))
+        return local, Names(_picked(old.items, items), _picked(old.contexts, contexts))
+
+    def _recoded(self, items: Codes, contexts: Codes) -> Segment:
+        context = contexts[self.baskets["context"]].astype(np.int64)
+        columns = {**self.baskets.columns, "context": context}
         mined = {
             (interval, int(contexts[context])): PatternSet(
                 min_count, Itemsets(rows.recoded(items).sorted_items(), counts)
             )
             for (interval, context), (min_count, (rows, counts)) in self.mined.items()
         }
-        return Segment(Records(facts, self.records.items.recoded(items)), mined, self.voids)
+        return Segment(BasketTable(columns, self.baskets.items.recoded(items)), mined, self.voids)
 
-    def used_codes(self) -> tuple[Codes, Codes]:
+    def _used_codes(self) -> tuple[Codes, Codes]:
         """Its distinct items and contexts, ascending."""
-        contexts = self.records.facts[:, CONTEXT].astype(np.uint32)
-        return compact(self.records.items.items)[0], compact(contexts)[0]
-
-    def relabelled(
-        self, items: Sequence[str], contexts: Sequence[tuple[str, ...]], labels: Labels
-    ) -> Segment:
-        """From places in `items` and `contexts` to the codes of `labels`, which grow as needed."""
-        used_items, used_contexts = self.used_codes()
-        return self.recoded(
-            _mapping(used_items, labels.items.encode(_picked(items, used_items))),
-            _mapping(used_contexts, labels.contexts.encode(_picked(contexts, used_contexts))),
-        )
-
-    def self_contained(self, labels: Labels) -> tuple[Segment, list[str], list[tuple[str, ...]]]:
-        """The segment with codes from 0 up, and the items and contexts that those stand for."""
-        items, contexts = self.used_codes()
-        local = self.recoded(*(_mapping(used, np.arange(used.size)) for used in (items, contexts)))
-        return local, _picked(labels.items.labels, items), _picked(labels.contexts.labels, contexts)
+        contexts = self.baskets["context"].astype(np.uint32)
+        return compact(self.baskets.items.items)[0], compact(contexts)[0]
 
 
 def _picked[Label](labels: Sequence[Label], codes: Codes) -> list[Label]:

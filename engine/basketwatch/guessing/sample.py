@@ -9,7 +9,7 @@ import orjson
 
 from basketwatch.answers.memory import mine
 from basketwatch.baskets.fields import optional_text, value_at
-from basketwatch.baskets.records import CONTEXT, OFFSET, TIME, Records
+from basketwatch.baskets.merging import merge_segments
 from basketwatch.durations import DAY_US
 from basketwatch.errors import InputError
 from basketwatch.messages import Rejected
@@ -80,32 +80,29 @@ def sample_of(batches: Iterable[Batch], settings: Settings, now_us: int) -> Samp
     ids: dict[int, str] = {}
     for batch in batches:
         decoded = decoder.decode(batch, now_us)
-        parts.append(decoded.records)
+        parts.append(decoded.segment)
         rejected += decoded.rejected[: _SAMPLE_MESSAGES - len(rejected)]
         values = dict(zip(batch.positions, batch.values, strict=True))
-        for line in decoded.records.facts[:, OFFSET].tolist():
+        for line in decoded.segment.baskets["offset"].tolist():
             ids[line] = optional_text(
                 value_at(orjson.loads(values[line] or b""), settings.input.id)
             )
         if len(ids) >= _SAMPLE_MESSAGES:
             break
-    merged = Records.join(parts).merged()
-    facts, rows = merged.part(0, int(np.count_nonzero(merged.items.lengths)))
-    if not rows.size:
+    sold = merge_segments(parts).baskets.purchases()
+    if not sold.size:
         first = next((f"; line {r['source']['line']}: {r['reason']}" for r in rejected), "")
         raise InputError(
             f"the guessed fields give no basket{first}; name them with --item-column and the like"
         )
 
     items, contexts = decoder.labels.items.labels, decoder.labels.contexts.labels
-    earliest = np.lexsort((facts[:, OFFSET], facts[:, TIME]))[:_SHOWN_BASKETS]
+    earliest = sold.take(np.lexsort((sold["offset"], sold["time_us"]))[:_SHOWN_BASKETS])
     shown = [
         ShownBasket(line, ids[line], time_us, contexts[context], sorted(items[c] for c in codes))
         for (line, time_us, context), codes in zip(
-            facts[earliest][:, [OFFSET, TIME, CONTEXT]].tolist(),
-            rows.take(earliest).to_lists(),
-            strict=True,
+            earliest.tuples("offset", "time_us", "context"), earliest.items.to_lists(), strict=True
         )
     ]
-    baskets = Baskets.from_codes(rows, items)
-    return Sample(baskets, facts[:, TIME], shown, len(rejected), next(iter(rejected), None))
+    baskets = Baskets.from_codes(sold.items, items)
+    return Sample(baskets, sold["time_us"], shown, len(rejected), next(iter(rejected), None))

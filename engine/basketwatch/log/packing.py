@@ -1,6 +1,6 @@
 """The binary form of stored data: a JSON header and arrays of whole numbers, compressed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import cramjam
@@ -13,8 +13,8 @@ from basketwatch.errors import DamagedError, StoreError
 from basketwatch.mining.jit import Ints
 from basketwatch.mining.rows import Itemsets, Rows, starts_of
 
-# Of the RocksDB table and the blocks topic alike. docs/architecture.md describes it.
-FORMAT = 1
+# Of the RocksDB table and the blocks topic alike. docs/storage.md describes it.
+FORMAT = 2
 
 
 def check_format(found: int, where: str) -> None:
@@ -62,19 +62,21 @@ def rows_from_arrays(lengths: Ints, items: NDArray[Any]) -> Rows:
     return Rows(starts_of(lengths), items)
 
 
-def facts_to_array(facts: Ints) -> Ints:
-    """Column by column, as differences with the sign in the lowest bit: most become tiny."""
-    steps = facts.T.copy()
-    steps[:, 1:] -= facts.T[:, :-1]
-    signs = steps >> 63
-    steps <<= 1
-    steps ^= signs
-    return steps.reshape(-1)
+def columns_to_arrays(columns: Mapping[str, Ints]) -> list[Ints]:
+    """As differences from row to row, with the sign in the lowest bit: most become tiny."""
+    arrays = []
+    for column in columns.values():
+        steps = column.copy()
+        steps[1:] -= column[:-1]
+        arrays.append((steps << 1) ^ (steps >> 63))
+    return arrays
 
 
-def facts_from_array(array: Ints, columns: int) -> Ints:
-    steps = (array.view(np.uint64) >> np.uint64(1)).view(np.int64) ^ -(array & 1)
-    return np.ascontiguousarray(steps.reshape(columns, -1).cumsum(axis=1).T)
+def columns_from_arrays(names: Sequence[str], arrays: Sequence[Ints]) -> dict[str, Ints]:
+    return {
+        name: ((array.view(np.uint64) >> np.uint64(1)).view(np.int64) ^ -(array & 1)).cumsum()
+        for name, array in zip(names, arrays, strict=True)
+    }
 
 
 def mined_to_arrays(mined: Mined) -> list[NDArray[Any]]:

@@ -1,50 +1,32 @@
 """A segment as bytes that any store can take."""
 
-from typing import Any, NamedTuple
+import msgspec
 
-from basketwatch.baskets.records import FACTS, INTERVAL, Records
-from basketwatch.baskets.segment import Labels, Segment, Void
+from basketwatch.baskets.basket_table import BasketTable
+from basketwatch.baskets.segment import Names, Segment, Void
 from basketwatch.log import packing
+from basketwatch.log.entries import Add, Header
 
 
-class Encoded(NamedTuple):
-    """A segment's bytes, the first and last interval that it touches, and where it was read."""
-
-    data: bytes
-    first: int
-    last: int
-    partition: int | None
-    since: int  # an offset
-
-
-def encode_segment(segment: Segment, labels: Labels, header: dict[str, Any]) -> Encoded:
-    """The segment with the labels that it uses. `header` says where and how it was made."""
-    local, items, contexts = segment.self_contained(labels)
-    header = {
-        **header,
-        "items": items,
-        "contexts": contexts,
-        "voids": list(map(list, segment.voids)),
-    }
+def encode_segment(entry: Add) -> bytes:
+    """With the names of the items and contexts that it uses."""
+    local, names = entry.segment.self_contained(entry.names)
+    columns = local.baskets.columns
+    header = msgspec.to_builtins(entry.header, str_keys=True)
     arrays = [
-        packing.facts_to_array(local.records.facts),
-        *packing.rows_to_arrays(local.records.items),
+        *packing.rows_to_arrays(local.baskets.items),
         *packing.mined_to_arrays(local.mined),
+        *packing.columns_to_arrays(columns),
     ]
-    intervals = segment.records.facts[:, INTERVAL]
-    span = int(intervals.min()), int(intervals.max())
-    return Encoded(packing.pack(header, arrays), *span, header["partition"], header["since"])
+    return packing.pack([header, *names, list(columns), list(map(list, local.voids))], arrays)
 
 
-def decode_segment(packed: bytes, labels: Labels) -> tuple[Segment, dict[str, Any]]:
-    """The segment in the codes of `labels`, which grow as needed, and its header."""
-    header, (facts, lengths, items, *mined) = packing.unpack(packed)
-    records = Records(
-        packing.facts_from_array(facts, FACTS), packing.rows_from_arrays(lengths, items)
+def decode_segment(packed: bytes) -> Add:
+    (header, items, contexts, columns, voids), arrays = packing.unpack(packed)
+    rows, mined = packing.rows_from_arrays(*arrays[:2]), packing.mined_from_arrays(arrays[2:6])
+    baskets = BasketTable(packing.columns_from_arrays(columns, arrays[6:]), rows)
+    return Add(
+        Segment(baskets, mined, [Void(*void) for void in voids]),
+        Names(items, list(map(tuple, contexts))),
+        msgspec.convert(header, Header, str_keys=True),
     )
-    local = Segment(
-        records, packing.mined_from_arrays(mined), [Void(*v) for v in header.pop("voids")]
-    )
-    item_codes = labels.items.encode(header.pop("items"))
-    context_codes = labels.contexts.encode(map(tuple, header.pop("contexts")))
-    return local.recoded(item_codes, context_codes), header

@@ -1,11 +1,11 @@
-"""Where each monitor stands, and what that allows to be deleted."""
+"""Where each monitor stands."""
 
 import msgspec
 from msgspec import Struct
 
+from basketwatch.log.entries import Note
 from basketwatch.messages import Emitted
 from basketwatch.settings import MonitorSettings
-from basketwatch.storage.forgetting import Forget
 from basketwatch.storage.relation import Relation
 
 GroupKey = tuple[str, ...]  # a group's values of `by`
@@ -38,23 +38,9 @@ class Checkpoint(Struct, frozen=True):
     forgotten_to: int = 0  # the offset of the last order to forget that all this allows for
 
 
-def expiry_due(relation: Relation) -> Forget | None:
-    """The order to delete what is past `blocks.keep`, if there is any that no monitor needs."""
-    limits = [relation.kept_from]
-    if limits[0] is None:
-        return None
-    limits += [stored_checkpoint(relation, each).needs_from for each in relation.settings.monitor]
-    end = None if None in limits else min(limit for limit in limits if limit is not None)
-    if end is None or min(relation.intervals(), default=end) >= end:
-        return None
-    return Forget(to=relation.calendar.label(end))
-
-
-def checkpoint_key(settings: MonitorSettings) -> str:
-    return f"monitor/{settings.name}"
-
-
 def stored_checkpoint(relation: Relation, settings: MonitorSettings) -> Checkpoint:
-    return msgspec.json.decode(
-        relation.table.get(checkpoint_key(settings)) or b"{}", type=Checkpoint
-    )
+    return msgspec.json.decode(relation.note("monitor", settings.name) or b"{}", type=Checkpoint)
+
+
+def checkpoint_note(settings: MonitorSettings, checkpoint: Checkpoint) -> Note:
+    return Note("monitor", settings.name, msgspec.json.encode(checkpoint))

@@ -18,7 +18,6 @@ from basketwatch.monitor.checkpoints import (
     Checkpoint,
     GroupKey,
     Sent,
-    checkpoint_key,
     stored_checkpoint,
 )
 from basketwatch.monitor.forgotten import Traces
@@ -47,7 +46,7 @@ class Monitor:
     ) -> None:
         relation.settings.check_names(settings)
         start = start or stored_checkpoint(relation, settings)
-        self.settings, self._relation, self.key = settings, relation, checkpoint_key(settings)
+        self.settings, self._relation = settings, relation
         self._lengths = Lengths.of(settings, relation.settings.blocks)
         self._panes = GroupPanes(settings, relation)
         self._groups: dict[GroupKey, Group] = {}
@@ -58,7 +57,7 @@ class Monitor:
         self._alerted_to = start.alerted_to
         self._owed, self._news = list(start.news), list(start.news)
         self.forgotten_to = start.forgotten_to
-        for order in sorted(relation.asked_orders(), key=attrgetter("offset")):
+        for order in sorted(relation.snapshot.asked_orders, key=attrgetter("offset")):
             if order.offset > self.forgotten_to:
                 self.forget(Traces(relation, order))
                 self.forgotten_to = order.offset
@@ -82,7 +81,7 @@ class Monitor:
         owed, self._owed = self._owed, []
         if first := owed + self._revise():
             yield first
-        closed = self._relation.open_interval
+        closed = self._relation.snapshot.open_interval
         while closed is not None and (end := self._next_end(closed)) is not None:
             self._needs_from = end - self._lengths.span
             yield self._slide_to(end)
@@ -144,11 +143,11 @@ class Monitor:
             return None
         if self._end is not None and self._revisions.with_baskets():
             return self._slide_start(self._end, 1)
-        for interval in self._relation.intervals():
+        for interval in self._relation.snapshot.intervals():
             end = self._slide_start(interval, 1)
             if end > closed:
                 break
-            if (self._end is None or interval >= self._end) and self._panes.read(interval):
+            if (self._end is None or interval >= self._end) and self._panes.has_baskets(interval):
                 return end
         # Nothing was sold. The window still moves on, so that it is not revised for ever.
         return None if self._end is None else self._slide_start(closed, 0)

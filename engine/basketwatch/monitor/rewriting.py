@@ -8,59 +8,59 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import Any, NamedTuple
 
-import msgspec
 from msgspec.structs import replace
 
-from basketwatch.messages import OutputTopic
-from basketwatch.monitor.checkpoints import Checkpoint
+from basketwatch.log.entries import Emit, Entry, Withdraw
+from basketwatch.monitor.checkpoints import Checkpoint, checkpoint_note
 from basketwatch.monitor.forgotten import Traces, end_of
 from basketwatch.monitor.group import Lengths
 from basketwatch.monitor.monitor import Monitor
 from basketwatch.settings import MonitorSettings
-from basketwatch.storage import outbox
+from basketwatch.storage.outbox import MONITOR_TOPICS
 from basketwatch.storage.relation import Relation
 
 
 class Removed(NamedTuple):
-    topic: OutputTopic
-    number: int  # its place in the outbox
-    id: str
-    revision: int
+    entry: Withdraw
     monitor: str
     group: dict[str, str]
     end: int
 
 
-def remove_traces(relation: Relation, traces: Traces) -> list[Removed]:
-    """It also revises the monitors' checkpoints, in the same write."""
-    changes: dict[str, bytes | None] = {}
-    removed = []
-    for number, report in outbox.read_emitted(relation.table, "rejected"):
-        if traces.in_rejected(report):
-            changes |= dict.fromkeys(outbox.keys_of("rejected", number, report))
-    for topic in outbox.MONITOR_TOPICS:
-        for number, message in outbox.read_emitted(relation.table, topic):
-            if traces.in_output(message):
-                changes |= dict.fromkeys(outbox.keys_of(topic, number, message))
-                about = message["id"], message.get("revision", 0), message["monitor"]
-                end = end_of(relation.calendar, message)
-                removed.append(Removed(topic, number, *about, message["group"], end))
+def remove_traces(relation: Relation, traces: Traces) -> tuple[list[Entry], list[Removed]]:
+    """The entries that delete messages and revise the checkpoints, and the monitors' messages."""
+    entries: list[Entry] = [
+        Withdraw("rejected", number, report["id"], 0)
+        for number, report in relation.outbox.read("rejected")
+        if traces.in_rejected(report)
+    ]
+    removed = [
+        Removed(
+            Withdraw(topic, number, message["id"], message.get("revision", 0)),
+            message["monitor"],
+            message["group"],
+            end_of(relation.calendar, message),
+        )
+        for topic in MONITOR_TOPICS
+        for number, message in relation.outbox.read(topic)
+        if traces.in_output(message)
+    ]
     for settings in relation.settings.monitor:
         monitor = Monitor(settings, relation)
         monitor.forget(traces)
-        changes[monitor.key] = msgspec.json.encode(monitor.checkpoint())
-    relation.table.write(changes)
-    return removed
+        entries.append(checkpoint_note(settings, monitor.checkpoint()))
+    return entries + [each.entry for each in removed], removed
 
 
-def put_back(relation: Relation, removed: Sequence[Removed]) -> None:
+def put_back(relation: Relation, removed: Sequence[Removed]) -> Iterator[Emit]:
     """Each at its old place, so that a follower does not take it for news."""
     by_monitor: dict[str, dict[str, Removed]] = defaultdict(dict)
     for each in removed:  # a window's last revision comes last
-        if not outbox.has_emitted(relation.table, each.topic, each.id):
-            by_monitor[each.monitor][each.id] = each
+        if not relation.outbox.has(each.entry.topic, each.entry.id):
+            by_monitor[each.monitor][each.entry.id] = each
+    kept_from = relation.snapshot.kept_from
     for settings in relation.settings.monitor:
-        reach, kept_from = Lengths.of(settings, relation.settings.blocks).reach, relation.kept_from
+        reach = Lengths.of(settings, relation.settings.blocks).reach
         wanted = {
             id_: each
             for id_, each in by_monitor[settings.name].items()
@@ -69,10 +69,8 @@ def put_back(relation: Relation, removed: Sequence[Removed]) -> None:
         }
         for message in _replayed(relation, settings, list(wanted.values())):
             if old := wanted.get(message["id"]):
-                revised = message | (
-                    {"revision": old.revision + 1} if "revision" in message else {}
-                )
-                relation.table.write(outbox.put_changes(old.topic, old.number, revised))
+                revised = {"revision": old.entry.revision + 1} if "revision" in message else {}
+                yield Emit(old.entry.topic, message | revised, old.entry.number)
 
 
 def _replayed(

@@ -1,8 +1,13 @@
-"""How far event time has come for the whole feed."""
+"""How far event time has come."""
 
 from collections.abc import Mapping
 
-from basketwatch.log.progress import Progress
+from basketwatch.log.entries import Progress
+
+
+def reached_us(latest_us: int, now_us: int, grace_us: int) -> int:
+    """The watermark of a source with this latest sale. It never passes the clock."""
+    return min(latest_us, now_us) - grace_us
 
 
 def feed_watermark_us(
@@ -21,7 +26,7 @@ def feed_watermark_us(
         if mark.quiet_since_us is None or mark.offset < end:
             active.append(mark.watermark_us)
         elif mark.latest_us is not None:
-            idle.append(min(mark.latest_us + now_us - mark.quiet_since_us, now_us) - grace_us)
+            idle.append(reached_us(mark.latest_us + now_us - mark.quiet_since_us, now_us, grace_us))
     if active:
         return None if None in active else min(mark for mark in active if mark is not None)
     return max(idle, default=None)

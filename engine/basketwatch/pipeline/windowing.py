@@ -3,18 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
 from msgspec.structs import replace
 
-from basketwatch.baskets.patterns import mine_blocks
-from basketwatch.baskets.records import INTERVAL, OFFSET, TIME, Records
-from basketwatch.baskets.segment import Segment, Void
+from basketwatch.baskets.basket_table import BasketTable
+from basketwatch.baskets.merging import merge_baskets
+from basketwatch.baskets.segment import Segment
 from basketwatch.durations import duration_us
-from basketwatch.log.progress import Progress
-from basketwatch.log.segments import Encoded, encode_segment
+from basketwatch.log.entries import Add, Header, Progress
 from basketwatch.mining.jit import Flags
+from basketwatch.pipeline.watermark import reached_us
 from basketwatch.settings import Settings
-from basketwatch.sources.decoder import Decoded, Decoder
+from basketwatch.sources.decoder import Decoder
 
 _MAX_HELD_BYTES = 8 << 20
 _BEFORE_ALL, _AFTER_ALL = -(2**62), 2**62
@@ -24,45 +23,35 @@ _BEFORE_ALL, _AFTER_ALL = -(2**62), 2**62
 class HandIn:
     """To be made durable in this order."""
 
-    segment: Encoded | None
+    segment: Add | None
     progress: Progress
 
 
 class Windowing:
-    """`mines` is false where a partition is known to see only a part of each block."""
-
     def __init__(
         self,
         settings: Settings,
         decoder: Decoder,
         progress: Progress,
-        partition: int | None = None,
-        mines: bool = True,
-        forgotten: Callable[[Records], Flags] | None = None,
+        partition: int,
+        forgotten: Callable[[BasketTable], Flags],
     ) -> None:
-        self._settings, self.decoder, self._mines = settings, decoder, mines
-        self._header = {"partition": partition, "layout": settings.layout()}
+        self._layout, self.decoder, self._partition = settings.layout(), decoder, partition
         self._grace_us = duration_us(settings.blocks.grace)
         self._idle_us = duration_us(settings.blocks.idle)
         self._progress, self._forgotten = progress, forgotten
         self._announced: object = None
-        self._held: list[Records] = []
-        self._voids: list[Void] = []
-        self._held_bytes = 0
+        self._held: list[Segment] = []
+        self._held_bytes, self._first_held = 0, _AFTER_ALL
         self._held_since_us: int | None = None
         self._last_read_us = progress.quiet_since_us
-        self._first_held = _AFTER_ALL
-        self._first_whole = self._open_interval()  # earlier ones were handed in, at least in part
 
-    def add(self, decoded: Decoded, next_offset: int, now_us: int) -> None:
-        records, latest_us = decoded.records, self._progress.latest_us
-        if records.size:
-            self._held.append(records)
-            self._voids += decoded.voids
-            self._held_bytes += records.nbytes + sum(void.nbytes for void in decoded.voids)
+    def add(self, segment: Segment, next_offset: int, now_us: int) -> None:
+        latest_us = self._progress.latest_us
+        if segment.baskets.size:
+            self._hold(segment)
             self._held_since_us = self._held_since_us or now_us
-            self._first_held = min(self._first_held, int(records.facts[:, INTERVAL].min()))
-            newest_us = int(records.facts[:, TIME].max())
+            newest_us = int(segment.baskets["time_us"].max())
             latest_us = newest_us if latest_us is None else max(latest_us, newest_us)
             self._last_read_us = now_us  # what is rejected or skipped keeps no partition active
         self._progress = replace(self._progress, offset=next_offset, latest_us=latest_us)
@@ -80,16 +69,14 @@ class Windowing:
         early = everything or reread or idle or old or self._held_bytes > _MAX_HELD_BYTES
         before = _AFTER_ALL if early else open_interval
 
-        if self._first_held < before and self._forgotten:
-            self._drop(self._forgotten)
-        segment = self._hand_in(before, open_interval) if self._first_held < before else None
+        segment = self._hand_in(before, now_us) if self._first_held < before else None
         # Repeated now and then, in case a worker that had lost the partition wrote over it.
         quiet = (self._progress.quiet_since_us, self._progress.offset) if idle else None
         news = open_interval, quiet, now_us // max(self._idle_us, 10**7)
         if segment is None and news == self._announced:
             return None
         self._announced = news
-        held_from = [int(records.facts[:, OFFSET].min()) for records in self._held]
+        held_from = [int(each.baskets["offset"].min()) for each in self._held]
         resume_at = min(held_from, default=self._progress.offset)
         return HandIn(segment, replace(self._progress, resume_at=resume_at))
 
@@ -101,8 +88,8 @@ class Windowing:
     def _advance(self, now_us: int, quiet_since_us: int | None) -> None:
         latest_us, watermark_us = self._progress.latest_us, self._progress.watermark_us
         if latest_us is not None:
-            reached_us = min(latest_us, now_us) - self._grace_us
-            watermark_us = reached_us if watermark_us is None else max(watermark_us, reached_us)
+            reached = reached_us(latest_us, now_us, self._grace_us)
+            watermark_us = reached if watermark_us is None else max(watermark_us, reached)
         self._progress = replace(
             self._progress, watermark_us=watermark_us, quiet_since_us=quiet_since_us
         )
@@ -112,31 +99,32 @@ class Windowing:
             return _BEFORE_ALL
         return self.decoder.calendar.interval_at(self._progress.watermark_us)
 
-    def _drop(self, unwanted: Callable[[Records], Flags]) -> None:
-        """Let go of some held records, before they can merge with others."""
-        for at, records in enumerate(self._held):
-            if (dropped := unwanted(records)).any():
-                self._held[at] = records.take(np.flatnonzero(~dropped))
-        self._held = [records for records in self._held if records.size]
-        firsts = [int(records.facts[:, INTERVAL].min()) for records in self._held]
-        self._first_held = min(firsts, default=_AFTER_ALL)
+    def _hold(self, segment: Segment) -> None:
+        self._held.append(segment)
+        self._held_bytes += segment.nbytes
+        self._first_held = min(self._first_held, int(segment.baskets["interval"].min()))
 
-    def _hand_in(self, before: int, open_interval: int) -> Encoded:
-        records = Records.join(self._held)
-        leaving = records.facts[:, INTERVAL] < before
-        staying = records.take(np.flatnonzero(~leaving))
-        merged = (records.take(np.flatnonzero(leaving)) if staying.size else records).merged()
-        whole = range(self._first_whole, open_interval) if self._mines else ()
-        mined = mine_blocks(merged, self._settings.blocks.support, whole, {})
-        segment = Segment(merged, mined, [void for void in self._voids if void.interval < before])
-
-        self._first_whole = max(self._first_whole, int(merged.facts[:, INTERVAL].max()) + 1)
-        self._voids = [void for void in self._voids if void.interval >= before]
-        self._held, self._held_bytes = [staying] if staying.size else [], staying.nbytes
-        self._first_held = int(staying.facts[:, INTERVAL].min(initial=_AFTER_ALL))
-        self._held_since_us = self._held_since_us if staying.size else None
-        about = {
-            "since": int(records.facts[:, OFFSET].min()),
-            "duplicates": int(leaving.sum()) - merged.size,
-        }
-        return encode_segment(segment, self.decoder.labels, self._header | about)
+    def _hand_in(self, before: int, now_us: int) -> Add | None:
+        """The baskets of the intervals before one. The others stay held."""
+        voids = [void for each in self._held for void in each.voids]
+        held = Segment(BasketTable.join([each.baskets for each in self._held]), voids=voids)
+        since = int(held.baskets["offset"].min())
+        held = held.without(self._forgotten(held.baskets))  # before they can merge with others
+        due = held.baskets["interval"] < before
+        self._held, self._held_bytes, self._first_held = [], 0, _AFTER_ALL
+        if due.all():
+            self._held_since_us = None
+        else:
+            self._hold(held.without(due))
+        if not due.any():
+            return None
+        leaving = held.without(~due)
+        merged = merge_baskets(leaving.baskets)
+        header = Header(
+            layout=self._layout,
+            made_us=now_us,
+            duplicates=leaving.baskets.size - merged.size,
+            since={self._partition: since},
+            partition=self._partition,
+        )
+        return Add(Segment(merged, voids=leaving.voids), self.decoder.labels.names, header)

@@ -10,7 +10,7 @@ from basketwatch.answers.levels import Level
 from basketwatch.answers.request import Request
 from basketwatch.answers.result import Result
 from basketwatch.answers.tables import PlainTable
-from basketwatch.baskets.records import run_starts
+from basketwatch.baskets.basket_table import run_starts
 from basketwatch.errors import TooManyRowsError, blaming
 from basketwatch.mining.jit import Ints
 from basketwatch.mining.miner import MAX_ROWS
@@ -25,7 +25,7 @@ _BY_BLOCK = ("blocks", "locate")
 
 
 class Queries:
-    """Several threads may ask at once. Only gathering the blocks holds the relation's lock."""
+    """Several threads may ask at once. Each reads one snapshot."""
 
     def __init__(self, relation: Relation) -> None:
         self._relation = relation
@@ -39,7 +39,8 @@ class Queries:
         support = self._relation.settings.blocks.support
         level, by_block = self._relation.lookups.level(request.level), request.kind in _BY_BLOCK
         request = level.respelled(request, item_text)
-        covers, through = self._rollups.cover(self._selections(request), _wanted(request, level))
+        snapshot, wanted = self._relation.snapshot, _wanted(request, level)
+        covers = [self._rollups.pieces(snapshot, s, wanted) for s in self._selections(request)]
         level.update()
         sources = [
             Matched(pieces, level.items, request.strategy, self._numbering) for pieces in covers
@@ -53,7 +54,7 @@ class Queries:
             result = answer(request, sources[0], support, max_rows, max_answer)
         if max_answer and result.total > max_answer:
             raise TooManyRowsError(max_answer)
-        result.id, result.through = request.id, through
+        result.id, result.through = request.id, snapshot.through
         result.hint = level.hint(request.named_items) or result.hint
         if not result.baskets:
             result.hint = self._why_nothing()
@@ -88,7 +89,7 @@ class Queries:
         ranks = np.argsort(sorted(range(codes.size), key=contexts.__getitem__))
         blocks = np.column_stack([matched.by_block("intervals"), ranks[places]])
         order = np.lexsort(blocks.T[::-1])
-        firsts = run_starts(blocks[order])[:-1]  # a block of a large interval has a tuple a slab
+        firsts = run_starts(*blocks[order].T)[:-1]  # a block of a large interval has a tuple a slab
 
         def summed(column: Ints) -> Ints:
             return np.add.reduceat(column[order], firsts)
@@ -110,7 +111,7 @@ class Queries:
         )
 
     def _why_nothing(self) -> str:
-        intervals, label = self._relation.intervals(), self._relation.calendar.label
+        intervals, label = self._relation.snapshot.intervals(), self._relation.calendar.label
         if not intervals:
             return "no baskets are stored"
         return (

@@ -1,10 +1,13 @@
 """Raw messages on their way in, with the place that each came from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from basketwatch.messages import Source
+
+if TYPE_CHECKING:
+    from basketwatch.mining.rows import Rows
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,14 @@ class Origin:
         return {**self.source, "line": position}
 
 
+class Columns(NamedTuple):
+    """A table's messages, which need no parsing. They are of use until the next batch is read."""
+
+    fields: Mapping[str, list[Any]]  # by path, but for the items
+    items: Callable[[], tuple[Rows, list[str]] | None]  # codes and their labels, if they can be had
+    as_messages: Callable[[], Batch]
+
+
 @dataclass(frozen=True)
 class Batch:
     """JSON messages from one origin. None is a tombstone."""
@@ -37,5 +48,4 @@ class Batch:
     positions: Sequence[int]
     # Reasons, by index, for values that the reader already knows to be bad.
     faults: Mapping[int, str] = field(default_factory=dict)
-    # Every field by its path, from a reader that has them so. The values are then not parsed.
-    fields: Mapping[str, list[Any]] | None = None
+    columns: Columns | None = None  # with these, the values are only stand-ins

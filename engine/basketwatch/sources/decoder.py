@@ -1,4 +1,4 @@
-"""Turns a batch of JSON messages into records, and rejects those that cannot be counted."""
+"""Turns a batch of JSON messages into a basket table, and rejects those that cannot be counted."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,22 +11,10 @@ import orjson
 from xxhash import xxh3_64_intdigest
 
 from basketwatch.baskets import fields
+from basketwatch.baskets.basket_table import BasketTable
 from basketwatch.baskets.calendar import Calendar
 from basketwatch.baskets.fields import ABSENT
-from basketwatch.baskets.records import (
-    CONTEXT,
-    FACTS,
-    FLAGS,
-    INTERVAL,
-    KEY,
-    OFFSET,
-    SOLD,
-    TIME,
-    VERSION,
-    VOID,
-    Records,
-)
-from basketwatch.baskets.segment import Labels, Void
+from basketwatch.baskets.segment import Labels, Names, Segment, Void
 from basketwatch.baskets.times import instant_us, iso, regular_times_us, version_number
 from basketwatch.durations import DAY_US
 from basketwatch.errors import InputError
@@ -49,19 +37,23 @@ Contexts = Vocabulary[tuple[str, ...]]
 
 @dataclass(frozen=True)
 class Decoded:
-    records: Records
-    voids: list[Void]
+    segment: Segment
+    names: Names
     rejected: list[Rejected]
-    item_labels: Sequence[str]  # by code
 
 
 class Decoder:
-    """Codes are this decoder's own, and stay the same from batch to batch."""
+    """Codes are this decoder's own, and stay the same from batch to batch.
 
-    def __init__(self, settings: Settings, needs_times: bool = True) -> None:
+    With for_store=False a basket is not held to a store's limits of size and time.
+    """
+
+    def __init__(
+        self, settings: Settings, *, needs_times: bool = True, for_store: bool = True
+    ) -> None:
         self.labels = Labels()
         self.calendar = Calendar(settings.blocks)
-        self._settings, self._needs_times = settings, needs_times
+        self._settings, self._needs_times, self._for_store = settings, needs_times, for_store
         self._paths, self._lines = paths_read(settings), Lines(settings.input)
         self._item_codes = Remembered(partial(_item_code, self.labels.items))
         self._excluded = self.labels.items.encode(map(str, settings.input.exclude))
@@ -78,30 +70,51 @@ class Decoder:
         Once `stored_contexts` has reached its limit, no other context is let in.
         """
         given, zone, columns = self._settings.input, self.calendar.zone, MessageFields(batch)
-        facts = np.empty((len(batch.values), FACTS), np.int64)
-        facts[:, OFFSET] = batch.positions
-        facts[:, TIME] = self._times_us(columns, now_us, kept_from)
-        facts[:, CONTEXT], facts[:, KEY] = self._identities(columns, batch, stored_contexts)
-        facts[:, VERSION] = columns.read_array(given.version, partial(version_number, zone), 0)
-        is_void = partial(fields.is_void, given.void_when)
-        voids = columns.read_array(given.void, is_void, False)
-        facts[:, FLAGS] = np.where(voids, VOID, SOLD)
-        records = Records(facts, self._items(columns, np.flatnonzero(voids)))
+        times_us = self._times_us(columns, now_us, kept_from)
+        contexts, keys = self._identities(columns, batch, stored_contexts)
+        versions = columns.read_array(given.version, partial(version_number, zone), 0)
+        voids = columns.read_array(given.void, partial(fields.is_void, given.void_when), False)
+        if batch.columns is None:
+            items, names = self._items(columns, np.flatnonzero(voids)), self.labels.names
+        elif (coded := batch.columns.items()) and not columns.faults and self._can_take(*coded):
+            items, names = coded[0].distinct_items(), Names(coded[1], self.labels.contexts.labels)
+        else:  # the messages themselves tell why, and are kept if they are rejected
+            return self.decode(batch.columns.as_messages(), now_us, kept_from, stored_contexts)
 
-        good = np.delete(np.arange(records.size), list(columns.faults))
-        facts[good, INTERVAL] = self.calendar.intervals_at(facts[good, TIME])
+        good = np.ones(items.size, np.bool_)
+        good[list(columns.faults)] = False
+        intervals = np.zeros_like(times_us)
+        intervals[good] = self.calendar.intervals_at(times_us[good])
+        found = {
+            "interval": intervals,
+            "context": contexts,
+            "time_us": times_us,
+            "key": keys,
+            "version": versions,
+            "void": voids.astype(np.int64),
+            "sold": (~voids).astype(np.int64),
+            "offset": np.array(batch.positions, np.int64),
+        }
         rejected = [
             reject(batch, index, reason, self._paths)
             for index, reason in sorted(columns.faults.items())
             if batch.values[index] is not None
         ]
-        reports = [self._void(batch, index, facts[index]) for index in good[voids[good]].tolist()]
-        records = records.take(good) if columns.faults else records
-        return Decoded(records, reports, rejected, self.labels.items.labels)
+        reports = [
+            Void(int(intervals[at]), int(times_us[at]), int(keys[at]), self._unmatched(batch, at))
+            for at in np.flatnonzero(good & voids).tolist()
+        ]
+        segment = Segment(BasketTable(found, items).where(good), voids=reports)
+        return Decoded(segment, names, rejected)
 
-    def _void(self, batch: Batch, index: int, facts: Ints) -> Void:
-        interval, time_us, key = facts[[INTERVAL, TIME, KEY]].tolist()
-        return Void(interval, time_us, key, reject(batch, index, UNMATCHED, self._paths))
+    def _can_take(self, baskets: Rows, labels: Sequence[str]) -> bool:
+        return not self._for_store or (
+            int(baskets.lengths.max()) <= MAX_BASKET_ITEMS
+            and max(map(len, labels), default=0) <= fields.MAX_LABEL_LENGTH
+        )
+
+    def _unmatched(self, batch: Batch, index: int) -> Rejected:
+        return reject(batch, index, UNMATCHED, self._paths)
 
     def _times_us(self, columns: MessageFields, now_us: int, kept_from: int | None) -> Ints:
         path, zone = self._settings.input.time, self.calendar.zone
@@ -120,7 +133,8 @@ class Decoder:
                 read = partial(read, fine_epochs=True)
             times_us = np.array(columns.convert(path, read, values, 0), np.int64)
 
-        limits = [(times_us > now_us + DAY_US, "more than a day ahead of the clock")]
+        ahead = (times_us > now_us + DAY_US) & self._for_store
+        limits = [(ahead, "more than a day ahead of the clock")]
         if kept_from is not None:
             too_old = times_us < self.calendar.start_us(kept_from)
             limits.append((too_old, f"older than blocks.keep ({self._settings.blocks.keep})"))

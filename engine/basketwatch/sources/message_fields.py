@@ -39,8 +39,11 @@ class MessageFields:
 
     def __init__(self, batch: Batch) -> None:
         self.faults = dict(batch.faults)  # by index; the first that is found
-        self._fields, self._size = batch.fields, len(batch.values)
-        self.messages = self._parsed(batch.values) if batch.fields is None else []
+        self._fields, self._size = (
+            batch.columns.fields if batch.columns else None,
+            len(batch.values),
+        )
+        self.messages = self._parsed(batch.values) if batch.columns is None else []
 
     def values(self, path: str) -> list[Any]:
         """One field of every message, or ABSENT."""

@@ -1,30 +1,18 @@
-"""Orders to delete blocks. Each is kept, so that a replay cannot bring back what it deleted."""
+"""Which baskets an order to forget, or `blocks.keep`, takes away."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from basketwatch.answers.request import Slice
+from basketwatch.baskets.basket_table import BasketTable
 from basketwatch.baskets.calendar import Calendar
-from basketwatch.baskets.records import CONTEXT, INTERVAL, OFFSET, Records
-from basketwatch.baskets.segment import Labels
 from basketwatch.durations import duration_us
+from basketwatch.log.entries import Forget
 from basketwatch.mining.jit import Flags
 from basketwatch.settings import BlockSettings
 from basketwatch.storage.selection import Selection
 
-EXPIRY = "forget/keep"  # the order of `blocks.keep`, which each later one takes the place of
-
-
-class Forget(Slice, frozen=True, omit_defaults=True):
-    """The blocks to delete, and each input partition's end offset when that was asked.
-
-    What is read below those offsets stays deleted. What is sent again later counts.
-    """
-
-    ends: dict[int, int] = {}  # noqa: RUF012
-    offset: int = 0  # its own on the blocks topic, once it has been read from there
-    placed_ms: int = 0  # and its record's time
+EXPIRY = "keep"  # the name of the order for `blocks.keep`
 
 
 def first_kept(calendar: Calendar, settings: BlockSettings, watermark_us: int | None) -> int | None:
@@ -35,33 +23,34 @@ def first_kept(calendar: Calendar, settings: BlockSettings, watermark_us: int | 
 
 
 class Forgotten:
-    """Applies orders, as they stand at each call, to records in the codes of some labels."""
+    """Applies orders to baskets whose context codes are places in `contexts`."""
 
-    def __init__(
-        self, orders: Mapping[str, Forget], settings: BlockSettings, labels: Labels
-    ) -> None:
-        self._orders, self._fields, self._labels = orders, settings.context, labels
-        self._calendar = Calendar(settings)
-        self._selections: dict[str, tuple[Forget, Selection]] = {}
+    def __init__(self, settings: BlockSettings, contexts: Sequence[tuple[str, ...]]) -> None:
+        self._calendar, self._fields = Calendar(settings), settings.context
+        self._contexts = contexts
 
-    def among(self, records: Records, partition: int | None, placed_at: int | None = None) -> Flags:
-        """`placed_at` is their offset on the blocks topic. An order took all that lay before it."""
-        hidden = np.zeros(records.size, np.bool_)
-        for name, order in list(self._orders.items()):
-            earlier = records.facts[:, OFFSET] < order.ends.get(
-                -1 if partition is None else partition, 0
-            )
-            earlier |= placed_at is not None and placed_at < order.offset
-            if earlier.any():
-                hidden |= earlier & self.selected(records, name, order)
+    def among(
+        self,
+        baskets: BasketTable,
+        orders: Iterable[Forget],
+        partition: int | None = None,
+        as_of: int | None = None,
+    ) -> Flags:
+        """An order takes what lay before it in the log, and what was read below its `ends`."""
+        hidden = np.zeros(baskets.size, np.bool_)
+        for order in orders:
+            if as_of is not None and as_of <= order.offset:
+                hidden |= self._selected(baskets, order)
+            elif partition is not None:
+                earlier = baskets["offset"] < order.ends.get(partition, 0)
+                hidden |= earlier.any() and earlier & self._selected(baskets, order)
         return hidden
 
-    def selected(self, records: Records, name: str, order: Forget) -> Flags:
-        if self._selections.get(name, (None,))[0] is not order:
-            self._selections[name] = order, Selection(self._calendar, self._fields, order)
-        selection = self._selections[name][1]
-        intervals, places = np.unique(records.facts[:, INTERVAL], return_inverse=True)
+    def _selected(self, baskets: BasketTable, order: Forget) -> Flags:
+        selection = Selection(self._calendar, self._fields, order)
+        intervals, when = np.unique(baskets["interval"], return_inverse=True)
+        contexts, where = np.unique(baskets["context"], return_inverse=True)
         covered = np.array(list(map(selection.covers, intervals.tolist())), np.bool_)
-        contexts = selection.matches(self._labels.contexts.labels)
-        flags: Flags = covered[places] & contexts[records.facts[:, CONTEXT]]
+        held = np.array([selection.holds(self._contexts[at]) for at in contexts.tolist()], np.bool_)
+        flags: Flags = covered[when] & held[where]
         return flags

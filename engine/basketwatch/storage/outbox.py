@@ -1,6 +1,6 @@
 """What an embedded store has emitted, kept in the table in place of Kafka's topics."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -8,67 +8,65 @@ from typing import Any
 import orjson
 
 from basketwatch.errors import StoreError
+from basketwatch.log.entries import Emit, Withdraw
 from basketwatch.log.packing import pack, unpack
-from basketwatch.messages import Emitted, OutputTopic
+from basketwatch.messages import OutputTopic
 from basketwatch.storage.provenance import EMBEDDED, stored_settings
-from basketwatch.storage.table import Changes, Table, number_in, numbered
+from basketwatch.storage.table import Table, number_in, numbered
 
 MONITOR_TOPICS: tuple[OutputTopic, ...] = ("windows", "alerts", "digests")
+_COUNT = "emitted-count"
 
 
-def emit_changes(table: Table, emitted: Sequence[Emitted]) -> Changes:
-    """The changes that append messages. One whose id and revision were emitted is left out."""
-    changes: dict[str, bytes | None] = {}
-    count = table.get_json("emitted-count") or 0
-    for topic, message in emitted:
-        seen, _ = keys_of(topic, count, message)
-        if seen not in changes and table.get(seen) is None:
-            changes |= put_changes(topic, count, message)
-            count += 1
-    return {**changes, "emitted-count": orjson.dumps(count)} if changes else {}
+class Outbox:
+    """Messages are numbered in the order of emitting, across the topics."""
 
+    def __init__(self, table: Table) -> None:
+        self._table = table
 
-def keys_of(topic: OutputTopic, number: int, message: Mapping[str, Any]) -> tuple[str, str]:
-    """A message's entry by id, and its place in the order of emitting."""
-    seen = f"emitted-id/{topic}/{message['id']}/{message.get('revision', 0)}"
-    return seen, f"emitted/{topic}/{numbered(number)}"
+    @property
+    def next_number(self) -> int:
+        return self._table.get_json(_COUNT) or 0
 
+    def read(self, topic: OutputTopic, after: int = -1) -> Iterator[tuple[int, Any]]:
+        """The messages after a number, each with its own. No cursor stays open between them."""
+        while found := next(self._table.scan(f"emitted/{topic}/", numbered(after)), None):
+            after = number_in(found[0])
+            yield after, unpack(found[1])[0]
 
-def put_changes(topic: OutputTopic, number: int, message: Mapping[str, Any]) -> Changes:
-    seen, place = keys_of(topic, number, message)
-    about = [number, message.get("to") or message.get("at"), message.get("group")]
-    return {seen: orjson.dumps(about), place: pack(message, [])}
+    def listed(self, topic: OutputTopic) -> Iterator[tuple[Withdraw, str]]:
+        """For each message, the entry that would delete it, and the end of its window."""
+        for key, value in self._table.scan(f"emitted-id/{topic}/"):
+            (id_, _, revision), (number, end, _) = key.rpartition("/"), orjson.loads(value)
+            yield Withdraw(topic, number, id_, int(revision)), end
 
+    def has(self, topic: OutputTopic, id_: str) -> bool:
+        return any(self._table.scan(f"emitted-id/{topic}/{id_}/"))
 
-def has_emitted(table: Table, topic: OutputTopic, id_: str) -> bool:
-    return any(table.scan(f"emitted-id/{topic}/{id_}/"))
-
-
-def drop_changes(table: Table, unwanted: Callable[[str], bool]) -> Changes:
-    """The changes that delete what monitors sent for an unwanted window end."""
-    changes: dict[str, bytes | None] = {}
-    for topic in MONITOR_TOPICS:
-        for key, value in table.scan(f"emitted-id/{topic}/"):
-            number, end, _ = orjson.loads(value)
-            if unwanted(end):
-                changes[f"emitted-id/{topic}/{key}"] = None
-                changes[f"emitted/{topic}/{numbered(number)}"] = None
-    return changes
-
-
-def read_emitted(table: Table, topic: OutputTopic, after: int = -1) -> Iterator[tuple[int, Any]]:
-    """The messages after a number, each with its own. No cursor stays open between them."""
-    while found := next(table.scan(f"emitted/{topic}/", numbered(after)), None):
-        after = number_in(found[0])
-        yield after, unpack(found[1])[0]
+    def change(self, entry: Emit | Withdraw, changes: dict[str, bytes | None]) -> None:
+        """Add to a write's changes. A message whose id and revision were emitted is left out."""
+        if isinstance(entry, Withdraw):
+            changes[f"emitted-id/{entry.topic}/{entry.id}/{entry.revision}"] = None
+            changes[f"emitted/{entry.topic}/{numbered(entry.number)}"] = None
+            return
+        message, number = entry.message, entry.number
+        seen = f"emitted-id/{entry.topic}/{message['id']}/{message.get('revision', 0)}"
+        if seen in changes or self._table.get(seen):
+            return
+        if number is None:
+            number = int(changes.get(_COUNT) or self.next_number)
+            changes[_COUNT] = orjson.dumps(number + 1)
+        end = message.get("to") or message.get("at")
+        changes[seen] = orjson.dumps([number, end, message.get("group")])
+        changes[f"emitted/{entry.topic}/{numbered(number)}"] = pack(message, [])
 
 
 def read_outbox(folder: Path, topic: OutputTopic, after: int) -> Iterator[tuple[int, Any]]:
-    """As `read_emitted`, from a store that another process may be writing to."""
+    """As `Outbox.read`, from a store that another process may be writing to."""
     with closing(Table(folder, read_only=True)) as table:
         stored_settings(table, writer=None)
         if (table.get_json("about") or {}).get("writer", EMBEDDED) != EMBEDDED:
             raise StoreError(
                 f"{folder} is a worker's store, whose output is on Kafka; give --broker"
             )
-        yield from read_emitted(table, topic, after)
+        yield from Outbox(table).read(topic, after)

@@ -2,7 +2,7 @@
 
 import copy
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date
 from typing import Any
 
@@ -87,14 +87,17 @@ class Selection:
             self._matches = np.concatenate([self._matches, new])
         return self._matches
 
-    def piece(self, blocks: Blocks, contexts: Sequence[tuple[str, ...]]) -> Piece | None:
-        """Those of some blocks whose contexts are selected, if there are any."""
+    def pieces(self, every: Iterable[Blocks], contexts: Sequence[tuple[str, ...]]) -> list[Piece]:
+        """Those of some blocks whose contexts are selected."""
         if self.all_contexts:
-            return Piece(blocks)
-        chosen = self.matches(contexts)[blocks.contexts].nonzero()[0]
-        if not chosen.size:
-            return None
-        return Piece(blocks, None if chosen.size == blocks.contexts.size else chosen)
+            return list(map(Piece, every))
+        matches = self.matches(contexts)
+        found = ((blocks, matches[blocks.contexts].nonzero()[0]) for blocks in every)
+        return [
+            Piece(blocks, None if chosen.size == blocks.contexts.size else chosen)
+            for blocks, chosen in found
+            if chosen.size
+        ]
 
 
 def _common(one: dict[Any, set[Any]], other: dict[Any, set[Any]]) -> dict[Any, set[Any]]:

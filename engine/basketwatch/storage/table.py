@@ -1,17 +1,21 @@
 """The RocksDB table: text keys, binary values, atomic writes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 import orjson
 from rocksdict import (
     AccessType,
+    BottommostLevelCompaction,
+    CompactOptions,
     DBCompressionType,
     DBRecoveryMode,
     Options,
     Rdict,
+    Snapshot,
     WriteBatch,
     WriteOptions,
 )
@@ -42,24 +46,18 @@ class Table:
         # By default, all that follows a damaged spot in the log is dropped without a word.
         options.set_wal_recovery_mode(DBRecoveryMode.tolerate_corrupted_tail_records())
         options.set_keep_log_file_num(2)
+        self.writes = 0
+        self._views = WeakSet[View]()
         self._untidy_bytes = 0  # written since the last tidying
-        with self._explained():
+        with self.explained():
             path.mkdir(parents=True, exist_ok=True)
             self._open: Rdict | None = (
                 _reader(path, options) if read_only else Rdict(str(path), options)
             )
 
     def get(self, key: str) -> bytes | None:
-        with self._explained():
+        with self.explained():
             value: bytes | None = self._db.get(key.encode())
-        return value
-
-    def need(self, key: str) -> bytes:
-        value = self.get(key)
-        if value is None:
-            raise self._failed(
-                DamagedError(f"the store in {self.folder} is damaged: it lacks {key}")
-            )
         return value
 
     def get_json(self, key: str) -> Any:
@@ -67,7 +65,7 @@ class Table:
 
     def scan(self, prefix: str, after: str = "") -> Iterator[tuple[str, bytes]]:
         """The values under a prefix, in order, each with the rest of its key."""
-        with self._explained():
+        with self.explained():
             cursor = self._db.iter()
             cursor.seek((prefix + after).encode())
             while cursor.valid() and (key := cursor.key().decode()).startswith(prefix):
@@ -88,15 +86,32 @@ class Table:
                 batch.delete(key.encode())
             else:
                 batch.put(key.encode(), value)
-        with self._explained():
+        with self.explained():
             self._db.write(batch, options)
         self._untidy_bytes += written
+        self.writes += 1
+
+    def delete_all_but(self, prefixes: Sequence[str]) -> None:
+        batch, kept = WriteBatch(raw_mode=True), sorted(prefixes)
+        for first, end in zip(["", *(f"{each}~" for each in kept)], [*kept, "~"], strict=True):
+            batch.delete_range(first.encode(), end.encode())
+        with self.explained():
+            self._db.write(batch)
+
+    def view(self) -> View:
+        view = View(self, self._db.snapshot())
+        self._views.add(view)
+        return view
+
+    def is_viewed_before(self, writes: int) -> bool:
+        """Whether a reader still holds a view from before a write, and so its deleted values."""
+        return any(view.writes < writes for view in list(self._views))
 
     def tidy(self) -> None:
         """Empty the log and drop deleted values, once those may be much of a small table."""
         if self._untidy_bytes < _UNTIDY_FROM_BYTES:
             return
-        with self._explained():
+        with self.explained():
             size = sum(file["size"] for file in self._db.live_files())
         if size < min(self._untidy_bytes / _UNTIDY_SHARE, _TIDIED_UP_TO_BYTES):
             self._untidy_bytes = 0
@@ -104,15 +119,19 @@ class Table:
 
     def compact(self, first: str, end: str) -> None:
         """Give the room of deleted values between two keys back to the disk."""
-        with self._explained():
+        options = CompactOptions()
+        options.set_bottommost_level_compaction(BottommostLevelCompaction.force_optimized())
+        with self.explained():
             self._db.flush()
-            self._db.compact_range(first.encode(), end.encode())
+            self._db.compact_range(first.encode(), end.encode(), options)
 
     def close(self) -> None:
         db, self._open = self._open, None
+        for view in list(self._views):
+            view.snapshot = None  # it would keep the files locked
         # rocksdict's close flushes, which a reader may not and a failed table cannot.
         if db is not None and not (self.read_only or self.fault):
-            with self._explained():
+            with self.explained():
                 db.close()
 
     @property
@@ -122,7 +141,8 @@ class Table:
         return self._open
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def explained(self, key: str = "") -> Iterator[None]:
+        """Raises RocksDB's errors as ours. `key` is one that must be there."""
         try:
             yield
         except Exception as error:
@@ -134,8 +154,10 @@ class Table:
                     f"the store in {self.folder} is open for writing elsewhere; it takes one "
                     "writer at a time"
                 ) from None
-            if "IO error: No such file" in str(error) or "Corruption" in str(error):
-                fault = DamagedError(f"the store in {self.folder} is damaged: {error}")
+            lacking = key and "not found" in str(error)
+            if lacking or "IO error: No such file" in str(error) or "Corruption" in str(error):
+                cause = f"it lacks {key}" if lacking else error
+                fault = DamagedError(f"the store in {self.folder} is damaged: {cause}")
                 raise self._failed(fault) from None
             raise self._failed(
                 StoreError(f"cannot use the store in {self.folder}: {error}")
@@ -144,6 +166,22 @@ class Table:
     def _failed(self, fault: StoreError) -> StoreError:
         self.fault = self.fault or fault
         return fault
+
+
+class View:
+    """The table's values as they were when the view was made."""
+
+    def __init__(self, table: Table, snapshot: Snapshot) -> None:
+        self._table, self.writes = table, table.writes
+        self.snapshot: Snapshot | None = snapshot
+
+    def need(self, key: str) -> bytes:
+        table = self._table
+        if (snapshot := self.snapshot) is None:
+            raise StoreError(f"the store in {table.folder} is closed")
+        with table.explained(key):
+            value: bytes = snapshot[key.encode()]
+        return value
 
 
 def _reader(path: Path, options: Options) -> Rdict:

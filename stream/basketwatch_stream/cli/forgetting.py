@@ -60,7 +60,7 @@ def _forget_embedded(
 
 async def _forget_on_kafka(cluster: Cluster, slice_: dict[str, Any], yes: bool) -> None:
     from basketwatch.baskets.calendar import Calendar
-    from basketwatch.storage.forgetting import Forget
+    from basketwatch.log.entries import Forget
     from basketwatch.storage.selection import Selection
     from basketwatch.validation import convert
     from basketwatch_stream.kafka.forgetting import count_baskets, count_matching, order_forget

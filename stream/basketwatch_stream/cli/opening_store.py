@@ -41,10 +41,10 @@ def _open(folder: Path, config: dict[str, Any] | None) -> Store:
 
 
 def _start_numba() -> None:
+    from basketwatch.baskets.merging import merge_segments
     from basketwatch.baskets.patterns import mine_block
-    from basketwatch.baskets.records import Records
     from basketwatch.mining.rows import Rows
 
-    Records.join([]).merged()
+    merge_segments([])
     mine_block(Rows.of([[0]]).distinct_items(), 1)
     gc.freeze()  # or every collection walks all of numba's objects

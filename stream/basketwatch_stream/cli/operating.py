@@ -69,7 +69,7 @@ def _status_embedded(folder: Path, config: dict[str, Any] | None) -> dict[str, A
     from basketwatch.store import Store
 
     with Store(folder, config, read_only=True) as store:
-        rejected = sum(1 for _ in store.relation.table.scan("emitted/rejected/"))
+        rejected = sum(1 for _ in store.relation.outbox.listed("rejected"))
         return {**_stored(store.query(_ALL_BLOCKS).header()), "lag": None, "rejected": rejected}
 
 

@@ -57,7 +57,7 @@ def _days_to_come(store: Store) -> tuple[list[bytes], list[list[bytes]]]:
 
     messages = journey_messages()
     first = day_of(messages[0])
-    begun = max(store.relation.intervals(), default=first)
+    begun = max(store.relation.snapshot.intervals(), default=first)
     start, paced = (
         bisect_left(messages, day, key=day_of)
         for day in (begun, max(begun, first + _HEAD_START_DAYS))

@@ -1,6 +1,6 @@
 """The records of the blocks topic: how they are written, and told from damaged ones.
 
-docs/architecture.md lists the keys. Each starts with the format.
+docs/storage.md lists the keys. Each starts with the format in which its kind last changed.
 """
 
 import logging
@@ -12,54 +12,58 @@ import msgspec
 from xxhash import xxh3_64_digest, xxh3_128_hexdigest
 
 from basketwatch.errors import StoreError
-from basketwatch.log.packing import FORMAT, check_format
-from basketwatch.log.progress import Progress
-from basketwatch.log.segments import Encoded
-from basketwatch.storage.forgetting import Forget
-from basketwatch.storage.table import numbered
+from basketwatch.log.entries import Add, Forget, Progress
+from basketwatch.log.packing import check_format
+from basketwatch.log.segments import decode_segment, encode_segment
+from basketwatch.storage.migrations import format_1_bytes
 from basketwatch_stream.kafka.sending import KafkaRecord
 
 CHUNK_BYTES = 500_000
-_KINDS = ("segment", "progress", "watermark", "monitor", "part", "forget", "anchor")
-_NAME = re.compile(
-    r"segment(/[0-9a-f]+){3}(/[0-9]+){4}|progress/[0-9]+|watermark"
-    r"|(monitor|part|forget|anchor)/.+",
-    re.DOTALL,
+_KIND = re.compile(r"([0-9]{1,4})/(segment|progress|watermark|monitor|part|forget|anchor)(/|$)")
+_STATE = re.compile(r"1/(progress/[0-9]+|watermark|(monitor|part|forget|anchor)/.+)", re.DOTALL)
+_CHUNK = re.compile(
+    r"(?:2/segment/[0-9a-f]+/[0-9]+/[0-9]+@[0-9]+(?:,[0-9]+@[0-9]+)*"
+    r"|1/segment(?:/[0-9a-f]+){3}(?:/[0-9]+){3})/[0-9]+"
 )
 log = logging.getLogger(__name__)
 
 
 class SegmentName(NamedTuple):
-    """Made from the content, so that no replay can write over different data."""
+    """Its chunks' key, less their number. It is made from the content, which has a time in it."""
 
-    first: str  # interval
-    last: str
-    checksum: str
-    chunks: str
-    partition: str  # of the input
-    since: str  # the offset from which reading it again gives all that this holds
+    text: str
+    chunks: int
+    since: dict[int, int]  # as in its header, for when that cannot be read
 
     @classmethod
     def parse(cls, text: str) -> SegmentName:
-        return cls(*text.split("/")[:6])
+        if text.startswith("1/"):
+            chunks, partition, since = map(int, text.split("/")[-3:])
+            return cls(text, chunks, {partition: since})
+        count, starts = text.split("/")[-2:]
+        pairs = (each.split("@") for each in starts.split(","))
+        return cls(text, int(count), {int(number): int(since) for number, since in pairs})
 
-    def __str__(self) -> str:
-        return "/".join(self)
+    @property
+    def keys(self) -> list[str]:
+        return [f"{self.text}/{chunk}" for chunk in range(self.chunks)]
 
-    def chunk_names(self) -> list[str]:
-        return [f"segment/{self}/{chunk}" for chunk in range(int(self.chunks))]
+    def tombstones(self) -> list[KafkaRecord]:
+        return [(key, None) for key in self.keys]
 
-    def record_keys(self) -> list[str]:
-        return [f"{FORMAT}/{name}" for name in self.chunk_names()]
+    def decode(self, data: bytes) -> Add:
+        is_old = self.text.startswith("1/")
+        return format_1_bytes.decode_segment(data) if is_old else decode_segment(data)
 
 
-def segment_records(segment: Encoded) -> list[KafkaRecord]:
-    data, starts = segment.data, range(0, len(segment.data), CHUNK_BYTES)
-    span = numbered(segment.first), numbered(segment.last)
-    numbers = map(str, (len(starts), segment.partition, segment.since))
-    keys = SegmentName(*span, xxh3_128_hexdigest(data), *numbers).record_keys()
-    chunks = zip(keys, (data[at : at + CHUNK_BYTES] for at in starts), strict=True)
-    return [(key, _seal(key.encode(), chunk) + chunk) for key, chunk in chunks]
+def segment_records(entry: Add) -> tuple[str, list[KafkaRecord]]:
+    """Its name, and its chunks."""
+    data = encode_segment(entry)
+    chunks = [data[at : at + CHUNK_BYTES] for at in range(0, len(data), CHUNK_BYTES)]
+    starts = ",".join(f"{number}@{since}" for number, since in entry.header.since.items())
+    name = SegmentName.parse(f"2/segment/{xxh3_128_hexdigest(data)}/{len(chunks)}/{starts}")
+    keyed = zip(name.keys, chunks, strict=True)
+    return name.text, [(key, _seal(key.encode(), chunk) + chunk) for key, chunk in keyed]
 
 
 def opened_chunk(key: bytes, value: bytes) -> bytes | None:
@@ -68,46 +72,44 @@ def opened_chunk(key: bytes, value: bytes) -> bytes | None:
 
 
 def state_record(name: str, value: Any) -> KafkaRecord:
-    """The latest record of a name holds. Each worker keeps it in its table under that name."""
-    return f"{FORMAT}/{name}", msgspec.json.encode(value)
+    """The latest record of a name holds."""
+    return f"1/{name}", msgspec.json.encode(value)
 
 
-def checkpoint_records(name: str, checkpoint: Any) -> list[KafkaRecord]:
+def checkpoint_records(monitor: str, checkpoint: Any) -> list[KafkaRecord]:
     """A monitor with many groups needs several records. The last says what the others hold."""
     data = msgspec.json.encode(checkpoint)
     *earlier, last = (data[at : at + CHUNK_BYTES] for at in range(0, len(data), CHUNK_BYTES))
-    records: list[KafkaRecord] = [
-        (f"{FORMAT}/part/{n}/{name}", part) for n, part in enumerate(earlier)
-    ]
-    return [
-        *records,
-        (f"{FORMAT}/{name}", f"{len(earlier)} {xxh3_128_hexdigest(data)} ".encode() + last),
-    ]
+    about = f"{len(earlier)} {xxh3_128_hexdigest(data)} ".encode()
+    parts = [(f"1/part/{n}/monitor/{monitor}", part) for n, part in enumerate(earlier)]
+    return [*parts, (f"1/monitor/{monitor}", about + last)]
 
 
 def orders_and_watermark(records: Iterable[Any]) -> dict[str, Any]:
-    """For a reader that keeps no relation: these records' values, by name."""
-    named = ((name_of(record), record) for record in records if record.value)
+    """For a reader that keeps no relation: these records' values, by key."""
     types = {"forget": Forget, "watermark": int}
     return {
-        name: msgspec.json.decode(record.value, type=types[kind])
-        for name, record in named
-        if (kind := name.partition("/")[0]) in types and is_sound(kind, record)
+        record.key.decode(): msgspec.json.decode(record.value, type=types[kind])
+        for record in records
+        if record.value and (kind := kind_of(record)) in types
     }
 
 
-def name_of(record: Any) -> str:
-    version, _, name = (record.key or b"").decode(errors="replace").partition("/")
-    if re.fullmatch("[0-9]{1,4}", version) and name.partition("/")[0] in _KINDS:
-        check_format(int(version), f"the record at {place_of(record)}")
-    if version == str(FORMAT) and _NAME.fullmatch(name):
-        return name
-    log.error("the record at %s is not ours, and is passed by", place_of(record))
-    return ""
+def kind_of(record: Any) -> str:
+    """Empty for a record that is to be passed by."""
+    key = (record.key or b"").decode(errors="replace")
+    if found := _KIND.match(key):
+        check_format(int(found[1]), f"the record at {place_of(record)}")
+    if not (found and (_CHUNK.fullmatch(key) or _STATE.fullmatch(key))):
+        log.error("the record at %s is not ours, and is passed by", place_of(record))
+        return ""
+    return found[2] if found[2] == "segment" or _is_sound(found[2], record) else ""
 
 
-def is_sound(kind: str, record: Any) -> bool:
+def _is_sound(kind: str, record: Any) -> bool:
     """Progress, watermarks and checkpoints are written again, so a damaged one is passed by."""
+    if record.value is None:
+        return False
     try:
         if expected := {"progress": Progress, "watermark": int, "forget": Forget}.get(kind):
             msgspec.json.decode(record.value, type=expected)

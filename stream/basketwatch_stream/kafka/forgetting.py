@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from basketwatch.storage.forgetting import Forget
+from basketwatch.log.entries import Forget
 from basketwatch_stream.kafka.blocks_topic import state_record
 from basketwatch_stream.kafka.cluster import Cluster
 from basketwatch_stream.kafka.errors import ClusterError, DeniedError, needing
@@ -24,7 +24,7 @@ async def order_forget(cluster: Cluster, order: Forget, name: str | None = None)
     await cluster.waiting.persist(cluster.sender.producer, "take a connection")
     ends = await _input_ends(cluster)
     order = replace(order, ends={at.partition: end for at, end in ends.items()})
-    record = state_record(name or f"forget/{uuid.uuid4().hex}", order)
+    record = state_record(f"forget/{name or uuid.uuid4().hex}", order)
     return (await cluster.send("blocks", [record]) or 0) + 1
 
 

@@ -16,6 +16,7 @@ from basketwatch_stream.kafka.topics import TOPICS, Topic
 
 log = logging.getLogger(__name__)
 _POLICY, _MIN_IN_SYNC = "cleanup.policy", "min.insync.replicas"
+_TOMBSTONE_LIFE = "delete.retention.ms"
 
 
 async def create_topics(cluster: Cluster, roles: Collection[str]) -> None:
@@ -63,6 +64,10 @@ async def warn_of_replicas(cluster: Cluster) -> None:
         log.warning("%s takes no writes while one broker is down; %s", name, remedy)
 
 
+async def tombstone_life_ms(cluster: Cluster) -> int:
+    return int((await _config(cluster, "blocks"))[_TOMBSTONE_LIFE])
+
+
 async def _replicas_wanted(cluster: Cluster) -> int:
     return min(3, len((await cluster.describe())["brokers"]))
 
@@ -93,7 +98,8 @@ async def _create(cluster: Cluster, topic: Topic, replicas: int) -> None:
 
 async def _config(cluster: Cluster, role: str) -> dict[str, str]:
     name = cluster.topic(role)
-    wanted = ConfigResource(ConfigResourceType.TOPIC, name, dict.fromkeys([_POLICY, _MIN_IN_SYNC]))
+    keys = dict.fromkeys([_POLICY, _MIN_IN_SYNC, _TOMBSTONE_LIFE])
+    wanted = ConfigResource(ConfigResourceType.TOPIC, name, keys)
 
     async def ask() -> dict[str, str]:
         (response,) = await cluster.admin.describe_configs([wanted])

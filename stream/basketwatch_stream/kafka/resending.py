@@ -9,7 +9,6 @@ from typing import Any
 import orjson
 from aiokafka import TopicPartition
 
-from basketwatch.baskets.records import OFFSET
 from basketwatch.durations import wall_clock_us
 from basketwatch.sources.batch import Batch, Origin
 from basketwatch.sources.decoder import UNMATCHED, Decoder
@@ -30,8 +29,8 @@ async def resend_rejected(cluster: Cluster, dry_run: bool) -> tuple[int, Counter
     settings, consumer = await adopt_settings(cluster), await cluster.reader()
     decoder, sent, left = Decoder(settings), 0, Counter[str]()
     orders = await _orders_and_watermark(cluster, consumer)
-    kept_from = first_kept(decoder.calendar, settings.blocks, orders.pop("watermark", None))
-    forgotten = Forgotten(orders, settings.blocks, decoder.labels)
+    kept_from = first_kept(decoder.calendar, settings.blocks, orders.pop("1/watermark", None))
+    forgotten = Forgotten(settings.blocks, decoder.labels.contexts.labels)
     for at, offsets in (await _rejected_offsets(cluster, consumer, left)).items():
         origin = Origin.of_partition(*at)
         async for records in records_between(cluster, consumer, at, min(offsets), max(offsets) + 1):
@@ -42,8 +41,9 @@ async def resend_rejected(cluster: Cluster, dry_run: bool) -> tuple[int, Counter
             batch = Batch(origin, list(values.values()), list(values))
             decoded = decoder.decode(batch, wall_clock_us(), kept_from)
             reasons = {each["source"]["offset"]: each["reason"] for each in decoded.rejected}
-            hidden = forgotten.among(decoded.records, at.partition)
-            reasons |= dict.fromkeys(decoded.records.facts[hidden, OFFSET].tolist(), _FORGOTTEN)
+            baskets = decoded.segment.baskets
+            hidden = forgotten.among(baskets, orders.values(), at.partition)
+            reasons |= dict.fromkeys(baskets["offset"][hidden].tolist(), _FORGOTTEN)
             left.update(reasons.values())
             places = {origin.place(n): v for n, v in values.items() if v and n not in reasons}
             sent += len(places)

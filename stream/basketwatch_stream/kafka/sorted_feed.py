@@ -9,7 +9,6 @@ import orjson
 from aiokafka.partitioner import murmur2
 
 from basketwatch.baskets.fields import is_blank, value_at
-from basketwatch.baskets.records import CONTEXT, KEY, OFFSET, TIME
 from basketwatch.errors import InputError
 from basketwatch.messages import Rejected
 from basketwatch.settings import Settings
@@ -19,7 +18,6 @@ from basketwatch.sources.message_fields import Remembered
 from basketwatch.sources.rejection import paths_read, reject
 
 _MAX_VALUE_BYTES = 1_030_000
-_FACTS = [OFFSET, TIME, CONTEXT, KEY]
 
 
 class Outgoing(NamedTuple):
@@ -45,7 +43,8 @@ class SortedFeed:
 
     def add(self, batch: Batch, now_us: int) -> None:
         decoded = self._decoder.decode(batch, now_us)
-        by_line = {row[0]: row[1:] for row in decoded.records.facts[:, _FACTS].tolist()}
+        rows = decoded.segment.baskets.tuples("offset", "time_us", "context", "key")
+        by_line = {row[0]: row[1:] for row in rows}
         messages, unsent = [], []
         for index, (value, line) in enumerate(zip(batch.values, batch.positions, strict=True)):
             if value is None or len(value) > _MAX_VALUE_BYTES or index in batch.faults:

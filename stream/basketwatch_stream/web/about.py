@@ -10,10 +10,10 @@ _MOST_VALUES = 20_000
 
 
 def describe(site: Site) -> dict[str, Any]:
-    """It waits for the relation's lock, so call it off the event loop."""
-    relation = site.relation
-    blocks, calendar, intervals = relation.settings.blocks, relation.calendar, relation.intervals()
-    codes = relation.stored_contexts()
+    """It may have to merge, so call it off the event loop."""
+    relation, snapshot = site.relation, site.relation.snapshot
+    blocks, calendar, intervals = relation.settings.blocks, relation.calendar, snapshot.intervals()
+    codes = snapshot.census().contexts.tolist()
     contexts = list(map(relation.lookups.contexts().__getitem__, codes))
     return {
         "source": site.source,
@@ -26,6 +26,6 @@ def describe(site: Site) -> dict[str, Any]:
         "periods": [period for period in ("day", "week", "month") if calendar.within(period)],
         "from": calendar.label(intervals[0]) if intervals else None,
         "to": calendar.label(intervals[-1] + 1) if intervals else None,
-        "through": relation.through,
+        "through": snapshot.through,
         "monitors": msgspec.to_builtins(relation.settings.monitor),
     }

@@ -65,7 +65,7 @@ async def rule_history(site: Site, asked: Asked) -> dict[str, Any]:
 def _past_windows(site: Site, asked: Asked) -> list[Span]:
     """The last window wanted and those before it, the oldest first."""
     relation, latest = site.relation, site.feed.window(asked.monitor, asked.group)
-    intervals = relation.intervals()
+    intervals = relation.snapshot.intervals()
     if latest is None or not intervals:
         return []
     lengths = Lengths.of(

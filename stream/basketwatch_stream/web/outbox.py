@@ -1,15 +1,14 @@
 """Fills a feed from what an embedded store has emitted."""
 
 from basketwatch.messages import OutputTopic
-from basketwatch.storage.outbox import read_emitted
 from basketwatch.storage.relation import Relation
 from basketwatch_stream.web.feed import TOPICS, Feed
 
 
 class OutboxReader:
     def __init__(self, relation: Relation) -> None:
-        self.feed, self._table = Feed(relation.settings.monitor), relation.table
-        last = (self._table.get_json("emitted-count") or 0) - 1
+        self.feed, self._outbox = Feed(relation.settings.monitor), relation.outbox
+        last = self._outbox.next_number - 1
         self._read_to = dict.fromkeys(TOPICS, last)
         for topic in TOPICS:
             for depth in self.feed.depths(topic):
@@ -22,6 +21,6 @@ class OutboxReader:
             self._read(topic, self._read_to[topic])
 
     def _read(self, topic: OutputTopic, after: int) -> None:
-        for number, message in read_emitted(self._table, topic, after):
+        for number, message in self._outbox.read(topic, after):
             self.feed.take(topic, number, message)
             self._read_to[topic] = max(number, self._read_to[topic])

@@ -72,7 +72,7 @@ def _application(site: Site, access: Access) -> web.Application:
             return failure(error)
 
     async def probe(request: web.Request) -> web.Response:
-        found = {**readiness(site), "through": site.relation.through}
+        found = {**readiness(site), "through": site.relation.snapshot.through}
         shown = found if access.admits(request) else {"status": found["status"]}
         return reply(shown, 200 if found["status"] == "ok" else 503)
 

@@ -45,7 +45,10 @@ class Site:
     @property
     def stamps(self) -> dict[str, str]:
         """Each differs after a change to what it is named for."""
-        return {**self.feed.stamps, "baskets": f"{self.opened_ns}.{self.relation.revision}"}
+        return {
+            **self.feed.stamps,
+            "baskets": f"{self.opened_ns}.{self.relation.snapshot.revision}",
+        }
 
     def trouble(self) -> Trouble | None:
         """Why there are no answers now, if there are none."""

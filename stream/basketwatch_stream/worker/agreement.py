@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from basketwatch.errors import InputError
-from basketwatch.log.progress import Progress
+from basketwatch.log.entries import Progress
 from basketwatch.monitor.monitor import check_monitors
 from basketwatch.settings import Settings, resolve_settings
 from basketwatch_stream.kafka.cluster import Cluster

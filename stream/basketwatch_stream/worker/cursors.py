@@ -11,7 +11,7 @@ from operator import attrgetter
 from aiokafka import TopicPartition
 
 from basketwatch.errors import StoreError
-from basketwatch.log.progress import Progress
+from basketwatch.log.entries import Progress
 from basketwatch.sources.batch import Origin
 from basketwatch.sources.rejection import rejected
 from basketwatch_stream.kafka.output import send_rejected

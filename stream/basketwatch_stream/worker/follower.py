@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 import uuid
+from collections.abc import Iterable
 from concurrent.futures import Executor
 from typing import Any
 
@@ -12,14 +13,17 @@ from aiokafka import TopicPartition
 from aiokafka.errors import CorruptRecordException
 from msgspec.structs import replace
 
+from basketwatch.durations import wall_clock_us
 from basketwatch.errors import StoreError
-from basketwatch.log.packing import FORMAT
-from basketwatch.log.progress import Progress
+from basketwatch.log.entries import Progress
+from basketwatch.pipeline.applying import apply
 from basketwatch.storage.relation import Relation
-from basketwatch_stream.kafka.applying import NEXT_OFFSET, apply_records
-from basketwatch_stream.kafka.blocks_topic import state_record
+from basketwatch_stream.kafka.blocks_topic import SegmentName, state_record
 from basketwatch_stream.kafka.cluster import Cluster
 from basketwatch_stream.kafka.consumers import reading
+from basketwatch_stream.kafka.log_entries import EntryReader
+from basketwatch_stream.kafka.provisioning import tombstone_life_ms
+from basketwatch_stream.kafka.sending import KafkaRecord
 from basketwatch_stream.worker.identity import Identities
 
 log = logging.getLogger(__name__)
@@ -32,7 +36,8 @@ class Follower:
     ) -> None:
         self._cluster, self._relation, self._threads = cluster, relation, threads
         self.partition = TopicPartition(cluster.topic("blocks"), 0)
-        self.next_offset: int = relation.table.get_json(NEXT_OFFSET) or 0
+        self.next_offset = relation.snapshot.position
+        self.complete_at = 0  # compaction may have taken baskets that come again before this offset
         self._applied = asyncio.Event()
         self.identities, self.applying, self.rebuilt = identities, False, False
         self.whole = self._is_whole()  # false while lost input is being read again
@@ -45,6 +50,18 @@ class Follower:
                 f"{self.partition.topic} lacks what {self._relation.table.folder} was filled "
                 "from; if the topic was made anew, give another data folder"
             )
+
+    async def start_over_if_stale(self) -> None:
+        """Kafka drops tombstones after a while, so a worker that was away longer may miss some.
+
+        A folder of format 1 has no such time, nor the names of the segments that it merged.
+        """
+        applied_ms = int(self._relation.note("applied", "time") or 0)
+        away_ms = wall_clock_us() // 1000 - applied_ms
+        if self.next_offset and away_ms >= await tombstone_life_ms(self._cluster):
+            log.info("the store is too old to catch up; rebuilding it from the blocks topic")
+            await asyncio.to_thread(self._relation.clear)
+            self.next_offset, self.whole = 0, True
 
     async def run(self) -> None:
         consumer = await self._cluster.reader("blocks")
@@ -60,8 +77,11 @@ class Follower:
                 ) from None
             position = await consumer.position(self.partition)
             if position != self.next_offset:
+                records = fetched.get(self.partition, [])
+                if len(records) < position - self.next_offset:
+                    self.complete_at = await self._end()
                 await self.identities.check()
-                await self._apply(fetched.get(self.partition, []), position)
+                await self._apply(records, position)
 
     async def catch_up(self) -> None:
         """Return once everything that is on the topic now has been applied."""
@@ -76,13 +96,18 @@ class Follower:
             await self._applied.wait()
 
     async def reach(self, offset: int) -> None:
-        while self.next_offset < offset:
+        while self.next_offset < max(offset, self.complete_at):
             await self._applied.wait()
+
+    async def append(self, records: Iterable[KafkaRecord]) -> None:
+        """Send some records to the topic, and return once they have been applied."""
+        if (last := await self._cluster.send("blocks", records)) is not None:
+            await self.reach(last + 1)
 
     async def rebuild(self) -> None:
         """As `catch_up`, for a worker that starts: it tells how far it has come."""
         first, end, due = self.next_offset, await self._end(), time.monotonic()
-        while self.next_offset < end:
+        while self.next_offset < (end := max(end, self.complete_at)):
             if time.monotonic() >= due:
                 due, done = time.monotonic() + _REPORT_SECONDS, self.next_offset - first
                 share = 100 * done // (end - first)
@@ -90,8 +115,7 @@ class Follower:
             await self.news(_REPORT_SECONDS)
         log.info("caught up from offset %d of %s", first, self.partition.topic)
         if self._anchor() is None:
-            await self._cluster.send("blocks", [state_record(f"anchor/{uuid.uuid4().hex}", True)])
-            await self.catch_up()
+            await self.append([state_record(f"anchor/{uuid.uuid4().hex}", True)])
         self.rebuilt = True
 
     async def news(self, timeout_s: float) -> None:
@@ -106,10 +130,15 @@ class Follower:
         """What each input partition has last said. What was meant for an earlier topic is void."""
         marks = {
             int(number): msgspec.json.decode(mark, type=Progress)
-            for number, mark in self._relation.table.scan("progress/")
+            for number, mark in self._relation.notes("progress").items()
         }
         sound = "", self.identities.ids["blocks"]
         return {number: mark for number, mark in marks.items() if mark.blocks_id in sound}
+
+    def damaged(self) -> list[tuple[SegmentName, int]]:
+        """Each segment that failed its checksum, and the offset at which it last did."""
+        found = self._relation.notes("damaged").items()
+        return [(SegmentName.parse(name), int(offset)) for name, offset in found]
 
     async def announce(self, partition: int, progress: Progress) -> None:
         ids = self.identities.ids
@@ -117,12 +146,11 @@ class Follower:
         await self._cluster.send("blocks", [state_record(f"progress/{partition}", stamped)])
 
     def _is_whole(self) -> bool:
-        damaged = any(self._relation.table.scan("damaged/"))
-        return not (damaged or any(mark.reread_to for mark in self.progress().values()))
+        return not (self.damaged() or any(mark.reread_to for mark in self.progress().values()))
 
     def _anchor(self) -> tuple[str, bytes] | None:
         """A random key that compaction never drops, and its offset."""
-        return next(iter(self._relation.table.scan("anchor/")), None)
+        return next(iter(self._relation.notes("anchor").items()), None)
 
     async def _holds_anchor(self, end: int) -> bool:
         if (anchor := self._anchor()) is None:
@@ -134,11 +162,12 @@ class Follower:
             record = await self._cluster.waiting.in_time(
                 consumer.getone(), f"give a record of {self.partition.topic}"
             )
-        return bool(record.key == f"{FORMAT}/anchor/{anchor[0]}".encode())
+        return bool(record.key == state_record(f"anchor/{anchor[0]}", True)[0].encode())
 
     async def _apply(self, records: list[Any], position: int) -> None:
         loop, self.applying = asyncio.get_running_loop(), True
-        await loop.run_in_executor(self._threads, apply_records, self._relation, records, position)
+        entries = EntryReader(self._relation).entries(records)
+        await loop.run_in_executor(self._threads, apply, self._relation, entries, position)
         self.next_offset, self.applying, self.whole = position, False, self._is_whole()
         applied, self._applied = self._applied, asyncio.Event()
         applied.set()

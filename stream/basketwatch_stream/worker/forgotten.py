@@ -21,7 +21,8 @@ class Hidden:
     """By the orders that the relation has now."""
 
     def __init__(self, relation: Relation) -> None:
-        self._orders = [(order, Traces(relation, order)) for order in relation.asked_orders()]
+        orders = relation.snapshot.asked_orders
+        self._orders = [(order, Traces(relation, order)) for order in orders]
 
     def output(self, record: ConsumerRecord, message: Mapping[str, Any]) -> bool:
         heeded = int(dict(record.headers).get(_HEEDED, 0))

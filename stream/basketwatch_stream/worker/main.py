@@ -29,12 +29,11 @@ from basketwatch_stream.worker.app import create_app, run_app
 from basketwatch_stream.worker.follower import Follower
 from basketwatch_stream.worker.identity import Identities
 from basketwatch_stream.worker.monitors import run_monitors
-from basketwatch_stream.worker.purging import purge
 from basketwatch_stream.worker.queries import Answering
 from basketwatch_stream.worker.rereading import check_input
 from basketwatch_stream.worker.state import Worker
-from basketwatch_stream.worker.timekeeper import keep_time
-from basketwatch_stream.worker.upkeep import settle_blocks, tidy_disk
+from basketwatch_stream.worker.timekeeper import close_intervals, fold_and_expire
+from basketwatch_stream.worker.upkeep import tidy_disk
 from basketwatch_stream.worker.watchdog import (
     exit_unless_renewed,
     watch_process,
@@ -115,6 +114,7 @@ async def _work(broker: str, folder: Path, config: Contents, web: WebOptions, li
         follower = Follower(cluster, await Identities.learn(cluster), relation, threads)
         metrics = Metrics(relation)
         await follower.check_topic()
+        await follower.start_over_if_stale()
         lanes = opened.enter_context(closing(Lanes(Queries(relation), metrics)))
         app = create_app(cluster, folder)
         worker = Worker(app, cluster, relation, follower, threads, metrics)
@@ -136,7 +136,7 @@ async def _work(broker: str, folder: Path, config: Contents, web: WebOptions, li
             handlers = {"baskets": ingest.take, "queries": Answering(worker, lanes, start).take}
             start(run_app(worker, handlers, life.ready))
             await life.ready.wait()
-            for duty in (keep_time, settle_blocks, tidy_disk, run_monitors, purge):
+            for duty in (close_intervals, fold_and_expire, run_monitors, tidy_disk):
                 start(duty(worker))
             gc.freeze()
             start(_say_ready(worker))

@@ -36,7 +36,8 @@ async def run_monitors(worker: Worker) -> None:
 
 def _term(worker: Worker) -> Hashable:
     """When this changes, the monitors start again from their checkpoints."""
-    return worker.generation, worker.follower.whole, len(worker.relation.asked_orders())
+    follower, orders = worker.follower, worker.relation.snapshot.asked_orders
+    return worker.generation, follower.whole, follower.complete_at, len(orders)
 
 
 async def _advance(worker: Worker, monitor: Monitor, term: Hashable) -> bool:
@@ -48,12 +49,12 @@ async def _advance(worker: Worker, monitor: Monitor, term: Hashable) -> bool:
     if _term(worker) != term:
         return True
     if records:
-        await send("blocks", checkpoint_records(monitor.key, monitor.claim(before)))
+        await send("blocks", checkpoint_records(monitor.settings.name, monitor.claim(before)))
         for topic, some in records.items():
             await send(topic, some, heeding(monitor.forgotten_to))
     if not records and monitor.position == position:
         return False
-    await send("blocks", checkpoint_records(monitor.key, monitor.checkpoint()))
+    await send("blocks", checkpoint_records(monitor.settings.name, monitor.checkpoint()))
     return True
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from aiokafka import TopicPartition
 
 from basketwatch.errors import StoreError
-from basketwatch.log.progress import Progress
+from basketwatch.log.entries import Progress
 from basketwatch_stream.worker.identity import replaced
 from basketwatch_stream.worker.state import Worker
 

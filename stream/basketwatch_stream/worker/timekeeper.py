@@ -1,32 +1,54 @@
-"""Moves the feed's watermark. The owner of the queries topic's first partition does this."""
+"""Carries out what is due. The owner of the queries topic's first partition does this."""
 
 import asyncio
+import logging
 from collections.abc import Mapping
 
-from basketwatch.durations import duration_us, wall_clock_us
-from basketwatch.log.progress import Progress
+from basketwatch.durations import SECOND_US, duration_us, wall_clock_us
+from basketwatch.log.entries import Progress
+from basketwatch.pipeline.advancing import advance, closing
 from basketwatch.pipeline.watermark import feed_watermark_us
+from basketwatch.storage.forgetting import EXPIRY
 from basketwatch_stream.kafka.blocks_topic import state_record
-from basketwatch_stream.kafka.output import send_rejected
+from basketwatch_stream.kafka.forgetting import order_forget
+from basketwatch_stream.worker.folding import carry_out, delete_leftovers
 from basketwatch_stream.worker.state import Worker
 
+log = logging.getLogger(__name__)
 # A producer's batches reach the partitions moments apart, so one that seems quiet gets this long.
 _STRAGGLER_SECONDS = 0.25
 _TICK_SECONDS = 0.1
+_FOLD_TICK_SECONDS = 0.5
+_REST_US = 2 * SECOND_US  # so that a backlog's intervals are folded once, and many at a time
 
 
-async def keep_time(worker: Worker) -> None:
+async def close_intervals(worker: Worker) -> None:
+    """This runs apart from folding, so that a long fold delays no window."""
     while True:
-        if 0 in worker.duties:
-            await _close_blocks(worker)
-            await _report_voids(worker)
+        if 0 in worker.duties and (watermark_us := await _watermark_to_close(worker)) is not None:
+            await worker.follower.append([state_record("watermark", watermark_us)])
         await worker.follower.news(_TICK_SECONDS)
 
 
-async def _close_blocks(worker: Worker) -> None:
+async def fold_and_expire(worker: Worker) -> None:
+    while True:
+        if 0 in worker.duties:
+            await delete_leftovers(worker)
+            due = await worker.in_thread(advance, worker.relation, wall_clock_us(), _REST_US)
+            if due.expire and worker.follower.whole:
+                await worker.follower.reach(await order_forget(worker.cluster, due.expire, EXPIRY))
+                log.info("deleted the blocks before %s", due.expire.to)
+            elif due.fold:
+                await carry_out(worker, due.fold)
+                continue
+        await asyncio.sleep(_FOLD_TICK_SECONDS)
+
+
+async def _watermark_to_close(worker: Worker) -> int | None:
+    """The feed's watermark, if it closes an interval."""
     marks, now_us = worker.follower.progress(), wall_clock_us()
     if _closing(worker, marks, {p: mark.offset for p, mark in marks.items()}, now_us) is None:
-        return
+        return None
     partitions = await worker.cluster.partitions("baskets")
     active = [mark for mark in marks.values() if mark.offset and not mark.quiet_since_us]
     if len(active) < len(partitions):
@@ -40,27 +62,12 @@ async def _close_blocks(worker: Worker) -> None:
     if stirred:  # if that was only by messages that do not count, their next word says so
         await asyncio.sleep(_STRAGGLER_SECONDS)
         marks |= {p: mark for p, mark in worker.follower.progress().items() if p in stirred}
-    watermark_us = _closing(worker, marks, ends, now_us)
-    if watermark_us is not None:
-        offset = await worker.cluster.send("blocks", [state_record("watermark", watermark_us)])
-        await worker.follower.reach((offset or 0) + 1)
+    return _closing(worker, marks, ends, now_us)
 
 
 def _closing(
     worker: Worker, marks: Mapping[int, Progress], ends: Mapping[int, int], now_us: int
 ) -> int | None:
-    """The feed's watermark, if it closes an interval."""
-    relation = worker.relation
-    grace_us = duration_us(relation.settings.blocks.grace)
-    watermark_us = feed_watermark_us(marks, ends, grace_us, now_us)
-    if watermark_us is None or relation.open_interval is None:
-        return watermark_us
-    closes = watermark_us >= relation.calendar.start_us(relation.open_interval + 1)
-    return watermark_us if closes else None
-
-
-async def _report_voids(worker: Worker) -> None:
-    if voids := await worker.in_thread(worker.relation.unmatched_voids):
-        await send_rejected(worker.cluster, [void.report for void in voids])
-        await worker.in_thread(worker.relation.mark_reported, voids)
-        worker.metrics.unmatched_voids.inc(len(voids))
+    grace_us = duration_us(worker.relation.settings.blocks.grace)
+    close = closing(worker.relation.snapshot, feed_watermark_us(marks, ends, grace_us, now_us))
+    return close.watermark_us if close else None

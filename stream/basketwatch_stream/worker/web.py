@@ -53,11 +53,11 @@ async def _follow_output(worker: Worker, site: Site) -> None:
     await site.ready.wait()
     relation = worker.relation
     while True:
-        orders = relation.asked_orders()
+        orders = relation.snapshot.asked_orders
         async with until_one_fails() as start:
             for topic in TOPICS:
                 start(_TopicReader(worker, site, topic).run())
-            while relation.asked_orders() == orders:
+            while relation.snapshot.asked_orders == orders:
                 await worker.follower.news(_RETRY_SECONDS)
             site.feed = Feed(relation.settings.monitor)
 

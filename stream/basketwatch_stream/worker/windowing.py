@@ -5,25 +5,28 @@ import logging
 import time
 from collections import deque
 from dataclasses import dataclass
-from functools import partial
 from itertools import filterfalse
 
 from aiokafka import TopicPartition
 from msgspec.structs import replace
 
-from basketwatch.baskets.records import INTERVAL
+from basketwatch.baskets.basket_table import BasketTable
 from basketwatch.durations import wall_clock_us
-from basketwatch.log.progress import Progress
+from basketwatch.log.entries import Add, Progress
 from basketwatch.messages import Rejected
+from basketwatch.mining.jit import Flags
+from basketwatch.pipeline.advancing import loose_bytes
+from basketwatch.pipeline.folding import MAX_LOOSE_BYTES
 from basketwatch.pipeline.windowing import HandIn, Windowing
 from basketwatch.sources.batch import Batch, Origin
 from basketwatch.sources.decoder import Decoded, Decoder
 from basketwatch.sources.unseen_paths import SAMPLE_MESSAGES, unseen_paths
 from basketwatch.storage.forgetting import Forgotten
-from basketwatch_stream.kafka.blocks_topic import SegmentName, segment_records
+from basketwatch_stream.kafka.blocks_topic import segment_records
 from basketwatch_stream.kafka.output import send_rejected
 from basketwatch_stream.kafka.shared_settings import check_agreement, read_settings
 from basketwatch_stream.worker.cursors import Cursor
+from basketwatch_stream.worker.folding import LONGEST_SEND_US
 from basketwatch_stream.worker.forgotten import Hidden
 from basketwatch_stream.worker.rereading import mark_for_rereading
 from basketwatch_stream.worker.state import Worker
@@ -33,13 +36,13 @@ log = logging.getLogger(__name__)
 _SEGMENTS_AHEAD = 16  # of this worker's own relation
 _MAX_LABELS = 200_000  # then a new decoder takes over, since the relation has them all anyway
 _WARNING_SECONDS = 60
+_YIELDING_SECONDS = 5
 
 
 @dataclass
 class _Owned:
     cursor: Cursor
     windowing: Windowing
-    mines: bool
 
 
 class Ingest:
@@ -63,6 +66,8 @@ class Ingest:
                 await self._commit(delivered.partition, owned.cursor, rejected, hand_in)
         if len(self._unapplied) > _SEGMENTS_AHEAD:
             await self._worker.follower.reach(self._unapplied.popleft())
+        if fetch and fetch.records:
+            await self._let_folding_catch_up()
 
     async def close(self) -> None:
         """Hand in all that is held and take no more, so that the next owner reads nothing again."""
@@ -86,43 +91,56 @@ class Ingest:
             return
         await worker.follower.identities.check()
         if hand_in.segment:
-            self._unapplied.append(
-                await cluster.send("blocks", segment_records(hand_in.segment)) or 0
-            )
+            self._unapplied.append(await self._send(hand_in.segment))
         await worker.follower.announce(partition.partition, hand_in.progress)
         await cursor.commit(hand_in.progress.resume_at)
+
+    async def _send(self, segment: Add) -> int:
+        """Returns its last chunk's offset. After a very long outage it goes again, as another."""
+        while True:
+            header = replace(segment.header, made_us=wall_clock_us())
+            stamped = Add(segment.segment, segment.names, header)
+            _, records = await self._worker.in_thread(segment_records, stamped)
+            offset = await self._worker.cluster.send("blocks", records)
+            if wall_clock_us() - header.made_us <= LONGEST_SEND_US:
+                return offset or 0
+
+    async def _let_folding_catch_up(self) -> None:
+        """This slows the input, and never stops it."""
+        until = time.monotonic() + _YIELDING_SECONDS
+        while loose_bytes(self._worker.relation.snapshot) > 1.5 * MAX_LOOSE_BYTES:
+            if time.monotonic() > until:
+                return
+            await self._worker.follower.news(_YIELDING_SECONDS)
 
     def _window(self, owned: _Owned, fetch: Fetch) -> tuple[list[Rejected], HandIn | None]:
         windowing, now_us, rejected = owned.windowing, wall_clock_us(), []
         if fetch.end > fetch.start:
             decoded = self._decode(windowing.decoder, fetch, now_us)
-            windowing.add(decoded, fetch.end, now_us)
+            windowing.add(decoded.segment, fetch.end, now_us)
             rejected = decoded.rejected
         if rejected:
             rejected = list(filterfalse(Hidden(self._worker.relation).rejected, rejected))
         if len(self._decoder.labels.items) + len(self._decoder.labels.contexts) > _MAX_LABELS:
             self._decoder = Decoder(self._worker.relation.settings)
-        outgrown, started = windowing.decoder is not self._decoder, time.perf_counter()
+        outgrown = windowing.decoder is not self._decoder
         hand_in = windowing.due(now_us, fetch.caught_up, everything=outgrown)
-        if hand_in and hand_in.segment:
-            self._worker.metrics.mining_seconds.observe(time.perf_counter() - started)
         if hand_in and outgrown:
-            owned.windowing = self._windowing(
-                fetch.partition.partition, hand_in.progress, owned.mines
-            )
+            owned.windowing = self._windowing(fetch.partition.partition, hand_in.progress)
         return rejected, hand_in
 
     def _decode(self, decoder: Decoder, fetch: Fetch, now_us: int) -> Decoded:
         relation, metrics = self._worker.relation, self._worker.metrics
         offsets = [record.offset for record in fetch.records]
         batch = Batch(Origin.of_partition(*fetch.partition), fetch.values, offsets)
-        decoded = decoder.decode(batch, now_us, relation.kept_from, relation.labels.contexts)
-        metrics.accepted.inc(decoded.records.size)
+        snapshot = relation.snapshot
+        decoded = decoder.decode(batch, now_us, snapshot.kept_from, relation.labels.contexts)
+        baskets = decoded.segment.baskets
+        metrics.accepted.inc(baskets.size)
         metrics.rejected.inc(len(decoded.rejected))
-        metrics.tombstones.inc(len(fetch.values) - decoded.records.size - len(decoded.rejected))
-        if relation.open_interval is not None:
-            late = decoded.records.facts[:, INTERVAL] < relation.open_interval
-            metrics.late.inc(int(late.sum()))
+        metrics.tombstones.inc(len(fetch.values) - baskets.size - len(decoded.rejected))
+        if snapshot.open_interval is not None:
+            metrics.late.inc(int((baskets["interval"] < snapshot.open_interval).sum()))
         self._warn(fetch, decoded.rejected)
         return decoded
 
@@ -140,23 +158,24 @@ class Ingest:
                 self._sample = None
 
     async def _repair(self, partition: TopicPartition, cursor: Cursor) -> bool:
-        """Go back for the input of damaged segments. Only then are they deleted."""
-        worker = self._worker
-        every = (SegmentName.parse(name) for name, _ in worker.relation.table.scan("damaged/"))
-        names = [name for name in every if int(name.partition) == partition.partition]
-        if not names:
+        """Go back for the input of damaged segments. They are deleted once the progress says so."""
+        follower, number = self._worker.follower, partition.partition
+        if follower.whole:
             return False
-        mark = worker.follower.progress().get(partition.partition, Progress())
-        since = min(await cursor.start(mark), *(int(name.since) for name in names))
-        end = (await worker.cluster.offsets([partition], at_end=True))[partition]
+        mark = follower.progress().get(number, Progress())
+        damaged = [(name, at) for name, at in follower.damaged() if at >= mark.mended_to]
+        starts = [name.since[number] for name, _ in damaged if number in name.since]
+        if not starts:
+            return False
+        since = min(await cursor.start(mark), *starts)
+        end = (await self._worker.cluster.offsets([partition], at_end=True))[partition]
         del self._owned[partition]
         if await cursor.set_back(since):
-            log.warning("reading partition %d again from offset %d", partition.partition, since)
-            await worker.follower.announce(
-                partition.partition, replace(mark, resume_at=since, reread_to=end)
+            log.warning("reading partition %d again from offset %d", number, since)
+            mended_to = max(at for _, at in damaged) + 1
+            await follower.announce(
+                number, replace(mark, resume_at=since, reread_to=end, mended_to=mended_to)
             )
-            keys = (key for name in names for key in name.record_keys())
-            await worker.cluster.send("blocks", [(key, None) for key in keys])
         return True
 
     async def _own(self, partition: TopicPartition) -> _Owned | None:
@@ -182,13 +201,13 @@ class Ingest:
         progress = replace(mark or Progress(), offset=offset, resume_at=offset)
         if mark is None:  # so that whatever retention deletes from here on is missed
             await worker.follower.announce(partition.partition, progress)
-        # With no context, each of several partitions sees only a part of every block.
-        alone = len(await worker.cluster.partitions("baskets")) == 1
-        mines = alone or bool(worker.relation.settings.blocks.context)
-        return _Owned(cursor, self._windowing(partition.partition, progress, mines), mines)
+        return _Owned(cursor, self._windowing(partition.partition, progress))
 
-    def _windowing(self, partition: int, progress: Progress, mines: bool) -> Windowing:
+    def _windowing(self, partition: int, progress: Progress) -> Windowing:
         relation, decoder = self._worker.relation, self._decoder
-        forgotten = Forgotten(relation.orders, relation.settings.blocks, decoder.labels)
-        among = partial(forgotten.among, partition=partition)
-        return Windowing(relation.settings, decoder, progress, partition, mines, among)
+        forgotten = Forgotten(relation.settings.blocks, decoder.labels.contexts.labels)
+
+        def among(baskets: BasketTable) -> Flags:
+            return forgotten.among(baskets, relation.snapshot.orders.values(), partition)
+
+        return Windowing(relation.settings, decoder, progress, partition, among)

@@ -1,43 +1,16 @@
 """A table's baskets with their items as codes, since most of decoding goes into item names."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
-from basketwatch.baskets.fields import MAX_LABEL_LENGTH
 from basketwatch.settings import Settings
-from basketwatch.sources.batch import Batch, Origin
-from basketwatch.sources.files.item_codes import HashedItems, hashing_items
+from basketwatch.sources.batch import Batch, Columns, Origin
+from basketwatch.sources.files.item_codes import hashing_items
 from basketwatch.sources.files.output import bare_fields, sound_message
 from basketwatch.sources.files.plan import TablePlan
 from basketwatch.sources.files.sql import Scratch
 
-if TYPE_CHECKING:
-    from basketwatch.sources.decoder import Decoded
-
 BASKETS_AT_ONCE = 250_000
-
-
-@dataclass(frozen=True, kw_only=True)
-class CodedBatch(Batch):
-    """Fields, with empty lists of items. It is of use until the next batch is read."""
-
-    items: HashedItems
-    whole: Callable[[], Batch]
-
-    def decoded(self, decode: Callable[[Batch], Decoded]) -> Decoded:
-        """What `decode` gives for the whole messages, but with item codes of its own."""
-        from basketwatch.sources.decoder import MAX_BASKET_ITEMS
-
-        decoded = decode(self)
-        if not decoded.rejected and (coded := self.items.coded()):
-            rows, labels = coded
-            longest_label = max(map(len, labels), default=0)
-            if rows.lengths.max() <= MAX_BASKET_ITEMS and longest_label <= MAX_LABEL_LENGTH:
-                records = decoded.records._replace(items=rows.distinct_items())
-                return replace(decoded, records=records, item_labels=labels)
-        return decode(self.whole())  # which says why, and keeps the rejected messages
 
 
 def can_code(plan: TablePlan, settings: Settings) -> bool:
@@ -60,9 +33,8 @@ def coded_batches(
             arrays = scratch.arrays(f"select line, {selected} {chosen}")
             lines, *columns = (array.tolist() for array in arrays)
             bare = dict(zip(fields, columns, strict=True))
-            bare[settings.input.items] = [[]] * len(lines)
-            stand_ins, whole = [b"{}"] * len(lines), partial(messages, chosen)
-            yield CodedBatch(origin, stand_ins, lines, fields=bare, items=items, whole=whole)
+            parsed = Columns(bare, items.coded, partial(messages, chosen))
+            yield Batch(origin, [b"{}"] * len(lines), lines, columns=parsed)
 
 
 def _portions(scratch: Scratch, plan: TablePlan) -> list[str]:

@@ -30,11 +30,12 @@ def read_messages(
     warn: Warn = warnings.warn,
     *,
     coded: bool = False,
+    needs_times: bool = True,
     meanwhile: Callable[[], object] = lambda: None,
 ) -> Iterator[Batch]:
     """A file as messages. A table gives its faulty rows, then its baskets in time order.
 
-    `warn` hears of guesses that may be wrong. `coded` batches are quicker, and only for a store.
+    `warn` hears of guesses that may be wrong. `coded` batches are quicker, and only for a decoder.
     `meanwhile` is called when duckdb takes over a table, which leaves Python free for a thread.
     """
     with blaming(path):
@@ -43,7 +44,7 @@ def read_messages(
             return
         with open_scratch() as scratch:
             plan = build_baskets(
-                scratch, path, settings, options, warn, needs_times=True, meanwhile=meanwhile
+                scratch, path, settings, options, warn, needs_times=needs_times, meanwhile=meanwhile
             )
             origin = origin_of(path, plan.sheet)
             if coded and can_code(plan, settings):

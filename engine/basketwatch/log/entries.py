@@ -1,0 +1,117 @@
+"""The entries of the log. Applying them in order is the only way that a relation changes.
+
+On Kafka they are the records of the blocks topic. In an embedded store, the log is a call.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from basketwatch.answers.request import Slice
+from basketwatch.baskets.segment import Names, Segment
+from basketwatch.messages import OutputTopic
+
+NoteKind = Literal["progress", "monitor", "part", "chunk", "damaged", "anchor", "applied"]
+
+
+class Header(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Where, when and from what a segment was made."""
+
+    layout: dict[str, Any]
+    made_us: int
+    duplicates: int = 0  # messages that merged into another when it was made
+    since: dict[int, int] = {}  # by input partition: reading on from there gives all it holds
+    partition: int | None = None  # the one that its offsets are of, if it has any
+    is_slab: bool = False
+    absorbed: tuple[str, ...] = ()  # the segments that a fold made it from
+    as_of: int | None = None  # orders to forget before this position in the log are carried out
+
+
+@dataclass(frozen=True)
+class Add:
+    """A segment joins the relation. Its name is given when it enters the log."""
+
+    segment: Segment
+    names: Names
+    header: Header
+    name: str = ""
+
+
+@dataclass(frozen=True)
+class Remove:
+    """A segment leaves the relation, since others hold all that is to be kept of it."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Close:
+    """The intervals that end by this watermark are closed. The watermark never retreats."""
+
+    watermark_us: int
+
+
+class Forget(Slice, frozen=True, omit_defaults=True):
+    """The blocks to delete, and each input partition's end offset when that was asked.
+
+    What is read below those offsets stays deleted. What is sent again later counts.
+    """
+
+    ends: dict[int, int] = {}  # noqa: RUF012
+    offset: int = 0  # its own position in the log
+    placed_ms: int = 0  # and its record's time
+
+
+@dataclass(frozen=True)
+class Order:
+    """An order to forget takes the place of an earlier one of its name. None only ends that."""
+
+    name: str
+    forget: Forget | None
+
+
+@dataclass(frozen=True)
+class Note:
+    """A driver's or a monitor's own state. The latest of a kind and name holds; None deletes."""
+
+    kind: NoteKind
+    name: str
+    value: bytes | None
+
+
+@dataclass(frozen=True)
+class Emit:
+    """An output message of an embedded store. With a `number`, it takes that place among them."""
+
+    topic: OutputTopic
+    message: Mapping[str, Any]
+    number: int | None = None
+
+
+@dataclass(frozen=True)
+class Withdraw:
+    """An embedded store deletes an output message."""
+
+    topic: OutputTopic
+    number: int
+    id: str
+    revision: int
+
+
+Entry = Add | Remove | Close | Order | Note | Emit | Withdraw
+
+
+class Progress(Struct, frozen=True):
+    """A partition's word that, of all it read below `offset`, every closed block is handed in."""
+
+    offset: int = 0
+    latest_us: int | None = None  # its latest event
+    watermark_us: int | None = None
+    quiet_since_us: int | None = None  # by the clock; set while it is idle and holds nothing
+    resume_at: int = 0  # nothing below this offset is still held
+    reread_to: int = 0  # input below this was handed in once and lost, and is being read again
+    mended_to: int = 0  # it has gone back for the damaged segments before this position in the log
+    input_id: str = ""  # Kafka's ids of the topics that this was read from and written for
+    blocks_id: str = ""

@@ -1,0 +1,182 @@
+"""The relation at one moment. Any thread may read it, and none waits for the writer."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import repeat
+from typing import NamedTuple
+
+import numpy as np
+
+from basketwatch.baskets.calendar import Calendar
+from basketwatch.baskets.merging import merge_segments
+from basketwatch.baskets.segment import Labels, Segment
+from basketwatch.log.entries import Forget
+from basketwatch.mining.jit import Ints
+from basketwatch.settings import BlockSettings
+from basketwatch.storage import segment_values, slabs
+from basketwatch.storage.blocks import Blocks
+from basketwatch.storage.cache import Cache
+from basketwatch.storage.forgetting import EXPIRY, Forgotten, first_kept
+from basketwatch.storage.segment_values import Read, Summary
+from basketwatch.storage.selection import Selection
+
+
+class ByInterval(NamedTuple):
+    """A stored segment, as it is cached."""
+
+    parts: dict[int, Segment]
+    nbytes: int
+
+
+class Census(NamedTuple):
+    blocks: int
+    baskets: int
+    contexts: Ints  # the codes of those that have baskets; a label outlasts the last of them
+
+
+@dataclass(frozen=True, kw_only=True)
+class Snapshot:
+    """An interval that is not folded is merged for its reader, in the cache."""
+
+    settings: BlockSettings
+    calendar: Calendar
+    labels: Labels
+    cache: Cache
+    read: Read
+    position: int  # in the log: every entry before it has been applied
+    watermark_us: int | None
+    orders: Mapping[str, Forget]
+    summaries: Mapping[int, tuple[Summary, ...]] = field(default_factory=dict)  # by interval
+    unfolded: frozenset[int] = frozenset()  # the intervals that a fold has work in
+    # The rest count from when the relation was opened.
+    revision: int = 0  # rises whenever baskets may have changed
+    revisions: Mapping[int, int] = field(default_factory=dict)  # each interval's last
+    handed_in: int = 0  # rows
+    duplicates: int = 0
+
+    @property
+    def open_interval(self) -> int | None:
+        """Every interval before this one has closed."""
+        return None if self.watermark_us is None else self.calendar.interval_at(self.watermark_us)
+
+    @property
+    def through(self) -> str | None:
+        return None if self.open_interval is None else self.calendar.label(self.open_interval)
+
+    @property
+    def kept_from(self) -> int | None:
+        """The first interval that `blocks.keep` allows."""
+        return first_kept(self.calendar, self.settings, self.watermark_us)
+
+    @property
+    def asked_orders(self) -> list[Forget]:
+        """The orders of `forget`, and not that of `blocks.keep`."""
+        return [order for name, order in self.orders.items() if name != EXPIRY]
+
+    def intervals(self, selection: Selection | None = None) -> list[int]:
+        """The intervals that have been handed anything, ascending."""
+        return sorted(filter(selection.covers, self.summaries) if selection else self.summaries)
+
+    def changed_at(self, intervals: Iterable[int]) -> int:
+        """The latest `revision` that touched any of some intervals."""
+        return max(map(self.revisions.get, intervals, repeat(0)), default=0)
+
+    def item_count(self, intervals: Iterable[int]) -> float:
+        """About how many items some intervals' baskets hold."""
+        return sum(
+            each.item_count / len(each.rows) for at in intervals for each in self.summaries[at]
+        )
+
+    def loose(self, intervals: Iterable[int]) -> list[Summary]:
+        """The segments that are no slabs, and have rows in some intervals."""
+        every = (each for at in intervals for each in self.summaries[at] if not each.places)
+        return list({each.name: each for each in every}.values())
+
+    def blocks(self, interval: int, *, lean: bool = False, mined: bool = True) -> list[Blocks]:
+        """One for each slab. With lean=True their baskets stay packed: smaller, but slower.
+
+        With mined=False, blocks whose tuples are not at hand have no patterns.
+        """
+        if interval not in self.unfolded:
+            found = [self._slab(slab, lean) for slab in self.summaries.get(interval, ())]
+            return [blocks for blocks in found if blocks.contexts.size]
+        key = interval, self.changed_at([interval]), lean
+        cached: list[Blocks] | None = self.cache.get((*key, True)) or self.cache.get((*key, mined))
+        return cached or self.cache.put((*key, mined), self._merged_blocks(interval, lean, mined))
+
+    def shares(
+        self, interval: int, loose: Sequence[Summary]
+    ) -> Iterator[tuple[list[Summary], list[Segment]]]:
+        """Each stack of an interval's slabs, with the rows of some segments that belong to it."""
+        stacks = slabs.stacks(self.summaries[interval])
+        rows = [each for summary in loose if (each := self.rows_of(summary, interval))]
+        return zip(stacks.values() or [[]], slabs.deal(rows, list(stacks)[1:]), strict=True)
+
+    def merged(
+        self, interval: int, stack: Sequence[Summary], share: Sequence[Segment]
+    ) -> Iterator[tuple[Segment, int]]:
+        """The slabs that one of the `shares` merges into, each with its number of duplicates."""
+        stored = [each for slab in stack if (each := self.rows_of(slab, interval))]
+        for segments in slabs.split([*stored, *share]):
+            merged = merge_segments(segments)
+            yield merged, sum(each.baskets.size for each in segments) - merged.baskets.size
+
+    def rows_of(self, summary: Summary, interval: int) -> Segment | None:
+        """A stored segment's rows in one interval, less the forgotten ones."""
+        segment: Segment | None
+        if summary.places:
+            segment = segment_values.read_segment(self.read, summary)
+        elif cached := self.cache.get(summary.cache_key):
+            segment = cached.parts.get(interval)
+        else:
+            parts = segment_values.read_segment(self.read, summary).by_interval()
+            self.cache.put(summary.cache_key, ByInterval(parts, summary.nbytes))
+            segment = parts.get(interval)
+        if segment and summary.has_forgotten:
+            forgotten = Forgotten(self.settings, self.labels.contexts.labels)
+            orders = self.orders.values()
+            segment = segment.without(forgotten.among(segment.baskets, orders, as_of=summary.as_of))
+        return segment if segment and segment.baskets.size else None
+
+    def block_sizes(self, interval: int) -> Ints:
+        """A row of the contexts that have baskets, over a row of their numbers of baskets."""
+        key = "sizes", interval, self.changed_at([interval])
+        cached: Ints | None = self.cache.get(key)
+        if cached is not None:
+            return cached
+        if interval in self.unfolded:
+            every = self.blocks(interval, mined=False)
+            found = [(blocks.contexts, blocks.tuples.baskets) for blocks in every]
+        else:
+            found = [segment_values.read_contexts(self.read, s) for s in self.summaries[interval]]
+        contexts, sizes = np.concatenate([np.zeros((2, 0), np.int64), *found], axis=1)
+        distinct, places = np.unique(contexts, return_inverse=True)
+        return self.cache.put(key, np.stack([distinct, np.bincount(places, sizes).astype(int)]))
+
+    def census(self) -> Census:
+        every = [np.zeros((2, 0), np.int64), *map(self.block_sizes, self.summaries)]
+        contexts, sizes = np.concatenate(every, axis=1)
+        return Census(contexts.size, int(sizes.sum()), np.unique(contexts))
+
+    def _merged_blocks(self, interval: int, lean: bool, mined: bool) -> list[Blocks]:
+        found = []
+        for stack, share in self.shares(interval, self.loose([interval])):
+            if is_folded(stack) and not share:
+                found += [self._slab(slab, lean) for slab in stack]
+                continue
+            for merged, _ in self.merged(interval, stack, share):
+                slab = merged.with_tuples(interval, self.settings.support) if mined else merged
+                found.append(segment_values.blocks_of(interval, slab, lean))
+        return [blocks for blocks in found if blocks.contexts.size]
+
+    def _slab(self, slab: Summary, lean: bool) -> Blocks:
+        cached: Blocks | None = self.cache.get((slab.cache_key, lean))
+        read = segment_values.read_blocks
+        return cached or self.cache.put((slab.cache_key, lean), read(self.read, slab, lean))
+
+
+def is_folded(summaries: Sequence[Summary]) -> bool:
+    """Whether an interval's segments are disjoint slabs, with nothing to delete or report."""
+    if any(not each.places or each.has_forgotten or each.voids for each in summaries):
+        return False
+    return len(summaries) == len(slabs.stacks(summaries))

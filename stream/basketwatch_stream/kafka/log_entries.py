@@ -1,0 +1,93 @@
+"""Reads the records of the blocks topic as entries of the log."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+import orjson
+from xxhash import xxh3_128_hexdigest
+
+from basketwatch.log.entries import Close, Entry, Forget, Note, NoteKind, Order, Remove
+from basketwatch.storage.relation import Relation
+from basketwatch_stream.kafka.blocks_topic import SegmentName, kind_of, opened_chunk, place_of
+
+log = logging.getLogger(__name__)
+
+
+class EntryReader:
+    """For one write. What comes in several records waits in notes until it is whole."""
+
+    def __init__(self, relation: Relation) -> None:
+        self._relation = relation
+        self._notes: dict[tuple[NoteKind, str], bytes | None] = {}
+
+    def entries(self, records: Iterable[Any]) -> Iterator[Entry]:
+        for record in records:
+            if kind := kind_of(record):
+                yield from self._read(kind, record)
+            self._notes["applied", "time"] = orjson.dumps(record.timestamp)
+        yield from (Note(kind, name, value) for (kind, name), value in self._notes.items())
+
+    def _read(self, kind: str, record: Any) -> Iterator[Entry]:
+        name = record.key.decode(errors="replace").removeprefix(f"1/{kind}/")
+        match kind:
+            case "segment":
+                yield from self._chunk(record)
+            case "watermark":
+                yield Close(orjson.loads(record.value))
+            case "forget":
+                order = msgspec.json.decode(record.value, type=Forget)
+                placed = {"offset": record.offset, "placed_ms": record.timestamp}
+                yield Order(name, msgspec.structs.replace(order, **placed))
+            case "monitor":
+                self._checkpoint(name, record.value)
+            case "anchor":
+                self._notes["anchor", name] = orjson.dumps(record.offset)
+            case "progress" | "part":
+                self._notes[kind, name] = record.value
+
+    def _chunk(self, record: Any) -> Iterator[Entry]:
+        key = record.key.decode()
+        name = SegmentName.parse(key.rpartition("/")[0])
+        if record.value is None:
+            self._notes |= {("chunk", key): None, ("damaged", name.text): None}
+            yield Remove(name.text)
+        elif (data := opened_chunk(record.key, record.value)) is None:
+            log.error(
+                "the chunk at %s fails its checksum; its input is read again", place_of(record)
+            )
+            self._notes["damaged", name.text] = orjson.dumps(record.offset)
+        elif not self._relation.summary(name.text) or ("chunk", key) in self._notes:
+            self._notes["chunk", key] = record.timestamp.to_bytes(8) + data
+            chunks = list(filter(None, (self._note("chunk", each) for each in name.keys)))
+            if len(chunks) == name.chunks:
+                self._notes |= dict.fromkeys(("chunk", each) for each in name.keys)
+                entry = name.decode(b"".join(chunk[8:] for chunk in chunks))
+                as_of = record.offset if entry.header.as_of is None else entry.header.as_of
+                header = msgspec.structs.replace(entry.header, as_of=as_of)
+                yield replace(entry, header=header, name=name.text)
+
+    def _checkpoint(self, monitor: str, value: bytes) -> None:
+        """One whose parts were written over is passed by, which only sends windows again.
+
+        So is one that is older than the last, from a worker that has lost the monitor.
+        """
+        count, checksum, last = value.split(b" ", 2)
+        parts = (self._note("part", f"{n}/monitor/{monitor}") or b"" for n in range(int(count)))
+        data = b"".join(parts) + last
+        if xxh3_128_hexdigest(data) == checksum.decode():
+            stored = self._note("monitor", monitor) or b"{}"
+            if orjson.loads(stored).get("serial", 0) <= orjson.loads(data).get("serial", 0):
+                self._notes["monitor", monitor] = data
+
+    def _note(self, kind: NoteKind, name: str) -> bytes | None:
+        key = kind, name
+        return self._notes[key] if key in self._notes else self._relation.note(*key)
+
+
+def chunks_sent_before(relation: Relation, time_ms: int) -> list[str]:
+    """The keys of the chunks that have waited for the rest of their segments since then."""
+    chunks = relation.notes("chunk")
+    return [key for key, chunk in chunks.items() if int.from_bytes(chunk[:8]) < time_ms]
