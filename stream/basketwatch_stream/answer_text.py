@@ -3,7 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import batched
 from operator import itemgetter
 from typing import Any
 
@@ -16,10 +16,9 @@ from basketwatch_stream.printable import printable
 _ROWS_AT_ONCE = 5000
 
 
-def batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
+def batches(rows: Iterable[Row]) -> Iterator[Sequence[Row]]:
     """A column of some thousand rows is formatted much faster than its cells one by one."""
-    remaining = iter(rows)
-    return iter(lambda: list(islice(remaining, _ROWS_AT_ONCE)), [])
+    return batched(rows, _ROWS_AT_ONCE, strict=False)
 
 
 def json_chunks(header: Mapping[str, Any], rows: Iterable[Row]) -> Iterator[bytes]:

@@ -111,6 +111,7 @@ def test_bad_input_ends_with_status_2_and_one_line(home, arguments, cause):
 def test_a_reader_that_stops_early_causes_no_error(tmp_path):
     (tmp_path / "long.dat").write_text(" ".join(map(str, range(15))))
     command = [*COMMAND, "mine", tmp_path / "long.dat", "--kind", "itemsets"]
+    subprocess.run(command, capture_output=True, check=True)  # a first run may note its compiling
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.readline()
         process.stdout.close()

@@ -4,24 +4,25 @@ import atexit
 import gc
 import os
 import sys
+from collections.abc import Callable
 
-from cyclopts import App, CycloptsError
+from cyclopts import App, CycloptsError, Parameter
 
 from basketwatch.errors import BasketwatchError, InputError, shown
-from basketwatch_stream.cli import (
-    asking,
-    feeding,
-    forgetting,
-    generating,
-    operating,
-    services,
-    serving,
-    watching,
-)
+from basketwatch_stream.cli.asking import mine, query
+from basketwatch_stream.cli.feeding import load, send
+from basketwatch_stream.cli.generating import generate
+from basketwatch_stream.cli.initialising import init
+from basketwatch_stream.cli.operating import forget, resend, status
+from basketwatch_stream.cli.serving import broker, demo, serve, worker
 from basketwatch_stream.cli.terminal import prepare_output
+from basketwatch_stream.cli.watching import backtest, watch
 from basketwatch_stream.printable import printable
 
 BAD_INPUT, FAILED, INTERRUPTED = 2, 1, 130
+Commands = list[Callable[..., None]]  # in the order in which help lists them
+_EVERYDAY: Commands = [demo, serve, init, load, send, mine, query, watch, backtest]
+_OCCASIONAL: Commands = [worker, broker, status, resend, forget, generate]
 
 
 def main() -> None:
@@ -33,13 +34,13 @@ def main() -> None:
         help="An exact, streaming market-basket miner.",
         version=_version,
         help_format="plaintext",
+        default_parameter=Parameter(negative=()),  # no --no-force beside --force
         result_action="return_value",
     )
-    modules = serving, feeding, asking, watching, services, operating, forgetting, generating
-    for place, command in enumerate(each for module in modules for each in module.COMMANDS):
+    for place, command in enumerate(_EVERYDAY + _OCCASIONAL):
         app.command(command, sort_key=place)
     gc.set_threshold(100_000, 20, 100)  # decoding makes many objects, and no cycles
-    atexit.register(gc.freeze)  # or the last collections walk all of numba's objects
+    atexit.register(gc.freeze)  # or the collections at exit would walk all of numba's objects
     try:
         for argument in sys.argv[1:]:
             if argument != argument.encode(errors="replace").decode():

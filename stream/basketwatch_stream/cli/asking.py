@@ -1,12 +1,13 @@
 """The commands that read: mine and query."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from cyclopts import Parameter
-
+from basketwatch.answers.request import parse_request
 from basketwatch.durations import wall_clock_us
+from basketwatch.settings import resolve_settings
 from basketwatch.sources.files import FileOptions
+from basketwatch_stream.cli.opening_store import open_store
 from basketwatch_stream.cli.options import (
     DEFAULT_DATA,
     Asking,
@@ -16,8 +17,10 @@ from basketwatch_stream.cli.options import (
     Format,
     Reading,
     RequestOptions,
+    Timeout,
     read_settings_file,
 )
+from basketwatch_stream.cli.printing import print_answer
 from basketwatch_stream.cli.terminal import announce_compiling, note
 
 _SKIPPED_SHOWN = 10
@@ -30,23 +33,20 @@ def mine(
     *,
     config: ConfigFile = None,
     format: Format = "table",
-    asking: Asking = None,
-    reading: Reading = None,
+    asking: Asking = RequestOptions(),
+    reading: Reading = FileOptions(),
 ) -> None:
     """Mine one file, with no store. It needs no times."""
     from basketwatch.answers.memory import answer_in_memory
-    from basketwatch.answers.request import parse_request
-    from basketwatch.settings import resolve_settings
     from basketwatch.sources.files.as_baskets import read_whole
     from basketwatch.sources.lookups.lookup_files import read_catalogue
-    from basketwatch_stream.cli.printing import print_answer
 
     announce_compiling()
     request = _request(asking, format)
     parsed, settings = parse_request(request), resolve_settings(read_settings_file(config))
     catalogue = read_catalogue(settings.catalogue) if settings.catalogue else None
     now_us = wall_clock_us()
-    baskets, skipped = read_whole(file, settings, reading or FileOptions(), now_us, note)
+    baskets, skipped = read_whole(file, settings, reading, now_us, note)
     for line, reason in skipped[:_SKIPPED_SHOWN]:
         note(f"{file}, line {line} was skipped: {reason}")
     if len(skipped) > _SKIPPED_SHOWN:
@@ -61,13 +61,10 @@ def query(
     broker: Broker = None,
     config: ConfigFile = None,
     format: Format = "table",
-    timeout: Annotated[float, Parameter(help="Seconds to wait for a worker.")] = 60,
-    asking: Asking = None,
+    timeout: Timeout = 60,
+    asking: Asking = RequestOptions(),
 ) -> None:
     """Ask for the rules or itemsets of any stores and period."""
-    from basketwatch.answers.request import parse_request
-    from basketwatch_stream.cli.printing import print_answer
-
     request, given = _request(asking, format), read_settings_file(config)
     parse_request(request)
     if broker:
@@ -75,23 +72,16 @@ def query(
 
         answer = remote.run(broker, given, lambda cluster: remote.ask(cluster, request, timeout))
         print_answer(request, answer, answer["rows"], format)
-        return
-
-    from basketwatch.store import Store
-
-    announce_compiling()
-    with Store(data, given, read_only=True) as store:
-        result = store.query(request)
-    print_answer(request, result.header(), result, format)
+    else:
+        with open_store(data, given, read_only=True) as store:
+            result = store.query(request)
+        print_answer(request, result.header(), result, format)
 
 
-def _request(asking: RequestOptions | None, format_: str) -> dict[str, Any]:
+def _request(asking: RequestOptions, format_: str) -> dict[str, Any]:
     """A table or a CSV is for a person, so it leads with what is telling, not what is common."""
-    request = (asking or RequestOptions()).to_request()
+    request = asking.to_request()
     kind = request.get("kind", "rules")
     if format_ != "json" and isinstance(kind, str) and kind in _TABLE_SORTS:
         request.setdefault("sort", _TABLE_SORTS[kind])
     return request
-
-
-COMMANDS = (mine, query)

@@ -13,14 +13,16 @@ from basketwatch.messages import Rejected
 from basketwatch.settings import Settings, resolve_settings
 from basketwatch.sources.batch import Batch
 from basketwatch.sources.files import FileOptions, read_messages
-from basketwatch_stream.cli.initialising import init
+from basketwatch_stream.cli.opening_store import opening_store
 from basketwatch_stream.cli.options import (
     DEFAULT_DATA,
     ConfigFile,
     Data,
+    NeededBroker,
     Reading,
     read_settings_file,
 )
+from basketwatch_stream.cli.printing import describe_rejected
 from basketwatch_stream.cli.terminal import announce_compiling, note, progress_bars
 from basketwatch_stream.printable import printable
 
@@ -29,9 +31,7 @@ if TYPE_CHECKING:
 
     from basketwatch_stream.kafka.cluster import Cluster
 
-Files = Annotated[
-    list[Path], Parameter(help="JSON Lines, CSV, TSV, Parquet or xlsx files.", negative=())
-]
+Files = Annotated[list[Path], Parameter(help="JSON Lines, CSV, TSV, Parquet or xlsx files.")]
 
 
 def load(
@@ -40,11 +40,9 @@ def load(
     *,
     data: Data = DEFAULT_DATA,
     config: ConfigFile = None,
-    reading: Reading = None,
+    reading: Reading = FileOptions(),
 ) -> None:
     """Run files through the pipeline, with no broker. Loading one twice changes nothing."""
-    from basketwatch_stream.cli.opening_store import opening_store
-
     _check_exist(files)
     given = read_settings_file(config)
     with progress_bars() as bars, opening_store(data, given) as (settings, opening):
@@ -67,12 +65,12 @@ def send(
     files: Files,
     /,
     *,
-    broker: Annotated[str, Parameter(help="Kafka's HOST:PORT.")],
+    broker: NeededBroker,
     config: ConfigFile = None,
     speed: Annotated[
         float | None, Parameter(help="Replay in scaled time: 3600 is an hour of sales a second.")
     ] = None,
-    reading: Reading = None,
+    reading: Reading = FileOptions(),
 ) -> None:
     """Produce files to the baskets topic, in time order."""
     from basketwatch_stream.kafka import remote, replay
@@ -102,7 +100,6 @@ def send(
 
 
 def _explain(first: Rejected | None, accepted: int) -> None:
-    from basketwatch_stream.cli.emitted import describe_rejected
 
     if first and not accepted:
         raise InputError(f"every message was rejected, the first at {describe_rejected(first)}")
@@ -119,19 +116,15 @@ def _check_exist(files: Sequence[Path]) -> None:
 def _read(
     files: Sequence[Path],
     settings: Settings,
-    reading: FileOptions | None,
+    reading: FileOptions,
     bars: Progress,
     *,
     coded: bool = False,
     meanwhile: Callable[[], object] = lambda: None,
 ) -> Iterator[Batch]:
-    options = reading or FileOptions()
     for file in files:
         task = bars.add_task(f"Reading {printable(file.name)}", total=None)
-        for batch in read_messages(file, settings, options, note, coded=coded, meanwhile=meanwhile):
+        for batch in read_messages(file, settings, reading, note, coded=coded, meanwhile=meanwhile):
             yield batch
             bars.advance(task, len(batch.values))
         bars.remove_task(task)
-
-
-COMMANDS = (init, load, send)

@@ -86,6 +86,3 @@ class Sales:
                 "items": list(map(str, basket)),
             }
             yield orjson.dumps(message, option=orjson.OPT_UTC_Z)
-
-
-COMMANDS = (generate,)

@@ -8,11 +8,13 @@ from zoneinfo import ZoneInfo
 
 from cyclopts import Parameter
 
+from basketwatch.baskets.times import iso
 from basketwatch.durations import wall_clock_us
 from basketwatch.errors import InputError
 from basketwatch.messages import Row
 from basketwatch.sources.files import FileOptions
 from basketwatch_stream.cli.options import DEFAULT_CONFIG, Reading
+from basketwatch_stream.cli.printing import describe_rejected, print_table
 from basketwatch_stream.cli.terminal import announce_compiling, note
 from basketwatch_stream.printable import printable
 
@@ -27,28 +29,25 @@ def init(
     /,
     *,
     config: Annotated[Path, Parameter(help="The settings file to write.")] = DEFAULT_CONFIG,
-    force: Annotated[bool, Parameter(help="Replace it if it exists.", negative=())] = False,
-    reading: Reading = None,
+    force: Annotated[bool, Parameter(help="Replace it if it exists.")] = False,
+    reading: Reading = FileOptions(),
 ) -> None:
     """Guess the settings for an export, write them to a file, and show the first baskets."""
     from basketwatch.guessing.columns import without_columns
     from basketwatch.guessing.proposal import propose
-    from basketwatch_stream.cli.emitted import describe_rejected
-    from basketwatch_stream.cli.printing import print_table
 
     announce_compiling()
     if config.exists() and file.exists() and config.samefile(file):
         raise InputError(f"{config} is the export itself; give --config another name")
     if config.exists() and not force:
         raise InputError(f"{config} exists; give --force to replace it, or --config another name")
-    options = reading or FileOptions()
-    proposal = propose(file, options, wall_clock_us(), note)
+    proposal = propose(file, reading, wall_clock_us(), note)
     _write(config, proposal.text, force)
 
     print(printable(f"Wrote {config}. With it, the first baskets of {file} are:"), end="\n\n")
-    print_table(iter(_first_baskets(proposal)))
+    print_table(_first_baskets(proposal))
     print("\nIf they look wrong, edit it. Otherwise go on with:\n")
-    for command in _next_commands(file, config, without_columns(options), proposal.has_times):
+    for command in _next_commands(file, config, without_columns(reading), proposal.has_times):
         print(printable(f"  basketwatch {shlex.join(command)}"))
     if first := proposal.sample.first_rejected:
         count = proposal.sample.rejected
@@ -68,8 +67,6 @@ def _write(config: Path, text: str, force: bool) -> None:
 
 
 def _first_baskets(proposal: Proposal) -> list[Row]:
-    from basketwatch.baskets.times import iso
-
     blocks, rows = proposal.settings.blocks, []
     for line, id_, time_us, context, items in proposal.sample.first:
         more = [f"{len(items) - _ITEMS_SHOWN:,} more"] if len(items) > _ITEMS_SHOWN else []

@@ -1,4 +1,4 @@
-"""Opens a store in a second thread, since starting numba takes as long as reading a large file."""
+"""Opens the store of a command. Only then is numba imported, which is slow."""
 
 import gc
 from collections.abc import Callable, Iterator
@@ -15,29 +15,32 @@ if TYPE_CHECKING:
     from basketwatch.store import Store
 
 
+def open_store(folder: Path, config: dict[str, Any] | None, *, read_only: bool = False) -> Store:
+    from basketwatch.store import Store
+
+    announce_compiling()
+    return Store(folder, config, read_only)
+
+
 @contextmanager
 def opening_store(
     folder: Path, config: dict[str, Any] | None
 ) -> Iterator[tuple[Settings, Callable[[], Future[Store]]]]:
-    """The store's settings, and a function that begins to open it, if that has not begun."""
+    """The store's settings, and a function that begins to open it, if that has not begun.
+
+    It opens in a second thread, since starting numba takes as long as reading a large file.
+    """
     with ExitStack() as stores, ThreadPoolExecutor(1) as pool:
 
         @cache
         def opening() -> Future[Store]:
-            store = pool.submit(lambda: stores.enter_context(_open(folder, config)))
+            store = pool.submit(lambda: stores.enter_context(open_store(folder, config)))
             pool.submit(_start_numba)
             return store
 
         # A new store's settings are known before it is made.
         is_new = not any(folder.glob("*"))
         yield resolve_settings(config) if is_new else opening().result().settings, opening
-
-
-def _open(folder: Path, config: dict[str, Any] | None) -> Store:
-    from basketwatch.store import Store
-
-    announce_compiling()
-    return Store(folder, config)
 
 
 def _start_numba() -> None:

@@ -1,16 +1,21 @@
-"""The commands for whoever keeps it running: status and resend."""
+"""The commands for whoever keeps it running: status, resend and forget."""
 
-from pathlib import Path
+import sys
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import orjson
 from cyclopts import Parameter
 
+from basketwatch.errors import InputError
+from basketwatch_stream.cli.opening_store import open_store
 from basketwatch_stream.cli.options import (
     DEFAULT_DATA,
     Broker,
     ConfigFile,
     Data,
+    NeededBroker,
+    SliceOptions,
+    Timeout,
     read_settings_file,
 )
 from basketwatch_stream.cli.terminal import announce_compiling, note
@@ -19,7 +24,9 @@ from basketwatch_stream.printable import printable
 if TYPE_CHECKING:
     from basketwatch_stream.kafka.cluster import Cluster
 
+_NO_MATCH = "nothing matched, so all stays as it was"
 _ALL_BLOCKS = {"kind": "blocks", "top": 1}
+_ANSWER_FIELDS = {"blocks": "total", "baskets": "baskets", "watermark": "through"}
 _REASONS_SHOWN = 5
 
 
@@ -29,17 +36,23 @@ def status(
     broker: Broker = None,
     config: ConfigFile = None,
     format: Literal["table", "json"] = "table",
-    timeout: Annotated[float, Parameter(help="Seconds to wait for a worker.")] = 30,
+    timeout: Timeout = 30,
 ) -> None:
     """Show the blocks, baskets, watermark, lag and rejected messages."""
     given = read_settings_file(config)
     if broker:
         from basketwatch_stream.kafka import remote
+        from basketwatch_stream.kafka.status import read_status
 
-        found = remote.run(broker, given, lambda cluster: _status_on_kafka(cluster, timeout))
+        answer, found = remote.run(
+            broker, given, lambda cluster: read_status(cluster, _ALL_BLOCKS, timeout, note)
+        )
     else:
-        announce_compiling()
-        found = _status_embedded(data, given)
+        with open_store(data, given, read_only=True) as store:
+            rejected = sum(1 for _ in store.relation.outbox.listed("rejected"))
+            answer = dict(store.query(_ALL_BLOCKS).header())
+        found = {"lag": None, "rejected": rejected}
+    found = {name: answer.get(field) for name, field in _ANSWER_FIELDS.items()} | found
     if format == "json":
         print(orjson.dumps(found).decode())
         return
@@ -49,9 +62,9 @@ def status(
 
 def resend(
     *,
-    broker: Annotated[str, Parameter(help="Kafka's HOST:PORT.")],
+    broker: NeededBroker,
     config: ConfigFile = None,
-    dry_run: Annotated[bool, Parameter(help="Only tell what would go.", negative=())] = False,
+    dry_run: Annotated[bool, Parameter(help="Only tell what would go.")] = False,
 ) -> None:
     """Send again the rejected messages that the workers' settings now accept."""
     from basketwatch_stream.kafka import remote
@@ -62,38 +75,57 @@ def resend(
     sent, left = remote.run(broker, given, lambda cluster: resend_rejected(cluster, dry_run))
     print(f"{sent:,} messages {'would be ' * dry_run}sent again, {left.total():,} left")
     for reason, count in left.most_common(_REASONS_SHOWN):
-        note(printable(f"{count:,}: {reason}"))
+        note(f"{count:,}: {reason}")
 
 
-def _status_embedded(folder: Path, config: dict[str, Any] | None) -> dict[str, Any]:
-    from basketwatch.store import Store
+def forget(
+    *,
+    blocks: Annotated[SliceOptions, Parameter(name="*", group="Blocks")] = SliceOptions(),
+    yes: Annotated[bool, Parameter(help="Do not ask first.")] = False,
+    data: Data = DEFAULT_DATA,
+    broker: Broker = None,
+    config: ConfigFile = None,
+) -> None:
+    """Delete blocks for good. Baskets that are sent again afterwards count again."""
+    slice_, given = blocks.to_fields(), read_settings_file(config)
+    announce_compiling()
+    if broker:
+        from basketwatch_stream.kafka import remote
 
-    with Store(folder, config, read_only=True) as store:
-        rejected = sum(1 for _ in store.relation.outbox.listed("rejected"))
-        return {**_stored(store.query(_ALL_BLOCKS).header()), "lag": None, "rejected": rejected}
+        remote.run(broker, given, lambda cluster: _forget_on_kafka(cluster, slice_, yes))
+        return
+    with open_store(data, given, read_only=True) as store:
+        found = store.query(slice_, kind="blocks")
+    if not found.baskets:
+        print(_NO_MATCH)
+    elif yes or _confirmed(f"{found.baskets:,} baskets in {found.total:,} blocks of {data}"):
+        with open_store(data, None) as store:  # None keeps the settings that the store has
+            print(f"{store.forget(slice_):,} baskets deleted")
 
 
-async def _status_on_kafka(cluster: Cluster, timeout_s: float) -> dict[str, Any]:
-    from basketwatch_stream.kafka import remote
-    from basketwatch_stream.kafka.errors import ClusterError
-    from basketwatch_stream.kafka.shared_settings import adopt_settings
-    from basketwatch_stream.kafka.status import standing
+async def _forget_on_kafka(cluster: Cluster, slice_: dict[str, Any], yes: bool) -> None:
+    from basketwatch_stream.kafka.forgetting import count_baskets, order_forget, prepare_order
 
-    await adopt_settings(cluster)
-    found, answer = await standing(cluster), {}
-    try:
-        if found["workers"]:
-            answer = await remote.ask(cluster, _ALL_BLOCKS, timeout_s)
+    order, count = await prepare_order(cluster, slice_, note)
+    described = f"the blocks with {slice_}" if slice_ else "ALL blocks"
+    if count == 0:
+        print(_NO_MATCH)
+    elif yes or _confirmed(f"{described} from {cluster.topic('blocks')} and every worker"):
+        await order_forget(cluster, order)
+        if count is None:
+            print("Ordered: no answer from now on holds these blocks. No worker could count them.")
         else:
-            note("No worker is running, and only a worker can count the blocks.")
-    except ClusterError as error:
-        note(str(error))
-    return _stored(answer) | found
+            await count_baskets(cluster, slice_)  # it is answered once the order has been applied
+            print(f"{count:,} baskets deleted")
 
 
-def _stored(answer: Any) -> dict[str, Any]:
-    names = {"blocks": "total", "baskets": "baskets", "watermark": "through"}
-    return {name: answer.get(field) for name, field in names.items()}
-
-
-COMMANDS = (status, resend)
+def _confirmed(what: str) -> bool:
+    print(printable(f"Delete {what}? [y/N] "), end="", file=sys.stderr, flush=True)
+    reply = sys.stdin.readline()
+    if not reply:
+        note("")
+        raise InputError("nothing was deleted, since nobody answered; give --yes")
+    confirmed = reply.strip().lower() in ("y", "yes")
+    if not confirmed:
+        note("Nothing was deleted.")
+    return confirmed

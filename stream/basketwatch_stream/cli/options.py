@@ -8,6 +8,7 @@ import orjson
 from cyclopts import Parameter
 
 from basketwatch.errors import InputError, shown
+from basketwatch.settings import read_config
 from basketwatch.sources.files import FileOptions
 
 DEFAULT_DATA = Path("basketwatch-data")
@@ -18,15 +19,15 @@ ConfigFile = Annotated[
     Path | None, Parameter(help="The settings file; basketwatch.toml if there is one.")
 ]
 Broker = Annotated[str | None, Parameter(help="Go through Kafka at HOST:PORT.")]
-Reading = Annotated[FileOptions | None, Parameter(name="*", group="Reading files", negative=())]
+NeededBroker = Annotated[str, Parameter(help="Kafka's HOST:PORT.")]
+Timeout = Annotated[float, Parameter(help="Seconds to wait for a worker.")]
+Reading = Annotated[FileOptions, Parameter(name="*", group="Reading files")]
 Format = Annotated[
     Literal["table", "csv", "json"], Parameter(help="How to print; json is one whole answer.")
 ]
 
 
 def read_settings_file(path: Path | None) -> dict[str, Any] | None:
-    from basketwatch.settings import read_config
-
     if path is None and not DEFAULT_CONFIG.exists():
         return None
     return read_config(path or DEFAULT_CONFIG)
@@ -132,7 +133,7 @@ class RequestOptions(SliceOptions):
         return request
 
 
-Asking = Annotated[RequestOptions | None, Parameter(name="*", group="Request", negative=())]
+Asking = Annotated[RequestOptions, Parameter(name="*", group="Request")]
 
 
 def _json_object(flag: str, text: str | None) -> dict[str, Any]:

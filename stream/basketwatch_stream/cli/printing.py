@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, repeat
 from typing import Any
 
+import orjson
 from rich.cells import cell_len
 
 from basketwatch.answers.display import cell_text, summary, table_columns
@@ -14,25 +15,26 @@ from basketwatch_stream.cli.terminal import note
 from basketwatch_stream.printable import printable
 
 _WIDEST_PADDING = 70
+_MARKS = {"stronger": ("▲", "32"), "weaker": ("▼", "31")}  # with their colours
 
 
 def print_answer(
     request: Mapping[str, Any], header: Mapping[str, Any], rows: Iterable[Row], format_: str
 ) -> None:
     if format_ == "json":
-        print_json(json_chunks(header, rows))
+        _print_json(json_chunks(header, rows))
         return
     if format_ == "csv":
         sys.stdout.writelines(csv_chunks(request.get("kind", "rules"), rows))
     else:
-        print(summary(print_table(iter(rows), [request.get("sort", "")]), header))
+        print(summary(print_table(rows, [request.get("sort", "")]), header))
     if "plan" in header:
         note("plan: " + ", ".join(f"{name} {value}" for name, value in header["plan"].items()))
     if "hint" in header:
         note(header["hint"])
 
 
-def print_table(rows: Iterator[Row], wanted: Sequence[str] = ()) -> int:
+def print_table(rows: Iterable[Row], wanted: Sequence[str] = ()) -> int:
     """Print aligned columns, as wide as the first few thousand rows need. Returns the row count."""
     rest = batches(rows)
     first = next(rest, None)
@@ -62,10 +64,53 @@ def _padded(cells: Sequence[str], width: int, on_the_right: bool) -> Iterator[st
     return map(str.rjust if on_the_right else str.ljust, cells, lengths, strict=False)
 
 
-def print_json(chunks: Iterable[bytes]) -> None:
+def _print_json(chunks: Iterable[bytes]) -> None:
     """One line. orjson leaves some control characters as they are, so those are escaped here."""
     for chunk in chunks:
         line = chunk.removesuffix(b"\n")
         escaped = line.isascii() and b"\x7f" not in line
         sys.stdout.buffer.write(line if escaped else printable(line.decode()).encode())
     sys.stdout.buffer.write(b"\n")
+
+
+def print_emitted(topic: str, message: Mapping[str, Any], format_: str) -> None:
+    if format_ == "json":
+        _print_json([orjson.dumps(message)])
+    elif topic == "rejected":
+        print(printable(describe_rejected(message)))
+    elif topic == "windows":
+        print(printable(_window(message)))
+    else:
+        mark, colour = _MARKS.get(message.get("change", ""), ("•", "39"))
+        mark = f"\x1b[{colour}m{mark}\x1b[0m" if sys.stdout.isatty() else mark
+        print(
+            f"{_when(message['at'])}  {printable(message['monitor'])} {mark}",
+            printable(message["summary"]),
+        )
+
+
+def describe_rejected(message: Mapping[str, Any]) -> str:
+    source = message["source"]
+    if "file" in source:
+        return f"{source['file']}, line {source['line']}: {message['reason']}"
+    place = f"{source['topic']}, partition {source['partition']}, offset {source['offset']}"
+    return f"{place}: {message['reason']}"
+
+
+def _window(window: Mapping[str, Any]) -> str:
+    name = " ".join([window["monitor"], *map("=".join, window["group"].items())])
+    revision = f" (revision {window['revision']})" if window["revision"] else ""
+    line = f"{_when(window['to'])}  {name}{revision}: {window['baskets']:,} baskets"
+    if "error" in window:
+        return f"{line}; {window['error']}"
+    status = window["alerts"]["status"]
+    return (
+        f"{line}, {window['maximal_total']:,} maximal itemsets, {window['rules_total']:,} rules "
+        f"({window['entered_total']:,} entered, {window['left_total']:,} left)"
+        + (f"; {status} for alerts" if status.startswith("too") else "")
+    )
+
+
+def _when(time: str) -> str:
+    """Local time, and at midnight only the date."""
+    return time[:19].replace("T", " ").removesuffix(" 00:00:00")

@@ -4,6 +4,7 @@ import io
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import TYPE_CHECKING, cast
 
 from basketwatch_stream.printable import printable
@@ -23,6 +24,7 @@ def prepare_output() -> None:
         sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
 
 
+@cache  # so that a second call adds no second note
 def announce_compiling() -> None:
     from basketwatch.mining.jit import on_first_compile
 

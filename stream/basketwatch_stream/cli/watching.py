@@ -9,6 +9,7 @@ from cyclopts import Parameter
 
 from basketwatch.errors import InputError
 from basketwatch.messages import OutputTopic
+from basketwatch_stream.cli.opening_store import open_store
 from basketwatch_stream.cli.options import (
     DEFAULT_DATA,
     Broker,
@@ -16,7 +17,8 @@ from basketwatch_stream.cli.options import (
     Data,
     read_settings_file,
 )
-from basketwatch_stream.cli.terminal import announce_compiling, note
+from basketwatch_stream.cli.printing import print_emitted
+from basketwatch_stream.cli.terminal import note
 
 LineFormat = Annotated[
     Literal["table", "json"], Parameter(help="How to print; json is one message a line.")
@@ -28,14 +30,13 @@ def watch(
     topic: OutputTopic,
     /,
     *,
-    follow: Annotated[bool, Parameter(help="Go on as more is emitted.", negative=())] = False,
+    follow: Annotated[bool, Parameter(help="Go on as more is emitted.")] = False,
     data: Data = DEFAULT_DATA,
     broker: Broker = None,
     config: ConfigFile = None,
     format: LineFormat = "table",
 ) -> None:
     """Print what monitors have sent, or the messages that were rejected."""
-    from basketwatch_stream.cli.emitted import print_emitted
 
     def show(message: dict[str, Any]) -> None:
         print_emitted(topic, message, format)
@@ -74,12 +75,8 @@ def backtest(
     format: LineFormat = "table",
 ) -> None:
     """Show what a monitor would have sent over the stored history. It changes nothing."""
-    from basketwatch.store import Store
-    from basketwatch_stream.cli.emitted import print_emitted
-
-    announce_compiling()
     counts: Counter[str] = Counter()
-    with Store(data, read_settings_file(config), read_only=True) as store:
+    with open_store(data, read_settings_file(config), read_only=True) as store:
         names = [each.name for each in store.settings.monitor]
         if not names:
             raise InputError(
@@ -97,6 +94,3 @@ def backtest(
         f"{counts['alerts']:,} alerts and {counts['digests']:,} digests in {counts['windows']:,} "
         f"windows, of which {counts['too little data']:,} had too little data to alert on."
     )
-
-
-COMMANDS = (watch, backtest)

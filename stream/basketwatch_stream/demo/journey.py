@@ -1,7 +1,6 @@
 """The Complete Journey (84.51°): 2,469 households' grocery baskets in 2017, as messages."""
 
 import csv
-from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,7 +9,6 @@ from typing import Any, Literal
 import duckdb
 
 from basketwatch.errors import BasketwatchError
-from basketwatch.sources.batch import Batch, Origin
 from basketwatch.store import Store
 
 # Its times are UTC, and in this zone they fill the calendar year exactly.
@@ -18,7 +16,6 @@ SETTINGS: dict[str, Any] = {
     "blocks": {"interval": "1d", "context": ["store"], "timezone": "America/New_York"},
     "monitor": [{"name": "chain", "window": "28d", "support": 0.01, "confidence": 0.3}],
 }
-_BATCH_SIZE = 5000
 
 _BASKETS = """
     SELECT json_object(
@@ -73,10 +70,3 @@ def _select(query: str, *tables: str) -> list[tuple[Any, ...]]:
     files = {name: str(folder / f"{name}.parquet") for name in tables}
     with duckdb.connect() as connection:
         return connection.execute(query, files).fetchall()
-
-
-def in_batches(messages: list[bytes]) -> Iterator[Batch]:
-    origin = Origin("complete-journey", {"file": "The Complete Journey"})
-    for first in range(0, len(messages), _BATCH_SIZE):
-        values = messages[first : first + _BATCH_SIZE]
-        yield Batch(origin, values, range(first + 1, first + 1 + len(values)))

@@ -8,14 +8,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from basketwatch.sources.batch import Batch
+from basketwatch.sources.batch import Batch, Origin
 from basketwatch.store import Store
-from basketwatch_stream.cli.emitted import print_emitted
-from basketwatch_stream.cli.printing import print_table
+from basketwatch_stream.cli.printing import print_emitted, print_table
 from basketwatch_stream.cli.terminal import note, progress_bars
-from basketwatch_stream.demo.journey import SETTINGS, in_batches, journey_messages, open_journey
+from basketwatch_stream.demo.journey import SETTINGS, journey_messages, open_journey
 
 _DAYS = 365
+_BATCH_SIZE = 5000
+_ORIGIN = Origin("complete-journey", {"file": "The Complete Journey"})
 _PASTA = {"antecedent": ["DRY NOODLES/PASTA"], "consequent": ["PASTA SAUCE"]}
 _QUESTIONS: dict[str, dict[str, Any]] = {
     "What sells together, in all stores and all year": {
@@ -60,7 +61,7 @@ def run_demo(folder: Path) -> None:
             rows = result.rows()
             taken_ms = 1000 * (time.perf_counter() - started)
             print(f"\n{title} ({result.baskets:,} baskets, answered in {taken_ms:.0f} ms)")
-            print_table(iter(rows))
+            print_table(rows)
         _show_monitor(store)
     program, data = _program(), f"--data {shlex.quote(str(folder))}"
     print(
@@ -79,9 +80,10 @@ def _load(store: Store, messages: list[bytes]) -> None:
         sliding = bars.add_task("Sliding a 28-day window", total=_DAYS)
 
         def batches() -> Iterator[Batch]:
-            for batch in in_batches(messages):
-                yield batch
-                bars.advance(loading, len(batch.values))
+            for first in range(0, len(messages), _BATCH_SIZE):
+                values = messages[first : first + _BATCH_SIZE]
+                yield Batch(_ORIGIN, values, range(first + 1, first + 1 + len(values)))
+                bars.advance(loading, len(values))
 
         store.load(batches(), lambda _: bars.advance(sliding))
         bars.update(sliding, completed=_DAYS)  # on a second run, the windows are there already

@@ -8,11 +8,16 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from basketwatch.baskets.calendar import Calendar
+from basketwatch.durations import SECOND_US, duration_us
 from basketwatch.log.entries import Forget
+from basketwatch.storage.selection import Selection
+from basketwatch.validation import convert
 from basketwatch_stream.kafka.blocks_topic import state_record
 from basketwatch_stream.kafka.cluster import Cluster
 from basketwatch_stream.kafka.errors import ClusterError, DeniedError, needing
 from basketwatch_stream.kafka.remote import ask
+from basketwatch_stream.kafka.shared_settings import adopt_settings
 
 _ANSWER_SECONDS = 60
 _SPARE_SECONDS = 10  # beyond `blocks.idle`
@@ -37,22 +42,27 @@ async def count_baskets(cluster: Cluster, slice_: Mapping[str, Any]) -> int | No
     return None
 
 
-async def count_matching(
-    cluster: Cluster, slice_: Mapping[str, Any], idle_s: float, say: Callable[[str], None]
-) -> int | None:
-    """As `count_baskets`, but 0 only if the input that the workers still hold has none either."""
+async def prepare_order(
+    cluster: Cluster, slice_: Mapping[str, Any], say: Callable[[str], None]
+) -> tuple[Forget, int | None]:
+    """The checked order, and how many baskets it would delete, or None if no worker tells.
+
+    The count is 0 only if the input that the workers still hold has no such basket either.
+    """
+    blocks, order = (await adopt_settings(cluster)).blocks, convert(slice_, Forget, "field")
+    Selection(Calendar(blocks), blocks.context, order)  # raises for a bad field or time
     ends = await _input_ends(cluster)
     handed_in, count = await _handed_in(cluster, ends), await count_baskets(cluster, slice_)
     if handed_in or count != 0:
-        return count
+        return order, count
     say("No stored basket matches; waiting for the workers to hand in the latest ones.")
     try:
-        async with asyncio.timeout(idle_s + _SPARE_SECONDS):
+        async with asyncio.timeout(duration_us(blocks.idle) / SECOND_US + _SPARE_SECONDS):
             while not await _handed_in(cluster, ends):
                 await asyncio.sleep(0.2)
     except TimeoutError:
-        return None
-    return await count_baskets(cluster, slice_)
+        return order, None
+    return order, await count_baskets(cluster, slice_)
 
 
 async def _input_ends(cluster: Cluster) -> Mapping[Any, int]:

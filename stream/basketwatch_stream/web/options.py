@@ -19,4 +19,4 @@ class WebOptions:
     """A file that holds the token; by default it is read from BASKETWATCH_WEB_TOKEN."""
 
 
-Web = Annotated[WebOptions | None, Parameter(name="*", group="Web", negative=())]
+Web = Annotated[WebOptions, Parameter(name="*", group="Web")]
