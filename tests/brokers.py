@@ -16,8 +16,9 @@ QUICK = {
 
 
 class Brokers:
-    def __init__(self, folder, count, voters=None):
+    def __init__(self, folder, count, voters=None, properties=()):
         """The first `voters` nodes, by default all, are also controllers."""
+        self._properties = dict(properties)
         self._voters = range(1, (voters or count) + 1)
         self.folder, self.nodes, self._running = folder, range(1, count + 1), {}
         self._ports = {node: (free_port(), free_port()) for node in self.nodes}
@@ -43,6 +44,7 @@ class Brokers:
         voters = ",".join(f"{n}@{HOST}:{self._ports[n][1]}" for n in self._voters)
         properties = {
             **QUICK,
+            **self._properties,
             "node.id": node,
             "process.roles": "broker" + ",controller" * votes,
             "controller.quorum.voters": voters,

@@ -8,7 +8,7 @@ from pathlib import Path
 
 JOBS = (
     *("mine", "query", "toarm", "slide", "alerts", "load", "files", "formats"),
-    *("ingest", "features", "latency", "workers", "memory"),
+    *("ingest", "features", "latency", "workers", "trickle", "memory"),
 )
 
 parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)

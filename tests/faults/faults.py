@@ -13,6 +13,7 @@ from tests.processes import eventually, run
 
 STEPS = ["rejected", "segment", "progress", "commit", "watermark"]
 MONITOR_STEPS = ["claim", "windows", "alerts", "checkpoint"]
+FOLD_STEPS = ["voids", "slabs", "last slab", "reading back", "tombstones", "last tombstone"]
 CODECS = ["gzip", "snappy", "lz4", "zstd"]
 
 
@@ -110,7 +111,10 @@ def store_damaged(trial):
 def chunk_damaged(trial):
     """Only the input can mend it: compaction drops the good copy, and no disk has it."""
     trial.stop_all()
-    chunks = [r for r in trial.kafka.records("blocks") if b"/segment/" in r.key and r.value]
+    standing = trial.kafka.segments()
+    chunks = [
+        r for r in trial.kafka.records("blocks") if r.key.decode().rpartition("/")[0] in standing
+    ]
     chunk = trial.rng.choice(chunks[-6:])
     trial.kafka.produce_keyed("blocks", [(chunk.key, chunk.value[:-5] + b"wrong")])
     _compact(trial, lambda offsets: chunk.offset not in offsets)
@@ -202,20 +206,11 @@ def _leader(trial):
 
 
 def _compact(trial, done):
-    def configure(**eager):
-        trial.kafka.alter("blocks", **{"cleanup.policy": "compact", **eager})
-
-    def compacted():
-        # The file that Kafka appends to is never cleaned.
-        trial.kafka.produce_keyed("blocks", [(b"1/part/0/roll", None)])
-        return done({record.offset for record in trial.kafka.records("blocks")})
-
-    configure(**{"segment.ms": "300", "min.cleanable.dirty.ratio": "0"})
-    eventually(compacted, pause=0.5)
-    configure()
+    trial.kafka.compact(lambda records: done({record.offset for record in records}))
 
 
 KILLS = [killed_at_random, *(partial(killed_before, step) for step in STEPS + MONITOR_STEPS)]
+FOLD_KILLS = [partial(killed_before, step) for step in FOLD_STEPS]
 WORKERS = [worker_joins_and_leaves, frozen_past_its_session, offsets_expired, leader_killed]
 DISKS = [
     disks_wiped,

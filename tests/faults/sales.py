@@ -22,7 +22,7 @@ class Sales:
         self.itemsets = []  # each day's counts
 
     def next_day(self):
-        """Sales with a few edits, voids and split baskets, and one message to reject."""
+        """Sales with edits, voids and split baskets, a message to reject, and a stray void."""
         rng, day = self._rng, len(self.days)
         seconds = sorted(rng.randrange(8 * 3600, 20 * 3600) for _ in range(self._a_day))
         feed = []
@@ -42,6 +42,7 @@ class Sales:
         for basket, count in Counter(frozenset(items) for *_, items in purchases).items():
             counts.update(dict.fromkeys(oracle.subsets(basket), count))
         self.itemsets.append(counts)
+        feed.append({**sale, "id": f"stray {day}", "void": True})
         feed.append({"id": f"bad {day}", "time": "soon", "store": "1", "items": ["a"]})
         self.days.append([(each["store"].encode(), json.dumps(each).encode()) for each in feed])
         return self.days[-1]

@@ -11,7 +11,7 @@ from tests.faults import faults
 from tests.faults.trial import Trial
 from tests.processes import eventually
 
-EVERY = faults.KILLS + faults.WORKERS + faults.DISKS + faults.INPUT
+EVERY = faults.KILLS + faults.FOLD_KILLS + faults.WORKERS + faults.DISKS + faults.INPUT
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +45,7 @@ def suffer(trial, some):
     return alerts
 
 
-@pytest.mark.parametrize("kind", ["KILLS", "WORKERS", "DISKS", "INPUT"])
+@pytest.mark.parametrize("kind", ["KILLS", "FOLD_KILLS", "WORKERS", "DISKS", "INPUT"])
 def test_each_fault(kind, broker, tmp_path, seed):
     with Trial(broker, tmp_path, seed) as trial:
         assert suffer(trial, getattr(faults, kind)) > 0
@@ -63,9 +63,8 @@ def test_every_fault_twice_in_any_order_over_two_million_baskets(broker, tmp_pat
     with Trial(broker, tmp_path, seed, a_day=5000, days=7, flaw="default session") as trial:
         some = [*EVERY, faults.disk_full] * 2
         trial.rng.shuffle(some)
-        suffer(trial, some)
-        assert len(some) >= 50
-        assert trial.sales.blocks.total() >= 2_000_000
+        assert suffer(trial, some) > 0
+        assert trial.ask("a", kind="blocks", top=1)["baskets"] >= 2_000_000
 
 
 def test_the_check_fails_if_offsets_are_committed_too_early(broker, tmp_path, seed):

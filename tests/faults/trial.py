@@ -131,6 +131,7 @@ class Trial:
         assert all(each == alerts.get(each["id"]) for each in self.kafka.messages("alerts"))
         # Partitions hand in by themselves, so a reject can follow the last basket of another.
         bad = {f"bad {day}" for day in range(last + 1)}
+        bad |= {f"stray {day}" for day in range(last)}  # reported once its day has closed
         self._until(lambda: self._rejected_ids() >= bad)
         assert self._rejected_ids() == bad
         return len(alerts)

@@ -12,6 +12,7 @@ from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from prometheus_client.parser import text_string_to_metric_families
 
+from basketwatch_stream.kafka.blocks_topic import SegmentName, opened_chunk
 from tests.processes import Service, eventually, json_lines, run
 
 
@@ -119,6 +120,29 @@ class Deployment:
             return records
 
         return asyncio.run(read())
+
+    def segments(self):
+        """By name, the whole ones that would remain once Kafka has compacted the blocks topic."""
+        latest = {record.key.decode(): record.value for record in self.records("blocks")}
+        names = {key.rpartition("/")[0] for key in latest if "/segment/" in key}
+        return {
+            name.text: name.decode(b"".join(opened_chunk(k.encode(), latest[k]) for k in name.keys))
+            for name in map(SegmentName.parse, names)
+            if all(map(latest.get, name.keys))
+        }
+
+    def compact(self, done, **config):
+        """Have Kafka compact the blocks topic, until `done` accepts its records."""
+
+        def compacted():
+            # The file that Kafka appends to is never cleaned.
+            self.produce_keyed("blocks", [(b"1/part/0/roll", None)])
+            return done(self.records("blocks"))
+
+        kept = {"cleanup.policy": "compact", **config}
+        self.alter("blocks", **kept, **{"segment.ms": "300", "min.cleanable.dirty.ratio": "0"})
+        eventually(compacted, pause=0.5)
+        self.alter("blocks", **kept)
 
     def messages(self, role):
         return [json.loads(record.value) for record in self.records(role)]

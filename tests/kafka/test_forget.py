@@ -3,10 +3,7 @@ import json
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
-from basketwatch.baskets.segment import Labels
-from basketwatch.log.segments import decode_segment
 from basketwatch_stream.broker import free_port
-from basketwatch_stream.kafka.blocks_topic import opened_chunk
 from tests import oracle
 from tests.processes import eventually
 from tests.samples import SECRETIVE, messages, secretive_feed
@@ -14,13 +11,7 @@ from tests.web.shop import fetch_json
 
 
 def items_on_the_blocks_topic(kafka):
-    """What would remain once Kafka has compacted it."""
-    latest = {record.key: record.value for record in kafka.records("blocks")}
-    labels = Labels()
-    for key, value in latest.items():
-        if b"/segment/" in key and value:
-            decode_segment(opened_chunk(key, value), labels)
-    return set(labels.items)
+    return {item for each in kafka.segments().values() for item in each.names.items}
 
 
 def replay_from_the_start(kafka):

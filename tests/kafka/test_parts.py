@@ -2,17 +2,18 @@ import json
 from types import SimpleNamespace
 
 import pytest
-from basketwatch_stream.kafka.applying import apply_records
 
 import basketwatch as bw
-from basketwatch.log.entries import Progress
-from basketwatch.pipeline.windowing import Windowing
+from basketwatch.log.entries import Add, Forget, Header
+from basketwatch.log.packing import FORMAT
+from basketwatch.pipeline import applying
+from basketwatch.pipeline.advancing import advance
+from basketwatch.pipeline.folding import fold
 from basketwatch.sources.batch import Batch, Origin
 from basketwatch.sources.decoder import Decoder
-from basketwatch.storage.forgetting import Forget
 from basketwatch_stream.kafka import blocks_topic
+from basketwatch_stream.kafka.log_entries import EntryReader
 from basketwatch_stream.kafka.parts import Assembler, cut
-from basketwatch_stream.worker import purging
 
 
 def test_a_large_message_is_cut_by_rows_and_comes_together_once():
@@ -38,19 +39,20 @@ def store(new_store):
 @pytest.fixture
 def chunks(store, monkeypatch):
     monkeypatch.setattr(blocks_topic, "CHUNK_BYTES", 100)
-    decoder = Decoder(store.settings)
-    windowing = Windowing(store.settings, decoder, Progress(), partition=0)
     batch = Batch(Origin("p", {}), [b'{"time": 1, "items": ["tea"]}'], [0])
-    windowing.add(decoder.decode(batch, now_us=1), 1, now_us=1)
-    return blocks_topic.segment_records(windowing.due(1, True, everything=True).segment)
+    decoded = Decoder(store.settings).decode(batch, now_us=1)
+    header = Header(layout=store.settings.layout(), made_us=1, since={0: 0}, partition=0)
+    return blocks_topic.segment_records(Add(decoded.segment, decoded.names, header))[1]
 
 
 def apply(store, messages):
+    first = store.relation.snapshot.position
     records = [
         SimpleNamespace(timestamp=0, key=k.encode(), value=v, offset=n, topic="t")
-        for n, (k, v) in enumerate(messages)
+        for n, (k, v) in enumerate(messages, first)
     ]
-    apply_records(store.relation, records, next_offset=1)
+    entries = EntryReader(store.relation).entries(records)
+    applying.apply(store.relation, entries, first + len(records))
 
 
 def test_a_segment_counts_only_when_all_its_chunks_are_there(store, chunks):
@@ -58,29 +60,25 @@ def test_a_segment_counts_only_when_all_its_chunks_are_there(store, chunks):
     assert store.query().baskets == 0
     apply(store, chunks[:1])
     assert store.query().baskets == 1
-    assert list(store.relation.table.scan("segment/")) == []
+    assert store.relation.notes("chunk") == {}
 
 
-def test_a_segment_that_lands_after_its_forget_is_hidden_and_marked_for_purging(store, chunks):
-    apply(store, [blocks_topic.state_record("forget/x", Forget(ends={0: 1})), *chunks])
-    assert store.query().baskets == 0
-    assert len(list(store.relation.table.scan("unpurged/"))) == 1
-
-
-def test_purging_drops_what_an_order_deleted_even_if_it_was_read_past_the_orders_ends(
-    store, chunks
-):
-    apply(store, [*chunks, blocks_topic.state_record("forget/x", Forget(ends={0: 0}))])
-    data = b"".join(blocks_topic.opened_chunk(key.encode(), value) for key, value in chunks)
-    assert store.query().baskets == 0
-    assert purging._remains(store.relation, data, offset=len(chunks) - 1) == []
-    assert purging._remains(store.relation, data, offset=len(chunks) + 1) is None
+@pytest.mark.parametrize(
+    ("end", "order_first", "left"),
+    [(1, True, 0), (0, False, 0), (0, True, 1)],
+    ids=["read before the order", "stored before the order", "sent again"],
+)
+def test_what_an_order_takes_is_hidden_and_then_folded_away(store, chunks, end, order_first, left):
+    order = [blocks_topic.state_record("forget/x", Forget(ends={0: end}))]
+    apply(store, order + chunks if order_first else chunks + order)
+    assert store.query().baskets == left
+    due = advance(store.relation, now_us=1).fold
+    steps = fold(store.relation.snapshot, due, {}, now_us=1) if due else []
+    assert [(step.added, len(step.removed)) for step in steps] == [([], 1)] * (1 - left)
 
 
 def test_a_large_checkpoint_counts_only_when_all_its_parts_agree(store, chunks):
-    first, second = (
-        blocks_topic.checkpoint_records("monitor/m", {"words": [word] * 99}) for word in "ab"
-    )
+    first, second = (blocks_topic.checkpoint_records("m", {"words": [word] * 99}) for word in "ab")
     assert len(first) > 2
     apply(store, first)
     apply(store, [*second[:1], *first[1:]])
@@ -91,7 +89,7 @@ def test_a_large_checkpoint_counts_only_when_all_its_parts_agree(store, chunks):
 
 def test_a_former_owners_checkpoint_does_not_replace_a_later_one(store):
     for serial in (1, 7, 3):
-        apply(store, blocks_topic.checkpoint_records("monitor/m", {"serial": serial}))
+        apply(store, blocks_topic.checkpoint_records("m", {"serial": serial}))
     assert store.relation.table.get_json("monitor/m") == {"serial": 7}
 
 
@@ -104,7 +102,9 @@ def test_a_damaged_chunk_is_marked_for_repair_and_foreign_records_are_passed_by(
     assert (store.query().baskets, list(store.relation.table.scan("damaged/"))) == (1, [])
 
 
-@pytest.mark.parametrize(("key", "cause"), [("2/watermark", "format 2"), ("1/forget/x", "damaged")])
+@pytest.mark.parametrize(
+    ("key", "cause"), [(f"{FORMAT + 1}/watermark", "upgrade"), ("1/forget/x", "damaged")]
+)
 def test_a_record_that_cannot_be_passed_by_is_refused(store, key, cause):
     with pytest.raises(bw.StoreError, match=cause):
         apply(store, [(key, b"1")])

@@ -2,12 +2,14 @@
 
 import json
 import signal
+from contextlib import ExitStack
 
 from aiokafka import TopicPartition
 from aiokafka.admin import RecordsToDelete
 
 from basketwatch_stream.broker import free_port
-from tests.kafka.deployment import ask_over_http
+from tests.brokers import Brokers
+from tests.kafka.deployment import Deployment, ask_over_http
 from tests.processes import eventually, run, write_feed
 from tests.samples import messages
 
@@ -81,6 +83,26 @@ def test_topics_that_held_no_baskets_may_be_made_anew(deploy):
     assert worker.process.wait(60) == 1
     kafka.delete("baskets")
     with_two_baskets(kafka)
+
+
+def test_deleted_output_topics_come_back_on_a_broker_that_makes_none_by_itself(tmp_path):
+    with Brokers(tmp_path, 1, properties={"auto.create.topics.enable": "false"}) as brokers:
+        settings = {"kafka": ONE_PARTITION, "monitor": [{"name": "m", "window": "1d"}]}
+        with ExitStack() as stack:
+            stack.callback((kafka := Deployment(brokers.address, tmp_path, settings)).stop)
+            worker = with_two_baskets(kafka)
+            outputs = "rejected", "windows", "answers"
+            for role in outputs:
+                kafka.delete(role)
+            kafka.produce("baskets", ["bad", *messages(["ab"], "2024-03-05T12:00")])
+            names = {f"{kafka.prefix}.{role}" for role in outputs}
+            eventually(lambda: names <= set(kafka.admin(lambda admin: admin.list_topics())))
+            kafka.wait_for(baskets=3)
+            eventually(lambda: kafka.messages("windows") and kafka.messages("rejected"))
+
+            kafka.delete("settings")
+            assert worker.process.wait(60) == 1
+            assert "settings was deleted or made anew" in worker.output()
 
 
 def test_a_compacted_input_is_refused_unless_its_keys_are_unique(deploy):

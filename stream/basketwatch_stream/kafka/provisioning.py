@@ -21,10 +21,10 @@ _TOMBSTONE_LIFE = "delete.retention.ms"
 
 async def create_topics(cluster: Cluster, roles: Collection[str]) -> None:
     """Those that are missing."""
-    replicas = await _replicas_wanted(cluster)
-    for topic in (each for each in TOPICS if each.role in roles):
-        if not await cluster.has_topic(topic.role):
-            await _create(cluster, topic, replicas)
+    present = await cluster.topics()
+    for topic in TOPICS:
+        if topic.role in roles and cluster.topic(topic.role) not in present:
+            await _create(cluster, topic, await _replicas_wanted(cluster))
 
 
 async def check_topics(cluster: Cluster) -> None:

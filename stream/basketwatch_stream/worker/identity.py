@@ -10,7 +10,7 @@ from basketwatch_stream.kafka.cluster import Cluster
 from basketwatch_stream.kafka.errors import ClusterError
 from basketwatch_stream.kafka.topic_ids import TopicIds
 
-_ROLES = ("baskets", "blocks", "queries")
+_ROLES = ("baskets", "blocks", "queries", "settings")
 _DOUBT_SECONDS = 5  # in which a broker may not yet have heard of a new topic
 
 

@@ -7,7 +7,8 @@ import time
 from collections.abc import Hashable
 
 from basketwatch_stream.kafka.errors import ClusterError
-from basketwatch_stream.kafka.provisioning import check_topics
+from basketwatch_stream.kafka.provisioning import check_topics, create_topics
+from basketwatch_stream.kafka.topics import TOPICS
 from basketwatch_stream.worker.state import Worker
 
 log = logging.getLogger(__name__)
@@ -42,11 +43,13 @@ async def watch_process(worker: Worker) -> None:
 
 
 async def watch_topics(worker: Worker) -> None:
-    """Their settings can be changed under a running worker."""
+    """They can be deleted or changed under a running worker."""
+    outputs = [topic.role for topic in TOPICS if topic.direction == "out"]
     while True:
         await asyncio.sleep(_TOPIC_SECONDS)
         await worker.follower.identities.check()  # first, since a new topic has other settings too
         await check_topics(worker.cluster)
+        await create_topics(worker.cluster, outputs)
 
 
 async def watch_progress(worker: Worker) -> None:
