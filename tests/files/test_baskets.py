@@ -1,5 +1,6 @@
 """How rows become baskets."""
 
+import json
 import random
 from collections import defaultdict
 from datetime import datetime, timedelta
@@ -9,7 +10,7 @@ import pandas
 import pytest
 
 from basketwatch.settings import resolve_settings
-from basketwatch.sources.files import FileOptions, grouping, read_messages
+from basketwatch.sources.files import FileOptions, grouping, read_messages, verdicts
 
 
 def test_lines_within_an_hour_of_the_first_are_one_basket_at_its_time(files):
@@ -191,3 +192,28 @@ def test_naming_the_only_sheet_gives_its_baskets_the_same_ids(files):
         return [batch.origin for batch in batches]
 
     assert origins(sheet="Sales") == origins() != []
+
+
+@pytest.mark.parametrize(
+    ("time", "size"), [("2999-01-01", 1), ("2024-03-04", 10_001)], ids=["future", "large"]
+)
+def test_a_table_mined_whole_is_not_held_to_the_limits_of_a_store(files, time, size):
+    text = "id,time,item\n1,2024-03-04,tea\n" + "".join(f"2,{time},i{n}\n" for n in range(size))
+    assert [len(basket) for basket in files.baskets(text)] == [1, size]
+    assert files.coded(text).skipped == []
+
+
+@pytest.mark.parametrize("quantity", ["2", " 2 ", "0.0", "-1e-2", "", "nan", "inf", "some"])
+def test_a_quantity_means_the_same_in_a_table_and_in_a_message(files, quantity):
+    rows = [{"id": 1, "sku": "tea", "quantity": "1"}, {"id": 1, "sku": "jam", "quantity": quantity}]
+    table = pandas.DataFrame(rows).to_csv(index=False)
+    messages = files.save("\n".join(map(json.dumps, rows)), "a.jsonl")
+    config = {"input": {"items": "sku"}}
+    assert files.baskets(table) == files.baskets(messages, config)
+    assert len(files.coded(table).skipped) == len(files.coded(messages, config).skipped)
+
+
+def test_each_cell_gets_its_own_verdict_however_many_differ(files, monkeypatch):
+    monkeypatch.setattr(verdicts, "_CELLS_AT_ONCE", 700)
+    text = "id,item,qty\n" + "".join(f"{n},{n},{n if n % 3 else -n}'5 kg\n" for n in range(1, 5000))
+    assert files.baskets(text) == [[str(n)] for n in range(1, 5000) if n % 3]

@@ -1,5 +1,6 @@
 """Reads single fields of a message, and says what is wrong with them."""
 
+import math
 from functools import cache
 from typing import Any
 
@@ -13,6 +14,8 @@ NO_VALUES = (*NULLS, "Null", "None", "NA", "N/A", "n/a", "NaT", "-", "0000-00-00
 _YES = "true t yes y 1 1.0 wahr vrai verdadero verdadeiro vero waar sant sann sand tosi prawda"
 _NO = "false f no n 0 0.0 falsch faux falso onwaar falskt usann falsk epätosi fałsz"
 TRUE, FALSE = _YES.split(), _NO.split()
+
+VoidWhen = str | tuple[str | int, ...] | None
 
 
 class _Absent:
@@ -50,7 +53,20 @@ def is_blank(value: object) -> bool:
     return value is ABSENT or value is None or value == ""
 
 
-def is_void(void_when: str | tuple[str | int, ...] | None, value: object) -> bool:
+def is_bought(quantity: Any) -> bool:
+    """Whether a line with this quantity is a purchase. One with no quantity is."""
+    if type(quantity) is int:
+        return quantity > 0
+    try:
+        number = 1.0 if is_blank(quantity) else float(quantity)
+    except TypeError, ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        raise InputError("has a line whose quantity is not a number")
+    return number > 0
+
+
+def is_void(void_when: VoidWhen, value: object) -> bool:
     """True and false mean themselves, whatever `input.void_when` says of other values."""
     if value is ABSENT or value is None or type(value) is bool:
         return value is True

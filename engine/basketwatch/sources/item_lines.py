@@ -1,11 +1,10 @@
 """Finds a message's items in its lines, and leaves out the lines that are no purchase."""
 
-import math
 from collections.abc import Iterator
 from itertools import accumulate, product
 from typing import Any
 
-from basketwatch.baskets.fields import ABSENT, choices, find, is_blank, value_at
+from basketwatch.baskets.fields import ABSENT, choices, find, is_blank, is_bought, value_at
 from basketwatch.errors import InputError
 from basketwatch.settings import InputSettings
 
@@ -72,11 +71,11 @@ class Lines:
     def _is_purchase(self, line: dict[str, Any], names: tuple[str, ...]) -> bool:
         """The quantity may be in the line, or in any object on the way to its item."""
         if isinstance(self._quantity, str):
-            if not _is_positive(value_at(line, self._quantity)):
+            if not is_bought(value_at(line, self._quantity)):
                 return False
         elif self._quantity:
             for name in line:
-                if name.lower() == "quantity" and not _is_positive(line[name]):
+                if name.lower() == "quantity" and not is_bought(line[name]):
                     return False
         return len(names) < 2 or self._is_purchase(line[names[0]], names[1:])
 
@@ -84,15 +83,3 @@ class Lines:
 def spellings(path: str) -> tuple[str, ...]:
     """A path as one field's name, and each of its alternatives."""
     return (path, *(".".join(names) for names in choices(path)))
-
-
-def _is_positive(quantity: Any) -> bool:
-    if type(quantity) is int:
-        return quantity > 0
-    try:
-        number = 1.0 if is_blank(quantity) else float(quantity)
-    except TypeError, ValueError:
-        number = math.nan
-    if math.isnan(number):
-        raise InputError("has a line whose quantity is not a number")
-    return number > 0

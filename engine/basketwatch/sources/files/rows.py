@@ -1,14 +1,23 @@
 """Loads the cells that are read, and judges each row."""
 
-from basketwatch.baskets.fields import FALSE, NO_VALUES, NULLS, TRUE
+from functools import partial
+from zoneinfo import ZoneInfo
+
+from basketwatch.baskets.fields import NO_VALUES, NULLS
 from basketwatch.baskets.times import NO_VERSIONS
 from basketwatch.errors import InputError, shown
-from basketwatch.settings import InputSettings, Settings
+from basketwatch.settings import Settings
 from basketwatch.sources.files.dates import JOINT, read_times
 from basketwatch.sources.files.plan import TablePlan
 from basketwatch.sources.files.sql import PADDING, Scratch, among, literal, trimmed
 from basketwatch.sources.files.tables import FileTable, reading_rows
 from basketwatch.sources.files.titles import REMARK
+from basketwatch.sources.files.verdicts import (
+    judged,
+    quantity_verdict,
+    version_verdict,
+    void_verdict,
+)
 
 ROUNDED = r"\d([.,]\d+)?[Ee]\+\d+"  # a long number as a spreadsheet shows it
 _TOTALS = (
@@ -17,23 +26,7 @@ _TOTALS = (
 )
 # A digit at either end is quick to see, and rules out the slow tests of an id for most rows.
 _WORDY = "if(ascii(id) between 48 and 57, false, ascii(right(id, 1)) not between 48 and 57)"
-# Only the sign matters, so it makes no difference whether "1.234" is one or a thousand.
-_AMOUNT = r"[-+−(]? ?[\d.,'\pZ]*\d[\d.,]* ?[-−)]? ?\pL*\.?"
 _ROW_BYTES = "strlen(array_to_string(cells, ','))"
-_QUANTITY = trimmed("quantity", PADDING)
-_BOUGHT = f"""case
-    when quantity = '1' then true
-    when isfinite(try_cast(quantity as double)) then try_cast(quantity as double) > 0
-    when {_QUANTITY} = '' then true
-    when regexp_full_match({_QUANTITY}, {literal(_AMOUNT)})
-        then regexp_matches(quantity, '[1-9]') and not regexp_matches(quantity, '[-−(]')
-    end"""
-# Three zeros after the mark could be a thousand. A time is left for the decoder to read.
-_VERSION = r"""case
-    when version_text = '' then to_json(0)
-    when regexp_matches(version_text, '^\d{4}-\d\d-\d\d') then to_json(version_text)
-    else to_json(try_cast(regexp_extract(version_text, '^([-+]?\d+)([.,]00?)?$', 1) as bigint))
-    end"""
 
 
 def load_rows(
@@ -46,8 +39,11 @@ def load_rows(
     versions, such a row stays in `sales`, not `bought`, since it still replaces lower ones.
     `slipped_bytes` is the size of a row that has another width than the header.
     """
-    _load_cells(scratch, table, plan, settings.input)
-    data = "(from rows where not is_return)"
+    with reading_rows():
+        _load_cells(scratch, table, plan, settings)
+    if plan.quantity is not None:
+        _judge_quantities(scratch, plan)
+    data = f"(from rows where bought or fault is not null or {plan.version is not None})"
     if plan.time:
         line = f"if({odd_id(plan)}, null, line) as line"
         sound = f"(select stamp, {line} from {data} where fault is null)"
@@ -84,7 +80,9 @@ def odd_id(plan: TablePlan) -> str:
     return "if(wordy, not regexp_matches(id, '[0-9]'), false)" if plan.numbered else "false"
 
 
-def _load_cells(scratch: Scratch, table: FileTable, plan: TablePlan, given: InputSettings) -> None:
+def _load_cells(scratch: Scratch, table: FileTable, plan: TablePlan, settings: Settings) -> None:
+    """Make the table `rows`, with every fault but those of a quantity or a time."""
+
     def cell(column: int | None) -> str:
         return "''" if column is None else trimmed(f"c{column}", table.padding)
 
@@ -95,16 +93,13 @@ def _load_cells(scratch: Scratch, table: FileTable, plan: TablePlan, given: Inpu
         return f"if({among(cell(column), NO_VALUES)}, '', {cell(column)})"
 
     cells = {f"k{at}": cell(column) for at, column in enumerate(plan.fields.values())}
-    # Trimming each row is slow. Few quantities need it, and a time is trimmed once, when read.
-    cells |= {"id": cell(plan.id), "quantity": untrimmed(plan.quantity)}
+    # Trimming each row is slow, so a quantity or a time is trimmed once for each distinct cell.
+    cells["id"] = cell(plan.id)
+    if plan.quantity is not None:
+        cells["quantity"] = untrimmed(plan.quantity)
     cells["stamp"] = _stamp(*map(cell if plan.time[1:] else untrimmed, plan.time))
-    judged = {"bought": _BOUGHT}
     if plan.revisable:
         cells |= {"version_text": optional(plan.version), "void_text": optional(plan.void)}
-        is_void = _is_void(given.void_when)
-        judged = {"version": _VERSION, "is_void": is_void, "bought": f"is_void or {_BOUGHT}"}
-    if plan.id is not None:
-        judged["wordy"] = _WORDY
     if plan.listed:
         items = f"[{trimmed('item', table.padding)} for item in {plan.items}]"
         cells["items"] = f"list_filter({items}, lambda item: not {_is_null('item')})"
@@ -113,23 +108,49 @@ def _load_cells(scratch: Scratch, table: FileTable, plan: TablePlan, given: Inpu
     if table.names_apart:
         empty = " and ".join(f"coalesce(len({name}), 0) = 0" for name in cells)
     else:
-        empty = f"if(coalesce(len(items), 0) = 0, coalesce({_blank('cells')}, true), false)"
+        no_items = "coalesce(len(items), 0) = 0" if plan.listed else "items = ''"
+        empty = f"if({no_items}, coalesce({_blank('cells')}, true), false)"
     picks = ", ".join(f"{sql} as {name}" for name, sql in cells.items())
-    judgements = ", ".join(f"{sql} as {name}" for name, sql in judged.items())
-    kept = ", ".join(name for name in cells | judged if name != "quantity")
-    with reading_rows():
-        scratch.run(f"""
-            set preserve_insertion_order = false;
-            create table rows as
-            with picked as (
-                select line, width, cells, {picks}
-                from ({_filled_down(table.query, plan)}) where line > {plan.header_line}
-            ), counted as (select *, {judgements} from picked)
-            select line, {kept}, {_fault(plan, table)} as fault,
-                if({_slipped(plan, table)}, {_ROW_BYTES}, null) as slipped_bytes,
-                fault is null and not bought and {plan.version is None} as is_return
-            from counted where not ({empty});
-            reset preserve_insertion_order""")
+    wordy = "false" if plan.id is None else _WORDY
+    emptied = f"cells[{plan.first_item + 1}] = '[]'" if plan.version is not None else "false"
+    source = f"""(
+        select * exclude (width, cells), {_shape_fault(plan, table)} as shape_fault,
+            coalesce({emptied}, false) as emptied,
+            if({_slipped(plan, table)}, {_ROW_BYTES}, null) as slipped_bytes
+        from (select line, width, cells, {picks}, {wordy} as wordy
+            from ({_filled_down(table.query, plan)}) where line > {plan.header_line})
+        where not ({empty}))"""
+    scratch.run("set preserve_insertion_order = false")
+    if plan.revisable:
+        source = _with_revisions(scratch, source, settings)
+    scratch.run(f"""
+        create table rows as
+        select * exclude (shape_fault, emptied), true as bought,
+            coalesce(shape_fault, {_cell_fault(plan, table)}) as fault
+        from {source};
+        reset preserve_insertion_order""")
+
+
+def _with_revisions(scratch: Scratch, rows: str, settings: Settings) -> str:
+    """A query that adds each row's `version` and `is_void`, or null where it cannot be read."""
+    scratch.run(f"create table picked as from {rows}")
+    version = partial(version_verdict, ZoneInfo(settings.blocks.timezone))
+    void = partial(void_verdict, settings.input.void_when)
+    return f"""(
+        select picked.*, versions.verdict as version, voids.verdict = 1 as is_void from picked
+        join {judged(scratch, "picked", "version_text", version)} versions using (version_text)
+        join {judged(scratch, "picked", "void_text", void)} voids using (void_text))"""
+
+
+def _judge_quantities(scratch: Scratch, plan: TablePlan) -> None:
+    """Mark the rows that are no purchase. A void's quantity is ignored."""
+    verdicts = judged(scratch, "rows", "quantity", quantity_verdict)
+    unreadable = _unreadable("quantity", "rows.quantity", "a number")
+    scratch.run(f"""
+        update rows set bought = false, fault = if(verdict is null, {unreadable}, null)
+        from (from {verdicts} where verdict is distinct from 1) others
+        where rows.quantity = others.quantity and fault is null
+            and not {"is_void" if plan.revisable else "false"}""")
 
 
 def _slipped(plan: TablePlan, table: FileTable) -> str:
@@ -144,16 +165,6 @@ def _reason(cause: str) -> str:
     """Any cell of a row that has slipped may be card data, so the reason quotes none."""
     unquoted = rf"""regexp_replace({cause}, '"([^"\\]|\\.)*" ', '')"""
     return f"if(slipped_bytes is null, {cause}, {unquoted})"
-
-
-def _is_void(void_when: str | tuple[str | int, ...] | None) -> str:
-    """SQL for whether a row is a void, or null if that cannot be told."""
-    if isinstance(void_when, tuple):
-        return f"{among('void_text', map(str, void_when))} or lower(void_text) = 'true'"
-    return f"""case
-        when void_text = '' or {among("lower(void_text)", FALSE)} then false
-        when {void_when == "set"} or {among("lower(void_text)", TRUE)} then true
-        end"""
 
 
 def _blank(cells: str) -> str:
@@ -177,8 +188,8 @@ def _filled_down(query: str, plan: TablePlan) -> str:
     return f"select * replace ({columns}) from ({query})"
 
 
-def _fault(plan: TablePlan, table: FileTable) -> str:
-    """SQL for the reason that a row cannot be used, or null."""
+def _shape_fault(plan: TablePlan, table: FileTable) -> str:
+    """SQL for the reason that a row is no row of data, or null."""
     counted = f"'the row has ' || width || ' cells, and the header {len(plan.header)}'"
     reasons = {}
     if not plan.header:
@@ -197,15 +208,19 @@ def _fault(plan: TablePlan, table: FileTable) -> str:
     if plan.odd_flag:
         remedy = "yes or no; for quantities, say --layout onehot"
         reasons[f"{plan.odd_flag} is not null"] = _unreadable("cell", plan.odd_flag, remedy)
+    return _first_of(reasons)
+
+
+def _cell_fault(plan: TablePlan, table: FileTable) -> str:
+    """SQL for the reason that a row of data cannot be used, or null."""
+    reasons = {}
     no_item = "coalesce(len(items), 0) = 0" if plan.listed else _is_null("items")
     if plan.revisable:
         reasons["is_void is null"] = _unreadable("void", "void_text", "true or false")
         reasons["version is null"] = _unreadable(
             "version", "version_text", f"a whole number or an ISO 8601 time{NO_VERSIONS}"
         )
-        no_item += " and not is_void"
-    if plan.version is not None:
-        no_item += f" and cells[{plan.first_item + 1}] is distinct from '[]'"
+        no_item += " and not is_void and not emptied"
     reasons[no_item] = "'the row has no item'"
     if plan.id is not None:
         reasons[f"wordy and {among('id', NO_VALUES)}"] = "'the row has no id'"
@@ -214,8 +229,12 @@ def _fault(plan: TablePlan, table: FileTable) -> str:
     if table.may_round:
         first_rounded = f"list_filter(items, lambda item: {_is_rounded('item')})[1]"
         reasons |= _rounded("item", first_rounded if plan.listed else "items")
-    reasons["bought is null"] = _unreadable("quantity", "quantity", "a number")
-    return f"case {' '.join(f'when {test} then {reason}' for test, reason in reasons.items())} end"
+    return _first_of(reasons)
+
+
+def _first_of(reasons: dict[str, str]) -> str:
+    cases = " ".join(f"when {test} then {reason}" for test, reason in reasons.items())
+    return f"case {cases} end" if cases else "null"
 
 
 def _rounded(role: str, cell: str) -> dict[str, str]:
