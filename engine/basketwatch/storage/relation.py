@@ -35,7 +35,7 @@ class Relation:
             self.labels.contexts.encode(map(tuple, contexts))
         self._labels_written = self._label_counts()
         self._writer = threading.Lock()
-        self._purged_at = 0  # the table's last write that deleted forgotten baskets
+        self._deleted_at = 0  # the table's last write that deleted forgotten baskets
         self.snapshot: Snapshot
         self._open()
 
@@ -62,21 +62,21 @@ class Relation:
             self.table.write(changes, sync)
             self._labels_written = self._label_counts()
             if UNSCRUBBED in changes:
-                self._purged_at = self.table.writes
+                self._deleted_at = self.table.writes
             self.snapshot = replace(draft.finish(), read=self.table.view().need, position=position)
 
     def scrub(self) -> None:
         """Rewrite the files that still hold forgotten baskets, unless a reader needs those."""
         with self._writer:
-            span, purged_at = self.table.get_json(UNSCRUBBED), self._purged_at
-            if span is None or self.table.is_viewed_before(purged_at):
+            span, deleted_at = self.table.get_json(UNSCRUBBED), self._deleted_at
+            if span is None or self.table.is_viewed_before(deleted_at):
                 return
         for value in VALUES:
             self.table.compact(f"{value}/{numbered(span[0])}", f"{value}/{numbered(span[1] + 1)}")
         for prefix in ("chunk", "emitted", "pending", *(f"{value}/loose" for value in VALUES)):
             self.table.compact(f"{prefix}/", f"{prefix}0")
         with self._writer:
-            if purged_at == self._purged_at:
+            if deleted_at == self._deleted_at:
                 self.table.write({UNSCRUBBED: None})
 
     def clear(self) -> None:

@@ -26,13 +26,13 @@ from basketwatch_stream.tasks import BrokenOffError, failing_loudly, until_one_f
 from basketwatch_stream.web.options import WebOptions
 from basketwatch_stream.worker.agreement import Contents, complete_settings, publish_settings
 from basketwatch_stream.worker.app import create_app, run_app
+from basketwatch_stream.worker.closing import close_intervals, fold_and_expire
 from basketwatch_stream.worker.follower import Follower
 from basketwatch_stream.worker.identity import Identities
 from basketwatch_stream.worker.monitors import run_monitors
 from basketwatch_stream.worker.queries import Answering
 from basketwatch_stream.worker.rereading import check_input
 from basketwatch_stream.worker.state import Worker
-from basketwatch_stream.worker.timekeeper import close_intervals, fold_and_expire
 from basketwatch_stream.worker.upkeep import tidy_disk
 from basketwatch_stream.worker.watchdog import (
     exit_unless_renewed,

@@ -1,4 +1,7 @@
-"""Carries out what is due. The owner of the queries topic's first partition does this."""
+"""The closing agent: it closes blocks on interval boundaries, mines them and emits their tuples.
+
+The engine says what is due. The owner of the queries topic's first partition carries it out.
+"""
 
 import asyncio
 import logging
