@@ -1,34 +1,18 @@
 """The settings file: its sections, defaults and checks."""
 
-from basketwatch.settings.baskets import BlockSettings, InputSettings
-from basketwatch.settings.kafka import KafkaSettings, SecuritySettings
-from basketwatch.settings.lookups import CatalogueSettings, LookupSettings, StoresSettings
-from basketwatch.settings.monitors import MAX_PANES, MonitorSettings, WatchedRule
-from basketwatch.settings.resolving import (
-    Config,
-    contents_of,
-    only_connects,
-    read_config,
-    resolve_settings,
-)
-from basketwatch.settings.sections import Settings, check_layout
-
-__all__ = [
-    "MAX_PANES",
-    "BlockSettings",
-    "CatalogueSettings",
-    "Config",
-    "InputSettings",
-    "KafkaSettings",
-    "LookupSettings",
-    "MonitorSettings",
-    "SecuritySettings",
-    "Settings",
-    "StoresSettings",
-    "WatchedRule",
-    "check_layout",
-    "contents_of",
-    "only_connects",
-    "read_config",
-    "resolve_settings",
-]
+from basketwatch.settings.resolving import Config as Config
+from basketwatch.settings.resolving import contents_of as contents_of
+from basketwatch.settings.resolving import only_connects as only_connects
+from basketwatch.settings.resolving import read_config as read_config
+from basketwatch.settings.resolving import resolve_settings as resolve_settings
+from basketwatch.settings.sections import MAX_PANES as MAX_PANES
+from basketwatch.settings.sections import BlockSettings as BlockSettings
+from basketwatch.settings.sections import CatalogueSettings as CatalogueSettings
+from basketwatch.settings.sections import InputSettings as InputSettings
+from basketwatch.settings.sections import KafkaSettings as KafkaSettings
+from basketwatch.settings.sections import LookupSettings as LookupSettings
+from basketwatch.settings.sections import MonitorSettings as MonitorSettings
+from basketwatch.settings.sections import SecuritySettings as SecuritySettings
+from basketwatch.settings.sections import Settings as Settings
+from basketwatch.settings.sections import WatchedRule as WatchedRule
+from basketwatch.settings.sections import check_layout as check_layout

@@ -61,7 +61,10 @@ def only_connects(config: Mapping[str, Any] | None) -> bool:
 
 
 def resolve_settings(config: Mapping[str, Any] | None, stored: Settings | None = None) -> Settings:
-    """A file's settings. The fixed ones that it omits are kept, and all if it only connects."""
+    """A file's settings, with any fixed ones that it omits taken from the stored settings.
+
+    A file that only tells how to reach Kafka takes all the other sections from there too.
+    """
     if stored is None:
         return _checked(config or {})
     if config is None:

@@ -1,24 +1,34 @@
-"""All the sections, and the checks that span several."""
+"""The sections of a settings file, with their defaults and checks."""
 
-from collections.abc import Mapping
-from typing import Any
+import re
+from collections.abc import Collection, Iterable, Mapping
+from typing import Annotated, Any, ClassVar, Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
-from basketwatch.answers.request import CALENDAR_FILTERS, check_level
+from basketwatch.answers.request import AS_SOLD, CALENDAR_FILTERS, TopicName, Where, check_level
 from basketwatch.durations import (
+    DAY_US,
+    SECOND_US,
+    WEEK_US,
     duration_us,
     intervals_in,
     longest_us,
+    months,
 )
 from basketwatch.errors import InputError, blaming, shown
-from basketwatch.settings.baskets import BlockSettings, InputSettings
-from basketwatch.settings.kafka import KafkaSettings, SecuritySettings
-from basketwatch.settings.lookups import CatalogueSettings, StoresSettings
-from basketwatch.settings.monitors import MAX_PANES, MonitorSettings
-from basketwatch.validation import unknown
+from basketwatch.validation import check_share, unknown
 
+Positive = Annotated[int, Meta(ge=1, le=1_000_000_000)]
+Name = Annotated[str, Meta(min_length=1)]
+# Not tuple[Name, Name]: in a union with Name, msgspec 0.23 crashes the garbage collector.
+TwoNames = Annotated[tuple[Name, ...], Meta(min_length=2, max_length=2)]
+Items = Annotated[tuple[str | int, ...], Meta(min_length=1, max_length=32)]
+ColumnMap = tuple[Name, ...] | dict[str, Name]  # names, or each name's column
+
+MAX_PANES = 100_000
 # These decide a basket's block and identity, so stored data depends on them.
 FIXED = (
     ("blocks", "interval"),
@@ -27,6 +37,235 @@ FIXED = (
     ("blocks", "day_starts"),
     ("input", "scope"),
 )
+
+
+def _check_context(fields: Collection[str], section: str) -> None:
+    if len(set(fields)) < len(fields):
+        raise InputError("context names a field twice")
+    for field in set(fields) & {*CALENDAR_FILTERS, "day", "week"}:
+        raise InputError(
+            f"context cannot be called {field!r}, which requests use for the calendar; "
+            f"give it another name and map that under {section} context"
+        )
+
+
+def _is_interval(text: str) -> bool:
+    if months(text) is not None:
+        return months(text) == 1
+    length_us = duration_us(text)
+    whole_seconds = length_us > 0 and length_us % SECOND_US == 0
+    return whole_seconds and (length_us == WEEK_US or DAY_US % length_us == 0)
+
+
+class BlockSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    """[blocks]: how baskets are cut into blocks, and how those are mined."""
+
+    interval: str = "1d"
+    context: tuple[Name, ...] = ()
+    support: float = 0.01
+    timezone: str = "UTC"
+    day_starts: str = "00:00"
+    grace: str = "1m"
+    idle: str = "30s"
+    keep: str = "forever"
+
+    def __post_init__(self) -> None:
+        check_share("support", self.support)
+        if not _is_interval(self.interval):
+            raise InputError(
+                f"interval {shown(self.interval)} must be seconds, minutes or hours that divide "
+                'a day (such as "15m"), or "1d", "1w" or "1mo"'
+            )
+        try:
+            ZoneInfo(self.timezone)
+        except ZoneInfoNotFoundError, ValueError, OSError:
+            raise InputError(
+                f'timezone {shown(self.timezone)} is not a zone name such as "Europe/Berlin"'
+            ) from None
+        if not re.fullmatch(r"([01][0-9]|2[0-3]):[0-5][0-9]", self.day_starts):
+            raise InputError(f'day_starts {shown(self.day_starts)} is not a time such as "04:00"')
+        _check_context(self.context, "[input]")
+        for length in (self.grace, self.idle):
+            duration_us(length)
+        if self.keep != "forever" and not duration_us(self.keep):
+            raise InputError('keep must be "forever" or a length above zero, such as "400d"')
+
+
+class InputSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    """[input]: where a message or a table keeps each field."""
+
+    id: Name = "id"
+    time: Name | TwoNames = "time"
+    items: Name = "items"
+    quantity: Name | bool = True
+    version: Name | bool = "version"
+    void: Name | bool = "void"
+    scope: tuple[Name, ...] = ("store", "till")
+    context: dict[str, Name] = {}
+    exclude: tuple[str | int, ...] = ()
+    void_when: str | tuple[str | int, ...] | None = None
+    skip_missing_items: bool = False
+    fine_epochs: bool = False
+
+    def __post_init__(self) -> None:
+        if self.void_when == () or (isinstance(self.void_when, str) and self.void_when != "set"):
+            raise InputError(
+                'void_when is a list of the void field\'s values, such as ["CANCELED"], or "set" '
+                "for any value"
+            )
+        if self.version is True or self.void is True:
+            raise InputError("version and void each take a field's name, or false for none")
+        for path in (*self.sale_paths, *self.context.values()):
+            if "[]" in path:
+                raise InputError(f"{shown(path)} has [], which only items and quantity may have")
+
+    @property
+    def sale_paths(self) -> list[str]:
+        """The paths of the id, the time and, if they are set, the version and the void."""
+        times = (self.time,) if isinstance(self.time, str) else self.time
+        marks = (path for path in (self.version, self.void) if isinstance(path, str))
+        return [self.id, *times, *marks]
+
+
+class KafkaSettings(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """[kafka]: the topics. Defaults are not stored, so an older worker meets no unknown key."""
+
+    prefix: TopicName = "basketwatch"
+    partitions: Positive = 8
+    baskets_topic: TopicName | None = None
+    unique_keys: bool = False  # no two input messages share a key, so compaction drops none
+    request_expiry: str = "10m"
+
+    def __post_init__(self) -> None:
+        with blaming("request_expiry"):
+            if not duration_us(self.request_expiry):
+                raise InputError("must be above 0")
+
+
+class SecuritySettings(Struct, frozen=True, forbid_unknown_fields=True):
+    """[security]: how to connect to Kafka. It holds no secret, only where to find one."""
+
+    tls: bool | None = None  # by default, on if anything else here is given
+    ca_file: Name | None = None
+    cert_file: Name | None = None
+    key_file: Name | None = None
+    sasl: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = None
+    username: Name | None = None
+    password_file: Name | None = None
+    allow_cleartext_password: bool = False
+
+
+class WatchedRule(Struct, frozen=True, forbid_unknown_fields=True):
+    """[[monitor.watch]]: a rule to alert on whenever it crosses plain thresholds."""
+
+    name: Name
+    antecedent: Items
+    consequent: Items
+    confidence: float = 0.5
+    support: float | None = None
+
+    def __post_init__(self) -> None:
+        check_share("confidence", self.confidence, zero_allowed=True)
+        if self.support is not None:
+            check_share("support", self.support)
+
+
+class MonitorSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    """[[monitor]]: one sliding window, or one for each value of `by`."""
+
+    name: Name
+    window: Name = "28d"
+    support: float = 0.01
+    confidence: float = 0.3
+    max_length: Positive = 3
+    top: Positive | Literal["all"] = 100
+    slide: Name | None = None
+    where: Where = {}
+    by: tuple[str, ...] = ()
+    alerts: bool = True
+    digest: bool = True
+    recent: Name | None = None
+    baseline: Name | None = None
+    fdr: float = 0.01
+    watch: tuple[WatchedRule, ...] = ()
+    level: Name | None = None
+
+    def __post_init__(self) -> None:
+        check_share("fdr", self.fdr)
+        if len({rule.name for rule in self.watch}) < len(self.watch):
+            raise InputError("two watched rules have the same name")
+        check_share("support", self.support)
+        check_share("confidence", self.confidence, zero_allowed=True)
+
+    @property
+    def title(self) -> str:
+        return f"monitor {shown(self.name)}"
+
+
+class LookupSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    """A table in a file."""
+
+    section: ClassVar[str]
+
+    file: Name
+    sheet: Name | None = None
+    encoding: Name | None = None
+
+    @property
+    def title(self) -> str:
+        return f"[{self.section}] {self.file}"
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns to read, with the key first."""
+        raise NotImplementedError
+
+
+class CatalogueSettings(LookupSettings, frozen=True):
+    """[catalogue]: the file that gives items display names and levels."""
+
+    section: ClassVar[str] = "catalogue"
+
+    item: Name = "item"
+    name: Name | None = None
+    levels: ColumnMap = ()
+
+    def __post_init__(self) -> None:
+        if not (self.name or self.levels):
+            raise InputError('give name or levels, such as levels = ["category"]')
+        if AS_SOLD in self.levels or "" in self.levels:
+            raise InputError(
+                f'a level cannot be called "{AS_SOLD}" or ""; name it as in {{ group = "code" }}'
+            )
+        if len(set(self.levels)) < len(self.levels):
+            raise InputError("levels names one twice")
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.item, *_columns_of(self.levels), *filter(None, [self.name]))
+
+
+class StoresSettings(LookupSettings, frozen=True):
+    """[stores]: the file that gives more context for each value of one context field."""
+
+    section: ClassVar[str] = "stores"
+
+    key: Name = "store"
+    column: Name | None = None  # the key's column; by default it is named as the key is
+    context: ColumnMap = ()
+
+    def __post_init__(self) -> None:
+        if not self.context:
+            raise InputError('give the fields to look up, such as context = ["region"]')
+        _check_context(self.context, "[stores]")
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.column or self.key, *_columns_of(self.context))
+
+
+def _columns_of(columns: ColumnMap) -> Iterable[str]:
+    return columns.values() if isinstance(columns, dict) else columns
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -57,7 +296,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def context_fields(self) -> tuple[str, ...]:
-        """Those of the messages, then those that are looked up."""
+        """The context fields that messages carry, then those that [stores] looks up."""
         return (*self.blocks.context, *(self.stores.context if self.stores else ()))
 
     def monitor_named(self, name: str) -> MonitorSettings:
@@ -87,10 +326,8 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
             )
 
     def _check_lengths(self, monitor: MonitorSettings) -> None:
-        for length in filter(
-            None, (monitor.window, monitor.slide, monitor.recent, monitor.baseline)
-        ):
-            if intervals_in(length, self.blocks.interval) > MAX_PANES:
+        for length in (monitor.window, monitor.slide, monitor.recent, monitor.baseline):
+            if length and intervals_in(length, self.blocks.interval) > MAX_PANES:
                 raise InputError(f"{shown(length)} is more than {MAX_PANES:,} intervals")
         keep = self.blocks.keep
         if keep != "forever" and longest_us(monitor.window) > duration_us(keep):
