@@ -1,7 +1,7 @@
 """Counts given itemsets in baskets, with one bitmap for each item."""
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -35,12 +35,6 @@ class Ranges(NamedTuple):
     groups: Ints  # the row of the result that each adds to
     wanted: Flags  # [range, itemset]: whether to count it there
 
-    @classmethod
-    def whole(cls, baskets: int, itemsets: int) -> Ranges:
-        return cls(
-            np.array([[0, baskets]]), np.zeros(1, np.int64), np.ones((1, itemsets), np.bool_)
-        )
-
 
 class Drawn(NamedTuple):
     """The bitmaps of a probe's items."""
@@ -48,18 +42,23 @@ class Drawn(NamedTuple):
     bits: Words  # one bitmap a row
     rows: Ints  # for each of the probe's codes
 
-    def add_counts(self, probe: Probe, ranges: Ranges, counts: Ints) -> None:
-        _count(self, probe.rows, ranges, counts)
+    def count_all(self, probe: Probe, baskets: int) -> Ints:
+        """How many of all the baskets hold each itemset."""
+        counts = np.zeros((1, probe.rows.size), np.int64)
+        everywhere = np.ones(counts.shape, np.bool_)
+        whole = Ranges(np.array([[0, baskets]]), np.zeros(1, np.int64), everywhere)
+        _count(self, probe.rows, whole, counts)
+        return counts.reshape(-1)
 
 
 class Packed(NamedTuple):
-    """Baskets that are kept small, and unpacked each time that they are needed."""
+    """Compressed baskets, which are unpacked each time that they are needed."""
 
     size: int
     item_count: int
     nbytes: int
     unpack: Callable[[], Rows]
-    lean: bool = False  # their bitmaps are kept only on request, and only if those are small too
+    lean: bool = False  # keep bitmaps only for `keep_lean`, and only up to twice `nbytes`
 
 
 class Bitmaps:
@@ -83,9 +82,8 @@ class Bitmaps:
 
     def count(self, probe: Probe) -> Ints:
         """How many of the baskets hold each itemset."""
-        counts = np.zeros((1, probe.rows.size), np.int64)
-        self.count_within(probe, Ranges.whole(self.size, probe.rows.size), counts)
-        return counts.reshape(-1)
+        counts = (part._drawn(probe).count_all(probe, part.size) for _, part in self._parts(probe))
+        return reduce(np.add, counts)
 
     def count_within(
         self, probe: Probe, ranges: Ranges, counts: Ints, keep_lean: bool = False
@@ -95,7 +93,7 @@ class Bitmaps:
             within = ranges
             if part is not self:
                 within = ranges._replace(bounds=(ranges.bounds - first).clip(0, part.size))
-            part._drawn(probe, keep_lean).add_counts(probe, within, counts)
+            _count(part._drawn(probe, keep_lean), probe.rows, within, counts)
 
     def count_by_size(self, probe: Probe) -> Ints:
         """Counts for each band of basket sizes, then each itemset."""
@@ -209,10 +207,8 @@ def _holders(drawn: Drawn, itemset: Codes, first: int, shared: Words) -> int:
         return 64 * shared.size
     bits, rows, last, count = drawn.bits, drawn.rows, itemset.size - 1, 0
     for place in range(0, itemset.size, 3):
-        one, two = (
-            bits[rows[itemset[place]]][first:],
-            bits[rows[itemset[min(place + 1, last)]]][first:],
-        )
+        one = bits[rows[itemset[place]]][first:]
+        two = bits[rows[itemset[min(place + 1, last)]]][first:]
         three, count = bits[rows[itemset[min(place + 2, last)]]][first:], 0
         unbound = np.uint64(0) if place else ~np.uint64(0)
         for word in range(shared.size):
@@ -231,9 +227,8 @@ def _count_range(
     before, after = ~(ones << np.uint64(first & 63)), ~(ones >> np.uint64(-end & 63))
     for itemset in range(counts.size):
         if ranges.wanted[at, itemset]:
-            count = _holders(
-                drawn, items[starts[itemset] : starts[itemset + 1]], first >> 6, shared
-            )
+            own = items[starts[itemset] : starts[itemset + 1]]
+            count = _holders(drawn, own, first >> 6, shared)
             counts[itemset] += count - popcount(shared[0] & before) - popcount(shared[-1] & after)
 
 

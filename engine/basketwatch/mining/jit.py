@@ -22,8 +22,8 @@ Floats = NDArray[np.float64]
 
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first use, keep the machine code on disk, and run without the GIL."""
-    # numba names its files by this. Left alone, it would run code that was compiled before an
-    # upgrade changed what the kernel calls, and fail on the name of a type that is gone.
+    # numba names its cache files by `__qualname__`, and does not notice edits to what a kernel
+    # calls. With a hash of the sources in the name, it never loads stale code.
     function.__qualname__ += f"_{_fingerprint(Path(function.__code__.co_filename).parent)}"
     compiler = partial(numba.njit, nogil=True, no_cfunc_wrapper=True)
     try:
@@ -34,7 +34,7 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
 
 @cache
 def _fingerprint(folder: Path) -> str:
-    """Of all that a folder's kernels are made from: its own files, and this folder's."""
+    """A hash of all that a folder's kernels may use: its own files, and this folder's."""
     sources = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
     return xxh32_hexdigest(b"".join(map(Path.read_bytes, sources)))
 

@@ -20,7 +20,7 @@ _WORDS_WORTH_A_HOLDER = 6  # intersecting this many costs what listing and trans
 _WORDS_WORTH_A_LIST = 6  # transposing this many words of a basket costs what walking its list does
 _MAX_ROW_WORDS = 24 << 20
 _WORTH_THREADS, _WORTH_THREADS_A_PART = 300_000, 10_000  # items
-_SPARE_HOLDERS = 32  # for what is not frequent: one for each thread, a cache line apart
+_SPARE_HOLDERS = 32  # infrequent items are written here, each thread's on its own cache line
 _CELLS_AT_ONCE = 1 << 17
 _NO_WORDS, _NO_CODES = np.zeros((0, 0), np.uint64), np.zeros(0, np.uint32)
 

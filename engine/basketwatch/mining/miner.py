@@ -80,9 +80,10 @@ def _find_holding(baskets: Sequence[Rows], wanted: Search) -> Itemsets:
 
 
 def _find_closed_or_maximal(baskets: Sequence[Rows], wanted: Search) -> Itemsets:
-    """Leaving rarer items out of a root's part is twice as fast, unless all items fit one word.
+    """With over 64 items, first try a search that leaves out the items rarer than each root.
 
-    It may then find every prefix of a long itemset, so it gets only a share of the limits.
+    That is twice as fast, but may find every prefix of a long itemset, so it gets only a share of
+    the limits.
     """
     ranking = rank_items(baskets, wanted.min_count)
     if ranking.codes.size > 64:
@@ -117,7 +118,7 @@ def _search(ranked: Ranked, wanted: Search, limits: Ints, with_rarer: bool) -> I
 
 
 def _unfolded(trails: Sequence[Codes], codes: Codes, max_length: int, spent: Ints) -> Itemsets:
-    # For one number a thread, `starts_of` would cost a small search a twentieth of its time.
+    # Not `starts_of`: on so few numbers, its numpy calls would slow a small search by 5%.
     rows = list(accumulate(spent[:, search.ROWS].tolist(), initial=0))
     cells = list(accumulate(spent[:, search.CELLS].tolist(), initial=0))
     found = Itemsets(

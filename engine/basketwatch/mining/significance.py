@@ -10,21 +10,13 @@ _Z_95 = 1.959963984540054
 _TIE = 1e-7  # tables whose probabilities differ by less are equally extreme
 
 
-def fisher(
-    hits: Ints,
-    tries: Ints,
-    other_hits: Ints,
-    other_tries: Ints,
-    two_sided: bool,
-    exact_below: float = 1,
-) -> Floats:
+def fisher(hits: Ints, tries: Ints, other_hits: Ints, other_tries: Ints, two_sided: bool) -> Floats:
     """The chance of hits as uneven as these if both groups had one rate.
 
-    One-sided, it is the chance of this many hits in the first group, or more. A chance above
-    `exact_below` may be given as 1, which is much quicker.
+    One-sided, it is the chance of this many hits in the first group, or more.
     """
     tables = np.column_stack([hits, tries, hits + other_hits, tries + other_tries])
-    return _fisher(tables, two_sided, float(exact_below))
+    return _fisher(tables, two_sided)
 
 
 def q_values(p_values: Floats) -> Floats:
@@ -98,10 +90,9 @@ def _p_value(hits: int, tries: int, all_hits: int, all_tries: int, two_sided: bo
 
 
 @kernel
-def _fisher(tables: Ints, two_sided: bool, exact_below: float) -> Floats:
+def _fisher(tables: Ints, two_sided: bool) -> Floats:
     p_values = np.empty(len(tables))
     for at in range(len(tables)):
         table = tables[at, 0], tables[at, 1], tables[at, 2], tables[at, 3]
-        likely = exact_below < 1 and _log_chance(*table) > math.log(exact_below)
-        p_values[at] = 1.0 if likely else _p_value(*table, two_sided)
+        p_values[at] = _p_value(*table, two_sided)
     return p_values

@@ -74,9 +74,7 @@ def _shifts(fdr: float, now: Rate, before: Rate) -> list[Shift]:
     tests = np.flatnonzero((now.tries > 0) & (before.tries > 0))
     now, before = now.take(tests), before.take(tests)
     p_values, chosen = np.ones(tests.size), contenders(now, before, fdr)
-    p_values[chosen] = fisher(
-        *now.take(chosen), *before.take(chosen), two_sided=True, exact_below=fdr
-    )
+    p_values[chosen] = fisher(*now.take(chosen), *before.take(chosen), two_sided=True)
     found = q_values(p_values)
     rose = now.hits * before.tries > before.hits * now.tries
     significant = found <= fdr

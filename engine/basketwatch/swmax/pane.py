@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from basketwatch.mining.bitmaps import Drawn, Probe, Ranges
+from basketwatch.mining.bitmaps import Drawn, Probe
 from basketwatch.mining.jit import Codes, Ints, Words, kernel
 from basketwatch.mining.rows import Rows, compact, starts_of
 
@@ -20,16 +20,11 @@ class Pane:
         self.baskets = baskets
 
     def count(self, probe: Probe) -> Ints:
-        # Bitmaps are drawn for one count and dropped: kept for every pane, they would outweigh it.
+        # Draw the bitmaps anew each time. Kept, they would take more memory than the baskets.
         bits = np.zeros((probe.codes.size, (self.baskets.size + 63) // 64), np.uint64)
         places = self._holders.codes.searchsorted(probe.codes)
         _draw(self._holders, probe.codes, places, bits)
-        counts, whole = (
-            np.zeros((1, probe.rows.size), np.int64),
-            (self.baskets.size, probe.rows.size),
-        )
-        Drawn(bits, np.arange(len(bits))).add_counts(probe, Ranges.whole(*whole), counts)
-        return counts.reshape(-1)
+        return Drawn(bits, np.arange(len(bits))).count_all(probe, self.baskets.size)
 
     @cached_property
     def _holders(self) -> _Holders:
