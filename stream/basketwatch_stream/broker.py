@@ -1,14 +1,13 @@
 """A single-node Apache Kafka on 127.0.0.1, run from Apache's Maven artifacts."""
 
-import base64
 import os
 import re
+import secrets
 import shutil
 import socket
 import subprocess
 import tempfile
 import time
-import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -62,12 +61,8 @@ def running_broker(
     except OSError as error:
         raise BasketwatchError(f"cannot write to {folder}: {error.strerror}") from None
     if not (folder / "logs" / "meta.properties").exists():
-        cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-        tool = [
-            "kafka.tools.StorageTool",
-            "format",
-            *(formatting or [f"--cluster-id={cluster_id}"]),
-        ]
+        options = formatting or [f"--cluster-id={secrets.token_urlsafe(16)}"]
+        tool = ["kafka.tools.StorageTool", "format", *options]
         _run([*java, *tool, "-c", properties.name], folder, "Kafka could not format its storage")
 
     with log.open("wb") as output:

@@ -5,6 +5,7 @@ import threading
 from collections.abc import AsyncGenerator, Coroutine, Iterator, Mapping
 from concurrent.futures import CancelledError, Future
 from contextlib import AsyncExitStack, aclosing, contextmanager
+from inspect import AGEN_RUNNING, getasyncgenstate
 from typing import Any, Self, cast
 
 import msgspec
@@ -23,28 +24,6 @@ from basketwatch_stream.kafka.remote import Place
 _CLOSED = "the client is not connected; use it inside its with block"
 
 
-class AsyncSubscription[Value]:
-    """Messages for `async for`. It ends with its client, if not before."""
-
-    def __init__(self, messages: AsyncGenerator[Any]) -> None:
-        self._messages, self._waiting = messages, False
-
-    def __aiter__(self) -> Self:
-        return self
-
-    async def __anext__(self) -> Value:
-        self._waiting = True
-        try:
-            return cast(Value, await anext(self._messages))
-        finally:
-            self._waiting = False
-
-    async def aclose(self) -> None:
-        """One that another task is waiting on ends when that task is cancelled."""
-        if not self._waiting:
-            await self._messages.aclose()
-
-
 class AsyncClient:
     """For `async with`. `config` is a settings file, or its contents as a dict."""
 
@@ -53,7 +32,7 @@ class AsyncClient:
         self._config = contents_of(config)
         self._opened = AsyncExitStack()
         self._cluster: Cluster | None = None
-        self._subscriptions: set[AsyncSubscription[Any]] = set()
+        self._subscriptions: set[AsyncGenerator[Any]] = set()
 
     async def __aenter__(self) -> Self:
         connection = remote.connection(self._broker, self._config)
@@ -66,7 +45,7 @@ class AsyncClient:
         self._cluster = None
         async with self._opened:
             for subscription in list(self._subscriptions):
-                await subscription.aclose()
+                await _end(subscription)
 
     async def ask(self, request: Mapping[str, Any] | None = None, **fields: Any) -> Answer:
         """The whole answer to a request, given as a dict or as keywords."""
@@ -76,7 +55,7 @@ class AsyncClient:
 
     async def alerts(
         self, *, from_start: bool = False, follow: bool = True, name: str | None = None
-    ) -> AsyncSubscription[Alert]:
+    ) -> AsyncGenerator[Alert]:
         """Alerts from now on. With a `name`, from where the last subscriber of that name got to."""
         with self._connected() as cluster:
             group = f"{cluster.topic('alerts')}.{name}" if name else None
@@ -84,15 +63,17 @@ class AsyncClient:
 
     async def windows(
         self, *, from_start: bool = False, follow: bool = True
-    ) -> AsyncSubscription[Window]:
+    ) -> AsyncGenerator[Window]:
         return await self._subscribe("windows", Place(from_start, follow))
 
     async def digests(
         self, *, from_start: bool = False, follow: bool = True
-    ) -> AsyncSubscription[Digest]:
+    ) -> AsyncGenerator[Digest]:
         return await self._subscribe("digests", Place(from_start, follow))
 
-    async def _subscribe(self, role: str, place: Place) -> AsyncSubscription[Any]:
+    async def _subscribe(self, role: str, place: Place) -> AsyncGenerator[Any]:
+        """The subscription ends with its client, if not before."""
+
         async def read() -> AsyncGenerator[Any]:
             try:
                 with self._connected() as cluster:
@@ -103,7 +84,7 @@ class AsyncClient:
             finally:
                 self._subscriptions.discard(subscription)
 
-        subscription = AsyncSubscription[Any](read())
+        subscription = read()
         self._subscriptions.add(subscription)
         await anext(subscription)
         return subscription
@@ -179,19 +160,20 @@ class Client:
         await asyncio.gather(*self._calls, return_exceptions=True)
         await self._client.__aexit__()
 
-    def _each[Value](self, subscription: AsyncSubscription[Value]) -> Iterator[Value]:
+    def _each[Value](self, subscription: AsyncGenerator[Value]) -> Iterator[Value]:
+        async def following() -> Value | None:
+            return await anext(subscription, None)
+
         try:
-            while True:
-                yield self._wait(subscription.__anext__())
-        except StopAsyncIteration:
-            return
+            while (message := self._wait(following())) is not None:
+                yield message
         except InputError:
             if not self._closed:
                 raise
         finally:
             with self._closing:
                 if not self._closed:
-                    self._start(subscription.aclose(), cancellable=False)
+                    self._start(_end(subscription), cancellable=False)
 
     def _wait[Value](self, call: Coroutine[Any, Any, Value]) -> Value:
         with self._closing:
@@ -214,3 +196,9 @@ class Client:
             return await task
 
         return asyncio.run_coroutine_threadsafe(tracked(), self._loop)
+
+
+async def _end(subscription: AsyncGenerator[Any]) -> None:
+    """One that another task is waiting on ends when that task is cancelled."""
+    if getasyncgenstate(subscription) != AGEN_RUNNING:
+        await subscription.aclose()

@@ -1,9 +1,9 @@
 """Threads and room for requests. Costly ones wait for each other, and for nothing else."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from collections.abc import AsyncIterator, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -70,28 +70,23 @@ class Lanes:
             lane.shutdown(cancel_futures=True)
 
     async def _quickly(self, request: Request, room: AsyncExitStack) -> Answered | None:
-        found = await _run(self.quick, self._try_quickly, request)
+        found = await asyncio.wrap_future(self.quick.submit(self._try_quickly, request))
         if found is None or isinstance(found.rows, list):
             return found
         if self._large_room.locked():
             found = None  # It is found again in its turn, so that waiting takes no memory.
         await room.enter_async_context(self._large_room)
-        return found or await _run(self.quick, self._try_quickly, request)
+        return found or await asyncio.wrap_future(self.quick.submit(self._try_quickly, request))
 
     async def _slowly(self, request: Request, room: AsyncExitStack) -> Answered:
-        with self._among_the_costly():
-            await room.enter_async_context(self._costly_room)
-            return await _run(self._slow, self._find, request, MAX_ROWS)
-
-    @contextmanager
-    def _among_the_costly(self) -> Iterator[None]:
         if self._costly >= MAX_COSTLY:
             raise BusyError(
                 f"{MAX_COSTLY} costly requests are waiting already; raise the support, or ask later"
             )
         self._costly += 1
         try:
-            yield
+            await room.enter_async_context(self._costly_room)
+            return await asyncio.wrap_future(self._slow.submit(self._find, request, MAX_ROWS))
         finally:
             self._costly -= 1
 
@@ -99,7 +94,8 @@ class Lanes:
         with suppress(TooCostlyError):
             return self._find(request, _QUICK_ROWS)
         if request.top is None and request.kind in ("rules", "itemsets", "compare"):
-            # Its rows of few items are a part of the answer, and often too many already.
+            # Look for the short rows alone. If even they are too many to send, this raises
+            # TooManyRowsError, and spares the costly search.
             with suppress(TooCostlyError):
                 for length in _PROBED_LENGTHS:
                     if length < (request.max_length or length + 1):
@@ -113,9 +109,3 @@ class Lanes:
             return Answered(result.header(), result.rows())
         rows = iter(result)  # Taking the first sorts them all, which belongs in this lane.
         return Answered(result.header(), chain(list(islice(rows, 1)), rows))
-
-
-async def _run[Value, *Arguments](
-    lane: Executor, work: Callable[[*Arguments], Value], *arguments: *Arguments
-) -> Value:
-    return await asyncio.get_running_loop().run_in_executor(lane, work, *arguments)

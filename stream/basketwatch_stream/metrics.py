@@ -7,20 +7,18 @@ from functools import partial
 from typing import TypedDict
 
 from prometheus_client import (
-    CONTENT_TYPE_LATEST,
     CollectorRegistry,
     Counter,
     Histogram,
     ProcessCollector,
     generate_latest,
 )
-from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from basketwatch.baskets.times import iso
 from basketwatch.storage.relation import Relation
 from basketwatch.storage.snapshot import Census
 
-CONTENT_TYPE = CONTENT_TYPE_LATEST
 _NAMESPACE = "basketwatch"
 _COUNTING_SECONDS, _REST_PER_WORK = 2, 4
 _SECONDS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30)
@@ -47,8 +45,6 @@ class Metrics:
         self.tombstones = counter("tombstones", "Null input values that this worker skipped")
         self.lost = counter("lost", "Input offsets that Kafka deleted before they were read")
         self.unmatched_voids = counter("unmatched_voids", "Voids reported to match no sale")
-        self._duplicates = counter("duplicates", "Messages merged into another of their identity")
-        self._duplicates_told = 0
         self.query_seconds = timer("query_seconds", "A request, from taking it to its result")
         self.slide_seconds = timer("slide_seconds", "One slide or revision of a monitor")
         self.mining_seconds = timer("mining_seconds", "One step of a fold: merging and mining")
@@ -59,10 +55,12 @@ class Metrics:
         self._counting: asyncio.Task[None] | None = None
         self._counted_revision, self._counted_rows, self._rested_at = -1, 0, 0.0
 
-    def collect(self) -> Iterator[GaugeMetricFamily]:
-        """A gauge whose value is not known is left out."""
-        watermark_us = self._relation.snapshot.watermark_us
-        watermark_s = None if watermark_us is None else watermark_us / 1e6
+    def collect(self) -> Iterator[Metric]:
+        """What is read at each scrape. A gauge whose value is not known is left out."""
+        snapshot = self._relation.snapshot
+        meaning = "Messages merged into another of their identity"
+        yield CounterMetricFamily(f"{_NAMESPACE}_duplicates", meaning, snapshot.duplicates)
+        watermark_s = None if snapshot.watermark_us is None else snapshot.watermark_us / 1e6
         for name, meaning, value in (
             ("lag", "Input messages that no worker has handed in yet", self.lag),
             ("watermark_seconds", "The feed's watermark, as a Unix time", watermark_s),
@@ -92,8 +90,6 @@ class Metrics:
             self._counting, self._rested_at = None, time.monotonic() + _REST_PER_WORK * taken_s
 
     def render(self) -> bytes:
-        told, self._duplicates_told = self._duplicates_told, self._relation.snapshot.duplicates
-        self._duplicates.inc(self._duplicates_told - told)
         return generate_latest(self._registry)
 
     def health(self) -> Health:

@@ -12,11 +12,11 @@ from basketwatch.messages import Refusal
 log = logging.getLogger(__name__)
 
 
-def parse_json(value: bytes) -> Any:
+def parse_json(value: bytes | str, what: str = "the request") -> Any:
     try:
         return orjson.loads(value)
     except orjson.JSONDecodeError as error:
-        raise InputError(f"the request is not JSON: {error}") from None
+        raise InputError(f"{what} is not JSON: {error}") from None
 
 
 def usable_id(fields: Any) -> str | int | None:

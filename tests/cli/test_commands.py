@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import subprocess
 import tomllib
 from pathlib import Path
@@ -137,7 +138,7 @@ def test_watch_follows_a_store_that_is_being_loaded(tmp_path):
 def test_the_demo_shows_readable_rules_and_its_suggestions_run(tmp_path):
     done = run("demo", cwd=tmp_path)
     assert "155,485 baskets in 38,404 blocks" in done.stdout
-    assert "PASTA SAUCE" in done.stdout
+    assert re.search(r"^DRY NOODLES/PASTA +PASTA SAUCE ", done.stdout, re.MULTILINE)
     suggestions = [line for line in done.stdout.splitlines() if "--data" in line]
     assert len(suggestions) == 3
     for line in suggestions:

@@ -9,9 +9,9 @@ import pytest
 import basketwatch as bw
 from basketwatch.settings import MonitorSettings
 from basketwatch_stream.web import feed as feed_module
+from basketwatch_stream.web.embedded import OutboxReader
 from basketwatch_stream.web.feed import KEPT, Feed
-from basketwatch_stream.web.outbox import OutboxReader
-from basketwatch_stream.web.pulse import Pulse
+from basketwatch_stream.web.site import Pulse
 
 
 @pytest.fixture

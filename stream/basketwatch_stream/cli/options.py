@@ -4,12 +4,12 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import orjson
 from cyclopts import Parameter
 
 from basketwatch.errors import InputError, shown
 from basketwatch.settings import read_config
 from basketwatch.sources.files import FileOptions
+from basketwatch_stream.refusals import parse_json
 
 DEFAULT_DATA = Path("basketwatch-data")
 DEFAULT_CONFIG = Path("basketwatch.toml")
@@ -137,10 +137,7 @@ Asking = Annotated[RequestOptions, Parameter(name="*", group="Request")]
 
 
 def _json_object(flag: str, text: str | None) -> dict[str, Any]:
-    try:
-        found = orjson.loads(text or "{}")
-    except orjson.JSONDecodeError as error:
-        raise InputError(f"{flag} is not JSON: {error}") from None
+    found = parse_json(text or "{}", flag)
     if not isinstance(found, dict):
         raise InputError(f'{flag} is a JSON object, such as {{"from": "2024-03"}}')
     return found

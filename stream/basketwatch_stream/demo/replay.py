@@ -11,9 +11,8 @@ import orjson
 from basketwatch.baskets.times import instant_us
 from basketwatch.store import Store
 from basketwatch_stream.demo.journey import SETTINGS, journey_messages, open_journey
-from basketwatch_stream.web.embedded import embedded_site, serve_site
+from basketwatch_stream.web.embedded import OutboxReader, embedded_site, serve_site
 from basketwatch_stream.web.options import WebOptions
-from basketwatch_stream.web.outbox import OutboxReader
 
 _HEAD_START_DAYS = 112  # the first alert comes a week after this
 _SETTINGS = {**SETTINGS, "monitor": [{**each, "top": 1000} for each in SETTINGS["monitor"]]}
@@ -26,26 +25,21 @@ def serve_replay(folder: Path, days_per_second: float, options: WebOptions) -> N
         head_start, days = _days_to_come(store)
 
         def add(messages: list[bytes]) -> None:
-            if messages:
-                store.add(messages)
-            else:
-                store.load([])  # closes the last day
+            store.add(messages)
             reader.read_on()
 
-        def start_ahead() -> None:
-            if head_start:
-                add(head_start)
-
         async def replay() -> None:
-            for messages in [*days, []]:
+            for messages in days:
                 due = time.monotonic() + 1 / days_per_second
                 await asyncio.to_thread(add, messages)
                 await asyncio.sleep(due - time.monotonic())
+            await asyncio.to_thread(store.load, [])  # closes the last day
+            await asyncio.to_thread(reader.read_on)
             print("The year is over. The page stays up until Ctrl-C.", flush=True)
 
         source = "A replay of the Complete Journey (84.51°)"
         site = embedded_site(source, store.relation, reader.feed, lambda: asyncio.sleep(0))
-        serve_site(site, options, replay, start_ahead)
+        serve_site(site, options, replay, lambda: add(head_start))
 
 
 def _days_to_come(store: Store) -> tuple[list[bytes], list[list[bytes]]]:

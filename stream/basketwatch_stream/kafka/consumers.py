@@ -1,6 +1,7 @@
 """A client's consumers of the topics that workers write to."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
@@ -16,7 +17,13 @@ _STARTUP_SECONDS = 10
 @asynccontextmanager
 async def reading(cluster: Cluster, role: str, group: str | None = None) -> AsyncIterator[Any]:
     """A consumer of a topic that may not be there yet."""
-    await _wait_for_topic(cluster, role)
+    deadline = time.monotonic() + _STARTUP_SECONDS
+    while not await cluster.has_topic(role):
+        if time.monotonic() > deadline:
+            raise InputError(
+                f"there is no topic {cluster.topic(role)}; start a worker, or check [kafka] prefix"
+            )
+        await asyncio.sleep(0.2)  # a worker may be creating it
     async with cluster.consumer(role, group) as consumer:
         yield consumer
 
@@ -24,16 +31,6 @@ async def reading(cluster: Cluster, role: str, group: str | None = None) -> Asyn
 async def skip_to_end(cluster: Cluster, consumer: Any) -> None:
     for partition, end in (await cluster.offsets(list(consumer.assignment()), at_end=True)).items():
         consumer.seek(partition, end)
-
-
-async def _wait_for_topic(cluster: Cluster, role: str) -> None:
-    for _ in range(_STARTUP_SECONDS * 5):
-        if await cluster.has_topic(role):
-            return
-        await asyncio.sleep(0.2)  # a worker may be creating it
-    raise InputError(
-        f"there is no topic {cluster.topic(role)}; start a worker, or check [kafka] prefix"
-    )
 
 
 async def whole_topic(cluster: Cluster, consumer: Any, role: str) -> AsyncIterator[list[Any]]:
@@ -48,6 +45,5 @@ async def records_between(
     consumer.assign([at])
     consumer.seek(at, max(first, (await cluster.offsets([at], at_end=False))[at]))
     while await consumer.position(at) < end:
-        yield (
-            await cluster.waiting.in_time(consumer.getmany(timeout_ms=500), f"serve {at.topic}")
-        ).get(at, [])
+        fetching = consumer.getmany(timeout_ms=500)
+        yield (await cluster.waiting.in_time(fetching, f"serve {at.topic}")).get(at, [])

@@ -1,7 +1,7 @@
 """Cuts a message that is too large for Kafka by its rows, and puts the parts together again."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import batched
 from typing import Any
 
 import cramjam
@@ -22,7 +22,7 @@ def cut(header: Mapping[str, Any], lists: Mapping[str, Iterable[Row]]) -> Iterat
     runs: dict[str, list[bytes]] = {name: [] for name in lists}
     size = 0
     for name, rows in lists.items():
-        for run in _encoded_runs(iter(rows)):
+        for run in _encoded_runs(rows):
             if size + len(run) > MAX_ROW_BYTES:
                 full.append(bytes(cramjam.zstd.compress(_body(runs), level=1)))
                 runs, size = {name: [] for name in lists}, 0
@@ -70,9 +70,9 @@ class Assembler:
         return {**parts[1], **rows, "parts": 1}
 
 
-def _encoded_runs(rows: Iterator[Row]) -> Iterator[bytes]:
+def _encoded_runs(rows: Iterable[Row]) -> Iterator[bytes]:
     """Rows as JSON with commas between, in runs that each fit a part."""
-    while some := list(islice(rows, _ROWS_AT_ONCE)):
+    for some in batched(rows, _ROWS_AT_ONCE, strict=False):
         run = orjson.dumps(some)[1:-1]
         if len(run) <= MAX_ROW_BYTES:
             yield run

@@ -21,7 +21,7 @@ class Place(NamedTuple):
 
     from_start: bool = False  # of the topic; otherwise from its present end
     follow: bool = True  # otherwise it stops at the topic's present end
-    group: str | None = None  # the consumer group that keeps its place, which then comes first
+    group: str | None = None  # a consumer group; the place that it has kept overrides from_start
 
 
 def connection(
@@ -64,32 +64,25 @@ async def subscription(
     cluster: Cluster, role: str, place: Place
 ) -> AsyncIterator[AsyncIterator[dict[str, Any]]]:
     """A topic's messages, whole and without repeats. Where they start is settled on entry."""
+
+    async def keep(offsets: Mapping[Any, int]) -> None:
+        await cluster.waiting.in_time(consumer.commit(offsets), "keep a subscriber's place")
+
+    async def messages(ends: Mapping[Any, int]) -> AsyncIterator[dict[str, Any]]:
+        assembler = Assembler(LISTS_BY_TOPIC.get(role, ()))
+        while place.follow or any([await consumer.position(at) < end for at, end in ends.items()]):
+            for partition, records in (await consumer.getmany(timeout_ms=500)).items():
+                for record in records:
+                    if message := assembler.add(orjson.loads(record.value)):
+                        yield message
+                        if place.group:  # the reader asks for more, so it is done with this one
+                            await keep({partition: record.offset + 1})
+
     async with reading(cluster, role, place.group) as consumer:
-
-        async def keep(offsets: Mapping[Any, int]) -> None:
-            await cluster.waiting.in_time(consumer.commit(offsets), "keep a subscriber's place")
-
         partitions = list(consumer.assignment())
         kept = [await consumer.committed(each) for each in partitions] if place.group else [None]
         if not place.from_start and None in kept:
             await skip_to_end(cluster, consumer)
             if place.group:
                 await keep({p: await consumer.position(p) for p in partitions})
-        ends = await cluster.offsets(partitions, at_end=True)
-        yield _messages(consumer, Assembler(LISTS_BY_TOPIC.get(role, ())), ends, place, keep)
-
-
-async def _messages(
-    consumer: Any,
-    assembler: Assembler,
-    ends: Mapping[Any, int],
-    place: Place,
-    keep: Callable[[Mapping[Any, int]], Awaitable[None]],
-) -> AsyncIterator[dict[str, Any]]:
-    while place.follow or any([await consumer.position(at) < end for at, end in ends.items()]):
-        for partition, records in (await consumer.getmany(timeout_ms=500)).items():
-            for record in records:
-                if message := assembler.add(orjson.loads(record.value)):
-                    yield message
-                    if place.group:  # the reader has come back for more, so it is done with this
-                        await keep({partition: record.offset + 1})
+        yield messages(await cluster.offsets(partitions, at_end=True))

@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import batched
 from typing import Any
 
 from basketwatch_stream.kafka.cluster import Cluster
@@ -25,8 +25,7 @@ async def produce(
     await create_topics(cluster, ["baskets", "rejected"])
     with suppress(DeniedError):  # a producer need not have that right; the workers check too
         await refuse_compacted_input(cluster)
-    unsent = feed.unsent()
-    while rejected := list(islice(unsent, _ROUND)):
+    for rejected in batched(feed.unsent(), _ROUND, strict=False):
         await send_rejected(cluster, rejected)
     partitions = len(await cluster.partitions("baskets"))
     for due in rounds(feed.messages(), speed or math.inf, time.monotonic):

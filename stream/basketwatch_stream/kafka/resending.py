@@ -28,7 +28,9 @@ async def resend_rejected(cluster: Cluster, dry_run: bool) -> tuple[int, Counter
     """Returns how many went, and the reasons why the others did not. Twice counts once."""
     settings, consumer = await adopt_settings(cluster), await cluster.reader()
     decoder, sent, left = Decoder(settings), 0, Counter[str]()
-    orders = await _orders_and_watermark(cluster, consumer)
+    orders: dict[str, Any] = {}
+    async for records in whole_topic(cluster, consumer, "blocks"):
+        orders |= orders_and_watermark(records)
     kept_from = first_kept(decoder.calendar, settings.blocks, orders.pop("1/watermark", None))
     forgotten = Forgotten(settings.blocks, decoder.labels.contexts.labels)
     for at, offsets in (await _rejected_offsets(cluster, consumer, left)).items():
@@ -52,13 +54,6 @@ async def resend_rejected(cluster: Cluster, dry_run: bool) -> tuple[int, Counter
                 await cluster.send("baskets", named)
         left[_GONE] += len(offsets)
     return sent, +left
-
-
-async def _orders_and_watermark(cluster: Cluster, consumer: Any) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    async for records in whole_topic(cluster, consumer, "blocks"):
-        found |= orders_and_watermark(records)
-    return found
 
 
 async def _rejected_offsets(

@@ -1,7 +1,7 @@
 """Sends records and waits until Kafka has them all."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, cast
 
@@ -16,25 +16,20 @@ Headers = Sequence[tuple[str, bytes]]
 
 _ROUND_BYTES = 8 << 20  # kept until they are acknowledged, in case they have to go again
 _STOP_SECONDS = 2
+_PRODUCER_OPTIONS = {"acks": "all", "enable_idempotence": True, "max_batch_size": 900_000}
 
 
 class Sender:
     """A record may reach its topic twice: after a long outage, its round is sent again."""
 
     def __init__(self, connection: Mapping[str, Any], waiting: Waiting) -> None:
-        self._new: Callable[[], Any] = partial(
-            AIOKafkaProducer,
-            **connection,
-            acks="all",
-            enable_idempotence=True,
-            max_batch_size=900_000,
-        )
+        self._options = {**connection, **_PRODUCER_OPTIONS}
         self._waiting, self._starting = waiting, asyncio.Lock()
         self._producer: Any = None
 
     async def producer(self) -> Any:
         async with self._starting:
-            self._producer = self._producer or await started(self._new())
+            self._producer = self._producer or await started(AIOKafkaProducer(**self._options))
         return self._producer
 
     async def send(

@@ -19,9 +19,11 @@ async def read_status(
     firsts = await cluster.offsets(inputs, at_end=False)
     ends = await cluster.offsets(inputs, at_end=True)
     committed = await cluster.committed()
+    rejected = whole_topic(cluster, await cluster.reader(), "rejected")
     found = {
         "lag": sum(ends[at] - max(firsts[at], committed.get(at, 0)) for at in inputs),
-        "rejected": await _count_rejected(cluster),
+        # Input that is read again is rejected again, under the same key.
+        "rejected": len({hash(record.key) async for records in rejected for record in records}),
         "workers": await cluster.workers(),
     }
     try:
@@ -31,12 +33,3 @@ async def read_status(
     except ClusterError as error:
         say(str(error))
     return {}, found
-
-
-async def _count_rejected(cluster: Cluster) -> int:
-    """Input that is read again is rejected again, under the same key."""
-    keys: set[int] = set()
-    async with cluster.consumer(None) as consumer:
-        async for records in whole_topic(cluster, consumer, "rejected"):
-            keys.update(hash(record.key) for record in records)
-    return len(keys)

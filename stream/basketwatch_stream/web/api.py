@@ -4,21 +4,21 @@ import asyncio
 from functools import partial
 from typing import Any
 
+import msgspec
 import orjson
 from aiohttp import web
+from prometheus_client import CONTENT_TYPE_LATEST
 
 from basketwatch.messages import OutputTopic
 from basketwatch.validation import convert
-from basketwatch_stream.metrics import CONTENT_TYPE
 from basketwatch_stream.refusals import parse_json
-from basketwatch_stream.web.about import describe
 from basketwatch_stream.web.answers import answer
 from basketwatch_stream.web.feed import Feed, GroupValues, Message
 from basketwatch_stream.web.history import Asked, rule_history
-from basketwatch_stream.web.replies import reply
 from basketwatch_stream.web.site import Site
 
 _LISTED: dict[OutputTopic, int] = {"alerts": 200, "digests": 30}
+_MOST_VALUES = 20_000  # of one context field
 
 
 def data_routes(site: Site) -> list[web.RouteDef]:
@@ -34,13 +34,39 @@ def data_routes(site: Site) -> list[web.RouteDef]:
     ]
 
 
+def reply(body: object, status: int = 200) -> web.Response:
+    return web.Response(status=status, body=orjson.dumps(body), content_type="application/json")
+
+
 def readiness(site: Site) -> dict[str, str]:
     trouble = site.trouble()
     return trouble._asdict() if trouble else {"status": "ok"}
 
 
 async def _about(site: Site, _: web.Request) -> web.Response:
-    return reply(await asyncio.to_thread(describe, site))
+    return reply(await asyncio.to_thread(_choices, site))
+
+
+def _choices(site: Site) -> dict[str, Any]:
+    """The contexts, levels, periods and monitors to choose from. It may be slow: it can merge."""
+    relation, snapshot = site.relation, site.relation.snapshot
+    blocks, calendar, intervals = relation.settings.blocks, relation.calendar, snapshot.intervals()
+    codes = snapshot.census().contexts.tolist()
+    contexts = list(map(relation.lookups.contexts().__getitem__, codes))
+    return {
+        "source": site.source,
+        "blocks": msgspec.to_builtins(blocks),
+        "contexts": [
+            {"field": field, "values": sorted({each[at] for each in contexts})[:_MOST_VALUES]}
+            for at, field in enumerate(relation.settings.context_fields)
+        ],
+        "levels": site.lanes.queries.levels,
+        "periods": [period for period in ("day", "week", "month") if calendar.within(period)],
+        "from": calendar.label(intervals[0]) if intervals else None,
+        "to": calendar.label(intervals[-1] + 1) if intervals else None,
+        "through": snapshot.through,
+        "monitors": msgspec.to_builtins(relation.settings.monitor),
+    }
 
 
 async def _status(site: Site, _: web.Request) -> web.Response:
@@ -85,4 +111,4 @@ async def _health(site: Site, _: web.Request) -> web.Response:
 async def _metrics(site: Site, _: web.Request) -> web.Response:
     await site.lanes.metrics.refresh()
     body = await asyncio.to_thread(site.lanes.metrics.render)
-    return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE})
+    return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_LATEST})

@@ -7,16 +7,40 @@ from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import closing
 from typing import Any
 
+from basketwatch.messages import OutputTopic
 from basketwatch.query.queries import Queries
 from basketwatch.storage.relation import Relation
 from basketwatch.warm_up import warm_up
 from basketwatch_stream.lanes import Lanes
 from basketwatch_stream.metrics import Metrics
 from basketwatch_stream.tasks import until_one_fails
-from basketwatch_stream.web.feed import Feed
+from basketwatch_stream.web.feed import TOPICS, Feed
 from basketwatch_stream.web.options import WebOptions
 from basketwatch_stream.web.server import address_of, listening
 from basketwatch_stream.web.site import Site
+
+
+class OutboxReader:
+    """Fills a feed from what the store has emitted."""
+
+    def __init__(self, relation: Relation) -> None:
+        self.feed, self._outbox = Feed(relation.settings.monitor), relation.outbox
+        last = self._outbox.next_number - 1
+        self._read_to = dict.fromkeys(TOPICS, last)
+        for topic in TOPICS:
+            for depth in self.feed.depths(topic):
+                self._read(topic, max(-1, last - depth))
+                if depth > last:
+                    break
+
+    def read_on(self) -> None:
+        for topic in TOPICS:
+            self._read(topic, self._read_to[topic])
+
+    def _read(self, topic: OutputTopic, after: int) -> None:
+        for number, message in self._outbox.read(topic, after):
+            self.feed.take(topic, number, message)
+            self._read_to[topic] = max(number, self._read_to[topic])
 
 
 def embedded_site(

@@ -22,7 +22,7 @@ TOPICS: tuple[OutputTopic, ...] = get_args(OutputTopic)
 KEPT = {"alerts": 2000, "digests": 200, "rejected": 100}  # the first two, for each monitor
 WINDOW_BYTES = 64 << 20  # compressed, of all monitors and groups
 _VALUE_CHARACTERS = 2000
-_SPARED_SHARE = 0.01  # of those kept: a group that has no more than this loses its own last
+_SPARED_SHARE = 0.01  # a group with at most this share of the kept messages loses them last
 _SHAPES: dict[str, Any] = {
     "windows": Window,
     "alerts": Alert,
@@ -46,7 +46,7 @@ class HeldWindow(NamedTuple):
 
 
 class _Latest:
-    """The messages of the highest ranks, each id once. In the older half, busy groups make room."""
+    """The messages of the highest ranks, each id once. When it is full, an old one is dropped."""
 
     def __init__(self, size: int) -> None:
         self.ranked: list[tuple[tuple[int, int], WindowKey, Message]] = []
@@ -61,6 +61,7 @@ class _Latest:
                 self._drop_one()
 
     def _drop_one(self) -> None:
+        """A busy group's goes first, so that a flood does not push out the quiet groups."""
         older, spared = range(self._size // 2), self._size * _SPARED_SHARE
         at = next((at for at in older if self._counts[self.ranked[at][1]] > spared), 0)
         _, key, message = self.ranked.pop(at)

@@ -13,6 +13,7 @@ from basketwatch.baskets.times import instant_us
 from basketwatch.messages import Row
 from basketwatch.mining.jit import Ints
 from basketwatch.monitor.group import Lengths
+from basketwatch.settings import MonitorSettings
 from basketwatch_stream.web.site import Site
 
 _COUNTS = ("baskets", "antecedent_count", "count")
@@ -42,7 +43,7 @@ async def rule_history(site: Site, asked: Asked) -> dict[str, Any]:
         async with site.lanes.answer(parse_request(fields | span)) as (_, rows):
             return list(rows)
 
-    spans = await asyncio.to_thread(_past_windows, site, asked)
+    spans = await asyncio.to_thread(_past_windows, site, monitor, asked)
     if spans and all(_starts_a_day(calendar, bound) for span in spans for bound in span):
         counts = _summed(calendar, await locate(spans[0][0], spans[-1][1]), spans)
     else:
@@ -62,15 +63,13 @@ async def rule_history(site: Site, asked: Asked) -> dict[str, Any]:
     }
 
 
-def _past_windows(site: Site, asked: Asked) -> list[Span]:
+def _past_windows(site: Site, monitor: MonitorSettings, asked: Asked) -> list[Span]:
     """The last window wanted and those before it, the oldest first."""
     relation, latest = site.relation, site.feed.window(asked.monitor, asked.group)
     intervals = relation.snapshot.intervals()
     if latest is None or not intervals:
         return []
-    lengths = Lengths.of(
-        site.relation.settings.monitor_named(asked.monitor), relation.settings.blocks
-    )
+    lengths = Lengths.of(monitor, relation.settings.blocks)
     spans: list[Span] = []
     to_us = instant_us(relation.calendar.zone, asked.to) if asked.to else latest.end_us
     end = relation.calendar.interval_at(min(to_us, latest.end_us))

@@ -1,8 +1,6 @@
 """The HTTP server: the page's files, the probe, and the guard in front of the data."""
 
-import asyncio
 import logging
-import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -10,13 +8,13 @@ from pathlib import Path
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from basketwatch.errors import InputError
+from basketwatch.errors import BasketwatchError, InputError
+from basketwatch_stream.refusals import refusal
 from basketwatch_stream.tasks import until_one_fails
 from basketwatch_stream.web.access import PROTECTIVE_HEADERS, Access, may_be_a_foreign_link
-from basketwatch_stream.web.api import data_routes, readiness
+from basketwatch_stream.web.answers import REQUEST_ID
+from basketwatch_stream.web.api import data_routes, readiness, reply
 from basketwatch_stream.web.options import WebOptions
-from basketwatch_stream.web.pulse import SAMPLE_SECONDS
-from basketwatch_stream.web.replies import failure, reply
 from basketwatch_stream.web.site import Site
 
 _STATIC = Path(__file__).with_name("static")
@@ -45,17 +43,10 @@ async def listening(site: Site, options: WebOptions) -> AsyncIterator[None]:
                 "give another --web-port or --web-host"
             ) from None
         async with until_one_fails() as start:
-            start(_take_pulse(site))
+            start(site.take_pulse())
             yield
     finally:
         await runner.cleanup()
-
-
-async def _take_pulse(site: Site) -> None:
-    await site.ready.wait()  # rebuilding from the blocks topic is not throughput
-    while True:
-        site.pulse.record(time.time(), site.lanes.metrics.health())
-        await asyncio.sleep(SAMPLE_SECONDS)
 
 
 def _application(site: Site, access: Access) -> web.Application:
@@ -69,7 +60,7 @@ def _application(site: Site, access: Access) -> web.Application:
         except ConnectionError:
             raise
         except Exception as error:
-            return failure(error)
+            return _failure(error, request.get(REQUEST_ID))
 
     async def probe(request: web.Request) -> web.Response:
         found = {**readiness(site), "through": site.relation.snapshot.through}
@@ -96,3 +87,17 @@ async def _add_headers(request: web.Request, response: web.StreamResponse) -> No
     response.headers.update(PROTECTIVE_HEADERS)
     is_file = request.path.startswith("/static/")
     response.headers["Cache-Control"] = "no-cache" if is_file else "no-store"
+
+
+def _failure(error: Exception, id_: str | int | None) -> web.Response:
+    """Every failure has the form of a refused request."""
+    if isinstance(error, web.HTTPException):
+        response = reply(refusal(id_, InputError(error.text)), error.status)
+        for name in error.headers.keys() & {"Allow", "WWW-Authenticate"}:
+            response.headers[name] = error.headers[name]
+    elif isinstance(error, BasketwatchError) and error.worth_retrying:
+        response = reply(refusal(id_, error), 503)
+        response.headers["Retry-After"] = "1"
+    else:
+        response = reply(refusal(id_, error), 400 if isinstance(error, InputError) else 500)
+    return response

@@ -2,17 +2,19 @@
 
 import asyncio
 import time
+from collections import deque
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 from basketwatch.errors import BasketwatchError
 from basketwatch.storage.relation import Relation
 from basketwatch_stream.lanes import Lanes
+from basketwatch_stream.metrics import Health
 from basketwatch_stream.web.feed import Feed
-from basketwatch_stream.web.pulse import Pulse
 
 _LOOK_SECONDS = 0.5
+_SAMPLE_SECONDS, _SAMPLES = 2, 900
 
 
 class UnavailableError(BasketwatchError):
@@ -27,6 +29,28 @@ class Trouble(NamedTuple):
 
 
 _STARTING = Trouble("starting", "the server is still catching up")
+
+
+class Beat(TypedDict):
+    time: float  # epoch seconds
+    baskets_per_second: float
+    lag: int | None
+
+
+class Pulse:
+    """Throughput and lag over the last half hour."""
+
+    def __init__(self) -> None:
+        self.samples: deque[Beat] = deque(maxlen=_SAMPLES)
+        self._last: tuple[float, int] | None = None
+
+    def record(self, now_s: float, health: Health) -> None:
+        taken_in = health["baskets"] + health["unmerged"]
+        if self._last and now_s > self._last[0]:
+            # Merging away repeats lowers the total, and so does deleting.
+            rate = max(0, taken_in - self._last[1]) / (now_s - self._last[0])
+            self.samples.append({"time": now_s, "baskets_per_second": rate, "lag": health["lag"]})
+        self._last = now_s, taken_in
 
 
 @dataclass
@@ -44,7 +68,7 @@ class Site:
 
     @property
     def stamps(self) -> dict[str, str]:
-        """Each differs after a change to what it is named for."""
+        """For the baskets and each output topic, a text that changes whenever they do."""
         return {
             **self.feed.stamps,
             "baskets": f"{self.opened_ns}.{self.relation.snapshot.revision}",
@@ -63,6 +87,12 @@ class Site:
             await asyncio.wait([catching_up], timeout=_LOOK_SECONDS)
             self._refuse_in_trouble()
         catching_up.result()
+
+    async def take_pulse(self) -> None:
+        await self.ready.wait()  # rebuilding from the blocks topic is not throughput
+        while True:
+            self.pulse.record(time.time(), self.lanes.metrics.health())
+            await asyncio.sleep(_SAMPLE_SECONDS)
 
     def _refuse_in_trouble(self) -> None:
         if trouble := self.trouble():

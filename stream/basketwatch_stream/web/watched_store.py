@@ -14,9 +14,8 @@ from basketwatch.storage.relation import Relation
 from basketwatch.storage.table import FILES
 from basketwatch.store import Store
 from basketwatch_stream.metrics import Metrics
-from basketwatch_stream.web.embedded import embedded_site
+from basketwatch_stream.web.embedded import OutboxReader, embedded_site
 from basketwatch_stream.web.feed import Feed
-from basketwatch_stream.web.outbox import OutboxReader
 
 _LOOK_SECONDS = 0.5
 _REST_PER_WORK = 4  # under a busy writer, a fifth of the time goes to opening
@@ -56,7 +55,7 @@ class WatchedStore:
             self._looked_at = looked_at
 
     def _show(self, files: Listing, relation: Relation, feed: Feed) -> None:
-        """The store of before is not closed: it goes when the last request on it has ended."""
+        """The previous store is not closed, since requests may still use it. It goes with them."""
         site, self._files = self.site, files
         site.lanes.queries, site.lanes.metrics = Queries(relation), Metrics(relation)
         site.relation, site.feed, site.warning = relation, feed, _why_no_output(relation)
