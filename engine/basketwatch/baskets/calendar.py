@@ -40,9 +40,9 @@ class Calendar:
         if self._steady_origin_us is not None and self._length_us:
             return (time_us - self._steady_origin_us) // self._length_us
         if self._length_us:
-            return _settled(self._wall_runs(time_us, self._length_us), time_us, self.start_us)
+            return _run_holding(self._wall_runs(time_us, self._length_us), time_us, self.start_us)
         local = moment_at(time_us, self.zone)
-        return _settled(12 * local.year + local.month - 1, time_us, self.start_us)
+        return _run_holding(12 * local.year + local.month - 1, time_us, self.start_us)
 
     def run_start(self, interval: int, count: int, later: int = 0) -> int:
         """Cut time into runs of `count` intervals, in step with local days and weeks.
@@ -53,7 +53,7 @@ class Calendar:
         if self._steady_origin_us is None or self._grid_us % length_us == 0:
             return (interval // count + later) * count
         start_us, time_us = partial(self._wall_start_us, length_us), self.start_us(interval)
-        run = _settled(self._wall_runs(time_us, length_us), time_us, start_us)
+        run = _run_holding(self._wall_runs(time_us, length_us), time_us, start_us)
         return self.interval_at(start_us(run + later))
 
     def intervals_at(self, times_us: Ints) -> Ints:
@@ -110,7 +110,7 @@ class Calendar:
             wall = wall.replace(second=0) + timedelta(minutes=1)  # the clock skipped it
 
 
-def _settled(guess: int, time_us: int, start_us: Callable[[int], int]) -> int:
+def _run_holding(guess: int, time_us: int, start_us: Callable[[int], int]) -> int:
     """The run that holds a time. A guess from the wall clock can be off when clocks change."""
     while start_us(guess + 1) <= time_us:
         guess += 1

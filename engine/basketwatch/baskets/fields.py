@@ -7,7 +7,8 @@ from typing import Any
 from basketwatch.errors import InputError, shown
 
 MAX_LABEL_LENGTH = 1000
-# As databases, data frames and spreadsheets write an empty cell. The longer list could name items.
+# How databases, data frames and spreadsheets write an empty cell. An item could be called "NA"
+# or "None", so items are checked against NULLS alone.
 NULLS = ("", "NULL", "null", "\\N", "NaN", "nan", "<NA>", "#N/A", "(null)")
 NO_VALUES = (*NULLS, "Null", "None", "NA", "N/A", "n/a", "NaT", "-", "0000-00-00 00:00:00")
 # Truth values, in lower case. A spreadsheet saves them in the language of its menus.

@@ -64,7 +64,7 @@ def regular_times_us(values: Sequence[Any]) -> Ints | None:
         numbers = np.array(values, np.int64)
         return numbers * np.where(numbers >= _MILLISECONDS_FROM, 1000, SECOND_US)
     if kinds == {str} and all(map(contains, values, repeat("-"))):
-        with suppress(ValueError, TypeError):  # one with no zone cannot be subtracted
+        with suppress(ValueError, TypeError):  # a time with no zone raises TypeError
             since = map(sub, map(datetime.fromisoformat, values), repeat(EPOCH))
             seconds = np.fromiter(map(timedelta.total_seconds, since), np.float64)
             times_us: Ints = np.rint(seconds * 1e6).astype(np.int64)
@@ -79,7 +79,7 @@ def version_number(zone: tzinfo, value: object) -> int:
     if written.isascii() and written.removeprefix("-").isdigit():
         if abs(int(written)) < 2**63:
             return int(written)
-    elif "-" in written:  # or "1.5" would pass as epoch seconds
+    elif "-" in written:  # Only a date has a dash. Without this, "1.5" would be epoch seconds.
         with suppress(InputError):
             return instant_us(zone, written)
     raise InputError(f"must be a whole number or an ISO 8601 time, not {shown(value)}{NO_VERSIONS}")

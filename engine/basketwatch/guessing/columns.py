@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from basketwatch.errors import InputError
 from basketwatch.guessing.parts import Parts
@@ -14,12 +15,17 @@ from basketwatch.sources.files.names import ColumnNames
 from basketwatch.sources.files.onehot import one_hot_header
 from basketwatch.sources.files.options import FileOptions
 from basketwatch.sources.files.plan import plan_reading
-from basketwatch.sources.files.tables import FileTable
+from basketwatch.sources.files.read import options_for
+from basketwatch.sources.files.sql import open_scratch
+from basketwatch.sources.files.tables import FileTable, open_table
 
 
-def guess_columns(table: FileTable, options: FileOptions) -> Parts:
+def guess_columns(path: Path, options: FileOptions) -> Parts:
     """A flag wins, then a telling name, then what the cells look like."""
     naming = ColumnNames.of(Settings(), options)
+    with open_scratch() as scratch:
+        table = open_table(scratch, path, options, naming.fit, lambda _: None)
+    options = options_for(path, table, naming, options)
     if one_hot_header(table.head, naming, options) is not None:
         return Parts(options.id_column, options.time_column or ())
     at = 0 if table.names_apart else naming.header_in(table.head)
@@ -62,7 +68,7 @@ def _foreign_header(head: Sequence[Sequence[str]]) -> int:
     widths = [sum(map(bool, row)) for row in head]
     usual_width, _ = Counter(filter(None, widths)).most_common(1)[0]
     at = next(at for at, width in enumerate(widths) if width >= usual_width)
-    if any(fields.is_date(cell) or cell.isdigit() for cell in head[at]):
+    if any(fields.DATE.match(cell) or cell.isdigit() for cell in head[at]):
         raise InputError(
             f"line {at + 1} holds values and not the names of columns; add a header such as "
             "id,time,item, or say --layout baskets if each row is a basket"

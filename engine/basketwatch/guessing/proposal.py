@@ -1,5 +1,6 @@
 """Proposes settings for an export, as the text of a commented settings file."""
 
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,18 +10,14 @@ from tomlkit.items import Table
 
 from basketwatch.errors import blaming
 from basketwatch.guessing.columns import guess_columns, without_columns
+from basketwatch.guessing.parts import Parts
 from basketwatch.guessing.paths import guess_paths
 from basketwatch.guessing.sample import Sample, sample_of
 from basketwatch.settings import Settings, resolve_settings
-from basketwatch.sources.files.content import origin_of
 from basketwatch.sources.files.json_flags import refuse_table_flags
 from basketwatch.sources.files.jsonlines import is_json_lines, json_batches
-from basketwatch.sources.files.names import ColumnNames
 from basketwatch.sources.files.options import FileOptions
-from basketwatch.sources.files.output import message_batches
-from basketwatch.sources.files.read import build_baskets, options_for
-from basketwatch.sources.files.sql import open_scratch
-from basketwatch.sources.files.tables import open_table
+from basketwatch.sources.files.read import read_messages
 from basketwatch.sources.files.text import Warn
 
 _GUESSED_FROM = 2000  # messages
@@ -50,8 +47,11 @@ class Proposal:
 def propose(path: Path, options: FileOptions, now_us: int, warn: Warn) -> Proposal:
     """The sample is read with the guessed settings, so they are known to work."""
     with blaming(path):
-        read = _read_messages if is_json_lines(path) else _read_table
-        config, sample = read(path, options, now_us, warn)
+        config = _guess(path, options).config()
+        settings = resolve_settings(config)
+    batches = read_messages(path, settings, without_columns(options), warn, needs_times=False)
+    with closing(batches):
+        sample = sample_of(path, batches, settings, now_us)
     has_times = bool(sample.times_us.any())
     document = tomlkit.document()
     document.add(tomlkit.comment("Guessed by `basketwatch init`. Check it before the first load."))
@@ -61,25 +61,12 @@ def propose(path: Path, options: FileOptions, now_us: int, warn: Warn) -> Propos
     return Proposal(text, resolve_settings(document.unwrap()), sample, has_times)
 
 
-_Read = tuple[dict[str, dict[str, Any]], Sample]
-
-
-def _read_messages(path: Path, options: FileOptions, now_us: int, _: Warn) -> _Read:
-    refuse_table_flags(options)
-    first = next(json_batches(path, options.encoding))
-    config = guess_paths(first.values[:_GUESSED_FROM], options).config()
-    return config, sample_of(json_batches(path, options.encoding), resolve_settings(config), now_us)
-
-
-def _read_table(path: Path, options: FileOptions, now_us: int, warn: Warn) -> _Read:
-    with open_scratch() as scratch:
-        naming = ColumnNames.of(Settings(), options)
-        table = open_table(scratch, path, options, naming.fit, lambda _: None)
-        config = guess_columns(table, options_for(path, table, naming, options)).config()
-        settings, plain = resolve_settings(config), without_columns(options)
-        plan = build_baskets(scratch, path, settings, plain, warn, needs_times=False)
-        batches = message_batches(scratch, plan, settings, origin_of(path, plan.sheet))
-        return config, sample_of(batches, settings, now_us)
+def _guess(path: Path, options: FileOptions) -> Parts:
+    if is_json_lines(path):
+        refuse_table_flags(options)
+        first = next(json_batches(path, options.encoding))
+        return guess_paths(first.values[:_GUESSED_FROM], options)
+    return guess_columns(path, options)
 
 
 def _blocks(context: list[str], sample: Sample, has_times: bool) -> Table:

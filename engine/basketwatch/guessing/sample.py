@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -74,7 +75,7 @@ class Sample:
         return Guess(support, reason)
 
 
-def sample_of(batches: Iterable[Batch], settings: Settings, now_us: int) -> Sample:
+def sample_of(path: Path, batches: Iterable[Batch], settings: Settings, now_us: int) -> Sample:
     decoder, parts = Decoder(settings, needs_times=False), []
     rejected: list[Rejected] = []
     ids: dict[int, str] = {}
@@ -93,7 +94,8 @@ def sample_of(batches: Iterable[Batch], settings: Settings, now_us: int) -> Samp
     if not sold.size:
         first = next((f"; line {r['source']['line']}: {r['reason']}" for r in rejected), "")
         raise InputError(
-            f"the guessed fields give no basket{first}; name them with --item-column and the like"
+            f"{path}: the guessed fields give no basket{first}; name them with --item-column and "
+            "the like"
         )
 
     items, contexts = decoder.labels.items.labels, decoder.labels.contexts.labels

@@ -78,7 +78,8 @@ class Decoder:
             items, names = self._items(columns, np.flatnonzero(voids)), self.labels.names
         elif (coded := batch.columns.items()) and not columns.faults and self._can_take(*coded):
             items, names = coded[0].distinct_items(), Names(coded[1], self.labels.contexts.labels)
-        else:  # the messages themselves tell why, and are kept if they are rejected
+        else:
+            # A basket must be rejected, and its report needs the whole message.
             return self.decode(batch.columns.as_messages(), now_us, kept_from, stored_contexts)
 
         good = np.ones(items.size, np.bool_)
@@ -100,8 +101,9 @@ class Decoder:
             for index, reason in sorted(columns.faults.items())
             if batch.values[index] is not None
         ]
+        unmatched = partial(reject, batch, reason=UNMATCHED, paths=self._paths)
         reports = [
-            Void(int(intervals[at]), int(times_us[at]), int(keys[at]), self._unmatched(batch, at))
+            Void(int(intervals[at]), int(times_us[at]), int(keys[at]), unmatched(at))
             for at in np.flatnonzero(good & voids).tolist()
         ]
         segment = Segment(BasketTable(found, items).where(good), voids=reports)
@@ -112,9 +114,6 @@ class Decoder:
             int(baskets.lengths.max()) <= MAX_BASKET_ITEMS
             and max(map(len, labels), default=0) <= fields.MAX_LABEL_LENGTH
         )
-
-    def _unmatched(self, batch: Batch, index: int) -> Rejected:
-        return reject(batch, index, UNMATCHED, self._paths)
 
     def _times_us(self, columns: MessageFields, now_us: int, kept_from: int | None) -> Ints:
         path, zone = self._settings.input.time, self.calendar.zone

@@ -25,7 +25,7 @@ class Remembered[Value](dict[Any, Value]):
 
     def __missing__(self, argument: Any) -> Value:
         result = self._function(argument)
-        if argument not in (0, 1):  # or false and true, which equal them, would pass as numbers
+        if argument not in (0, 1):  # False == 0 and True == 1, but their results may differ
             self[argument] = result
         return result
 
@@ -39,10 +39,8 @@ class MessageFields:
 
     def __init__(self, batch: Batch) -> None:
         self.faults = dict(batch.faults)  # by index; the first that is found
-        self._fields, self._size = (
-            batch.columns.fields if batch.columns else None,
-            len(batch.values),
-        )
+        self._size = len(batch.values)
+        self._fields = batch.columns.fields if batch.columns else None
         self.messages = self._parsed(batch.values) if batch.columns is None else []
 
     def values(self, path: str) -> list[Any]:

@@ -2,13 +2,17 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import TYPE_CHECKING
 
 from basketwatch.settings import Settings
 from basketwatch.sources.batch import Batch, Columns, Origin
-from basketwatch.sources.files.item_codes import hashing_items
 from basketwatch.sources.files.output import bare_fields, sound_message
 from basketwatch.sources.files.plan import TablePlan
-from basketwatch.sources.files.sql import Scratch
+from basketwatch.sources.files.sql import Fetching, Scratch, text_list
+
+if TYPE_CHECKING:
+    from basketwatch.mining.jit import Codes, Words
+    from basketwatch.mining.rows import Rows
 
 BASKETS_AT_ONCE = 250_000
 
@@ -29,12 +33,50 @@ def coded_batches(
         return Batch(origin, list(map(str.encode, values)), lines.tolist())
 
     for chosen in _portions(scratch, plan):
-        with hashing_items(scratch, chosen, settings.input.exclude) as items:
+        with scratch.fetching(_item_queries(chosen, settings)) as fetched:
             arrays = scratch.arrays(f"select line, {selected} {chosen}")
             lines, *columns = (array.tolist() for array in arrays)
             bare = dict(zip(fields, columns, strict=True))
-            parsed = Columns(bare, items.coded, partial(messages, chosen))
+            parsed = Columns(bare, partial(_coded_items, fetched), partial(messages, chosen))
             yield Batch(origin, [b"{}"] * len(lines), lines, columns=parsed)
+
+
+def _item_queries(chosen: str, settings: Settings) -> list[str]:
+    """For the distinct items by hash, the hash of every item, and the length of every basket.
+
+    duckdb hands over hashes far quicker than text.
+    """
+    kept = "items"
+    if excluded := list(map(str, settings.input.exclude)):
+        kept = f"[item for item in items if item not in {text_list(excluded)}]"
+    names = f"select distinct unnest({kept}) as name {chosen}"
+    return [
+        f"select hash(name) as hashed, name from ({names}) order by hashed",
+        f"select hash(unnest({kept})) {chosen}",
+        f"select len({kept}) {chosen}",
+    ]
+
+
+def _coded_items(fetched: list[Fetching]) -> tuple[Rows, list[str]] | None:
+    """The baskets and the label of each code. None if two labels have the same hash."""
+    from basketwatch.mining.rows import Rows, starts_of
+
+    (known, labels), (hashes,), (lengths,) = (each.result() for each in fetched)
+    if (known[1:] == known[:-1]).any():
+        return None
+    return Rows(starts_of(lengths), _places(known, hashes)), labels.tolist()
+
+
+def _places(known: Words, hashes: Words) -> Codes:
+    """Where each hash is among the sorted ones. Its top bits tell that for most, with no search."""
+    import numpy as np
+
+    by_top_bits = np.zeros(1 << 20, np.uint32)
+    by_top_bits[(known >> 44).view(np.int64)] = np.arange(known.size)
+    places = by_top_bits[(hashes >> 44).view(np.int64)]
+    missed = np.flatnonzero(known[places] != hashes)
+    places[missed] = known.searchsorted(hashes[missed])
+    return places
 
 
 def _portions(scratch: Scratch, plan: TablePlan) -> list[str]:

@@ -50,7 +50,7 @@ def choose_columns(every: Sequence[Field], naming: ColumnNames, *, bold: bool) -
         return [every[at] for at in wanted.find(header) if every[at] not in taken]
 
     times = flagged(*naming.time) or fields.time_fields(free(*naming.time))
-    times = times or [each for each in called(naming.time[0]) if not fields.is_clock(each)][:1]
+    times = times or [each for each in called(naming.time[0]) if not each.mostly(fields.CLOCK)][:1]
     for time in times:
         take(WantedColumn((), ""), time)
     places = fields.place_fields(free()) if bold else {}

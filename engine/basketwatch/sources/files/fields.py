@@ -20,8 +20,8 @@ from basketwatch.sources.files.names import (
 )
 
 _DAY = NUMERIC_DATE + r"|\d\d?[- ][^\W\d]{3,9}[- ]\d\d|[^\W\d]{3,9} \d\d?, \d{4}"
-_DATE = re.compile(rf"{_DAY}|(19|20)\d\d(0\d|1[012])[0-3]\d(T|$)")
-_CLOCK = re.compile(rf"\d\d?:\d\d|({NO_DAY})\b|({NO_DAY})T")
+DATE = re.compile(rf"{_DAY}|(19|20)\d\d(0\d|1[012])[0-3]\d(T|$)")
+CLOCK = re.compile(rf"\d\d?:\d\d|({NO_DAY})\b|({NO_DAY})T")
 _CLOCK_NUMBER = re.compile(r"\d{1,6}$|0?[.,]\d+$")
 _WITH_CLOCK = re.compile(r"\d:\d\d|^\d{5}[.,]\d*[1-9]")
 _SOME_DIGITS = re.compile(r"(\D*\d){3}")
@@ -76,10 +76,6 @@ def column_fields(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[
     return [Field(path, [row[at] for row in rows], (names[at],)) for at, path in enumerate(header)]
 
 
-def is_date(text: str) -> bool:
-    return bool(_DATE.match(text))
-
-
 def by_name(fields: Iterable[Field], names: Names, sparse_last: bool = True) -> list[Field]:
     """Those whose names fit, the likeliest first."""
     whole, parts = names
@@ -105,13 +101,13 @@ def time_fields(fields: Sequence[Field]) -> list[Field]:
     clocks = [
         field
         for field in ordered
-        if field.mostly(_CLOCK) or (field.spellings[0] in CLOCKS and field.mostly(_CLOCK_NUMBER))
+        if field.mostly(CLOCK) or (field.spellings[0] in CLOCKS and field.mostly(_CLOCK_NUMBER))
     ]
 
     def is_dated(field: Field) -> bool:
         if field.spellings[0] in TIMES:
             return field.mostly(_SOME_DIGITS)
-        return field.mostly(_DATE) or (field in named and field.mostly(_STAMP_NUMBER))
+        return field.mostly(DATE) or (field in named and field.mostly(_STAMP_NUMBER))
 
     date = _first(ordered, lambda field: field not in clocks and is_dated(field))
     if date is None:
@@ -190,10 +186,6 @@ def place_fields(fields: Sequence[Field]) -> dict[str, Field]:
         ):
             places[place] = field
     return places
-
-
-def is_clock(field: Field) -> bool:
-    return field.mostly(_CLOCK)
 
 
 def opens_sales(field: Field, sales: Sequence[tuple[str, ...]]) -> bool:

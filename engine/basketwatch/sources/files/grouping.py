@@ -16,8 +16,8 @@ def group_rows(scratch: Scratch, plan: TablePlan) -> None:
     A basket with edits or voids has a row for each `version` and `is_void`, all at its time.
     """
     keys = ", ".join(["id", *(f"k{at}" for at in range(len(plan.fields)))])
-    items = "items" if plan.listed else "[items]"
     if plan.revisable:
+        items = "items" if plan.listed else "[items]"
         entry = f"""{{line: line, version: version, is_void: is_void,
             items: if(bought and not is_void, {items}, [])}}"""
         _gather(scratch, plan, keys, entry, listed=False)

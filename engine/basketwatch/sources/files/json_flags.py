@@ -38,7 +38,7 @@ def flagged_batches(
             _check_seen(batch, options)
             as_flagged = msgspec.structs.replace(settings, input=flagged)
             for warning in unseen_paths(as_flagged, batch.values[:SAMPLE_MESSAGES]):
-                warn(f"{path}: {warning}")
+                warn(warning)
         yield batch if flagged == settings.input else _renamed(batch, flagged, settings.input)
 
 

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import batched, chain
 from pathlib import Path
 
 from basketwatch.errors import InputError
-from basketwatch.sources.batch import Batch, Origin
+from basketwatch.sources.batch import Batch
 from basketwatch.sources.files.content import BATCH_MESSAGES, origin_of, suffix
 from basketwatch.sources.files.text import UNICODE, encoding_of, open_text
 
@@ -29,15 +29,10 @@ def json_batches(path: Path, encoding: str | None) -> Iterator[Batch]:
             raise InputError("it holds NUL bytes; if it is text, name its --encoding")
         text.seek(0)
         filled = ((number, line) for number, line in enumerate(text, 1) if not line.isspace())
-        if not (lines := list(islice(filled, BATCH_MESSAGES))):
+        if not (first := next(filled, None)):
             raise InputError("it is empty")
-        while lines:
-            yield _batch(origin, lines)
-            lines = list(islice(filled, BATCH_MESSAGES))
-
-
-def _batch(origin: Origin, lines: list[tuple[int, str]]) -> Batch:
-    numbers, texts = map(list, zip(*lines, strict=True))
-    values = [text.rstrip("\n").encode("utf-8", "surrogateescape") for text in texts]
-    stray = [at for at, text in enumerate(texts) if not text.isascii() and _STRAY_BYTE.search(text)]
-    return Batch(origin, values, numbers, dict.fromkeys(stray, _NOT_UNICODE))
+        for lines in batched(chain([first], filled), BATCH_MESSAGES, strict=False):
+            numbers, texts = map(list, zip(*lines, strict=True))
+            values = [line.rstrip("\n").encode("utf-8", "surrogateescape") for line in texts]
+            stray = [at for at, t in enumerate(texts) if not t.isascii() and _STRAY_BYTE.search(t)]
+            yield Batch(origin, values, numbers, dict.fromkeys(stray, _NOT_UNICODE))

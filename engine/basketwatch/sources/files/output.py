@@ -24,14 +24,13 @@ class _Parts(NamedTuple):
 _SOUND = _Parts(ISO_TEXT, "T", "list_sort(items)", "version", "is_void")
 
 
-def message_batches(
+def basket_batches(
     scratch: Scratch, plan: TablePlan, settings: Settings, origin: Origin
 ) -> Iterator[Batch]:
-    """The faulty rows, then the baskets in time order."""
-    yield from fault_batches(scratch, plan, settings, origin)
+    """The sound baskets, in time order."""
     message = sound_message(plan, settings)
     query = f"select encode({message}), line, null from baskets order by moment, line"
-    yield from _batches(scratch, query, origin)
+    return _batches(scratch, query, origin)
 
 
 def fault_batches(

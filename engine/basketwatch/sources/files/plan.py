@@ -42,7 +42,6 @@ class TablePlan:
     opening: tuple[int, ...] = ()  # the columns that are filled on a sale's first line alone
     guesses: tuple[str, ...] = ()  # each column that was taken for a name other than its own
     odd_flag: str = ""  # in a one-hot table, SQL for a cell that cannot be read
-    sheet: str = ""
 
     @property
     def revisable(self) -> bool:

@@ -1,7 +1,7 @@
 """Reads a file as messages for the pipeline, and takes a table through the steps to baskets."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,12 +15,17 @@ from basketwatch.sources.files.json_flags import flagged_batches
 from basketwatch.sources.files.jsonlines import is_json_lines
 from basketwatch.sources.files.names import ColumnNames
 from basketwatch.sources.files.options import FileOptions
-from basketwatch.sources.files.output import fault_batches, message_batches
+from basketwatch.sources.files.output import basket_batches, fault_batches
 from basketwatch.sources.files.plan import TablePlan, plan_reading
 from basketwatch.sources.files.rows import load_rows, odd_id
 from basketwatch.sources.files.sql import Scratch, open_scratch
 from basketwatch.sources.files.tables import FileTable, open_table
 from basketwatch.sources.files.text import Warn
+
+_NO_TIMES = (
+    "it has no times, so its baskets cannot be put in blocks; mine it as a whole with "
+    "`basketwatch mine`, or name the column with --time-column"
+)
 
 
 def read_messages(
@@ -32,58 +37,37 @@ def read_messages(
     coded: bool = False,
     needs_times: bool = True,
     meanwhile: Callable[[], object] = lambda: None,
-) -> Iterator[Batch]:
+) -> Generator[Batch]:
     """A file as messages. A table gives its faulty rows, then its baskets in time order.
 
     `warn` hears of guesses that may be wrong. `coded` batches are quicker, and only for a decoder.
     `meanwhile` is called when duckdb takes over a table, which leaves Python free for a thread.
     """
-    with blaming(path):
-        if is_json_lines(path):
-            yield from flagged_batches(path, settings, options, warn)
-            return
-        with open_scratch() as scratch:
-            plan = build_baskets(
-                scratch, path, settings, options, warn, needs_times=needs_times, meanwhile=meanwhile
-            )
-            origin = origin_of(path, plan.sheet)
-            if coded and can_code(plan, settings):
-                yield from fault_batches(scratch, plan, settings, origin)
-                yield from coded_batches(scratch, plan, settings, origin)
-            else:
-                yield from message_batches(scratch, plan, settings, origin)
-
-
-def build_baskets(
-    scratch: Scratch,
-    path: Path,
-    settings: Settings,
-    options: FileOptions,
-    warn: Warn,
-    *,
-    needs_times: bool,
-    meanwhile: Callable[[], object] = lambda: None,
-) -> TablePlan:
-    """Make a table's `baskets` and `faults` in the scratch database."""
-    naming = ColumnNames.of(settings, options)
 
     def warn_of_file(text: str) -> None:
         warn(f"{path}: {text}")
 
-    table = open_table(scratch, path, options, naming.fit, warn_of_file)
-    options = options_for(path, table, naming, options)
-    plan = plan_reading(table, naming, options, warn_of_file)
-    if needs_times and not plan.time:
-        raise InputError(
-            "it has no times, so its baskets cannot be put in blocks; mine it as a whole with "
-            "`basketwatch mine`, or name the column with --time-column"
-        )
-    meanwhile()
-    load_rows(scratch, table, plan, options.date_format, settings)
-    for remark in _remarks(scratch, plan):
-        warn_of_file(remark)
-    group_rows(scratch, plan)
-    return replace(plan, sheet=table.sheet)
+    with blaming(path):
+        if is_json_lines(path):
+            yield from flagged_batches(path, settings, options, warn_of_file)
+            return
+        with open_scratch() as scratch:
+            naming = ColumnNames.of(settings, options)
+            table = open_table(scratch, path, options, naming.fit, warn_of_file)
+            plan = plan_reading(
+                table, naming, options_for(path, table, naming, options), warn_of_file
+            )
+            if needs_times and not plan.time:
+                raise InputError(_NO_TIMES)
+            meanwhile()
+            load_rows(scratch, table, plan, options.date_format, settings)
+            for remark in _remarks(scratch, plan):
+                warn_of_file(remark)
+            group_rows(scratch, plan)
+            origin = origin_of(path, table.sheet)
+            yield from fault_batches(scratch, plan, settings, origin)
+            batches = coded_batches if coded and can_code(plan, settings) else basket_batches
+            yield from batches(scratch, plan, settings, origin)
 
 
 def _remarks(scratch: Scratch, plan: TablePlan) -> Iterator[str]:

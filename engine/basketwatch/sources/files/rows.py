@@ -56,18 +56,15 @@ def load_rows(
         faulty = "fault is not null"
         if scratch.run("select (select count(*) from times) < count(*) from stamps") == [(True,)]:
             faulty += " or stamp not in (select stamp from times)"
-        scratch.run(f"""
-            create view sales as from {data} join times using (stamp) where fault is null;
-            create view faults as
-            select *, {_reason(f"coalesce(fault, {no_time})")} as reason
-            from (select * replace ({written} as stamp) from {data} where {faulty})""")
+        sales = f"from {data} join times using (stamp)"
+        faults = f"select * replace ({written} as stamp) from {data} where {faulty}"
+        cause = f"coalesce(fault, {no_time})"
     else:
-        scratch.run(f"""
-            create view sales as
-            select *, null::timestamp as moment, moment as local
-            from {data} where fault is null;
-            create view faults as
-            select *, {_reason("fault")} as reason from {data} where fault is not null""")
+        sales = f"select *, null::timestamp as moment, moment as local from {data}"
+        faults, cause = "from rows where fault is not null", "fault"
+    scratch.run(f"""
+        create view sales as {sales} where fault is null;
+        create view faults as select *, {_reason(cause)} as reason from ({faults})""")
     if not scratch.run("select 1 from sales limit 1"):
         for line, reason in scratch.run("select line, reason from faults order by line limit 1"):
             raise InputError(f"no row can be used; on line {line}, {reason}")
