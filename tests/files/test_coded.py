@@ -79,14 +79,13 @@ def test_items_with_the_same_hash_stay_apart(files, new_store, monkeypatch):
     plain.load(read_messages(path, plain.settings, FileOptions(), print))
 
     fetching = Scratch.fetching
-    monkeypatch.setattr(
-        Scratch,
-        "fetching",
-        lambda scratch, queries: fetching(
-            scratch,
-            [re.sub(r"hash\((name|unnest\(items\))\)", r"hash(\1) % 2", q) for q in queries],
-        ),
-    )
+
+    def colliding(scratch, queries):
+        weak = [re.sub(r"hash\((name|unnest\(items\))\)", r"hash(\1) % 2", q) for q in queries]
+        assert sum("% 2" in query for query in weak) == 2
+        return fetching(scratch, weak)
+
+    monkeypatch.setattr(Scratch, "fetching", colliding)
     quick.load(read_messages(path, quick.settings, FileOptions(), print, coded=True))
     assert contents(quick) == contents(plain)
     assert sorted(files.baskets(path)) == expected

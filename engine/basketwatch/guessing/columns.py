@@ -9,9 +9,9 @@ from basketwatch.errors import InputError
 from basketwatch.guessing.parts import Parts
 from basketwatch.guessing.paths import revisions
 from basketwatch.settings import Settings
-from basketwatch.sources.files import fields
+from basketwatch.sources.files import roles
+from basketwatch.sources.files.column_names import ColumnNames
 from basketwatch.sources.files.columns import choose_columns
-from basketwatch.sources.files.names import ColumnNames
 from basketwatch.sources.files.onehot import one_hot_header
 from basketwatch.sources.files.options import FileOptions
 from basketwatch.sources.files.plan import plan_reading
@@ -33,7 +33,7 @@ def guess_columns(path: Path, options: FileOptions) -> Parts:
         return Parts()
     at = _foreign_header(table.head) if at is None else at
     header = table.head[at]
-    every = fields.column_fields(header, fields.rows_below(table.head, at))
+    every = roles.column_fields(header, roles.rows_below(table.head, at))
     chosen = choose_columns(every, naming, bold=True)
     item = header[chosen.items[0]] if len(chosen.items) == 1 else None
     cancelled = [field for field in every if field.spellings[0].endswith("edat")]
@@ -68,7 +68,7 @@ def _foreign_header(head: Sequence[Sequence[str]]) -> int:
     widths = [sum(map(bool, row)) for row in head]
     usual_width, _ = Counter(filter(None, widths)).most_common(1)[0]
     at = next(at for at, width in enumerate(widths) if width >= usual_width)
-    if any(fields.DATE.match(cell) or cell.isdigit() for cell in head[at]):
+    if any(roles.DATE.match(cell) or cell.isdigit() for cell in head[at]):
         raise InputError(
             f"line {at + 1} holds values and not the names of columns; add a header such as "
             "id,time,item, or say --layout baskets if each row is a basket"

@@ -10,10 +10,10 @@ from typing import Any
 from basketwatch.baskets.times import version_number
 from basketwatch.errors import InputError
 from basketwatch.guessing.parts import Parts
-from basketwatch.sources.files import fields
-from basketwatch.sources.files.fields import Field
-from basketwatch.sources.files.names import ITEMS, folded_name
+from basketwatch.sources.files import roles
+from basketwatch.sources.files.column_names import ITEMS, folded_name
 from basketwatch.sources.files.options import FileOptions
+from basketwatch.sources.files.roles import Field
 from basketwatch.sources.unseen_paths import json_objects
 
 _DEEPEST = 8
@@ -31,7 +31,7 @@ def guess_paths(values: Iterable[bytes | None], options: FileOptions) -> Parts:
     if lines_path is not None and re.search(_LIST_NAMES, lines_path.lower()):
         item = None
     else:
-        item = fields.named_item(scalars)
+        item = roles.named_item(scalars)
     if item or lines_path is None:
         item_path, quantity, more = _in_rows(scalars, item)
     else:
@@ -44,11 +44,11 @@ def guess_paths(values: Iterable[bytes | None], options: FileOptions) -> Parts:
     holder = _parent(item_path.partition("[]")[0])
     others = [field for field in scalars if field.path not in (item_path, quantity)]
     near = [field for field in others if _parent(field.path) == holder]
-    times = fields.time_fields(near) or fields.time_fields(others)
+    times = roles.time_fields(near) or roles.time_fields(others)
     rest = [field for field in near if field not in times]
     outer = [field for field in others if not _parent(field.path) and field not in times]
-    id_ = fields.id_field(rest, times, bool(item)) or fields.id_field(outer, times, bool(item))
-    places = fields.place_fields(others) | fields.place_fields(near)
+    id_ = roles.id_field(rest, times, bool(item)) or roles.id_field(outer, times, bool(item))
+    places = roles.place_fields(others) | roles.place_fields(near)
     places.pop("country", None)  # in an order it is the customer's
     if len(times) == 1 and any(len(each) >= 15 and each.isdigit() for each in times[0].values):
         more["fine_epochs"] = True
@@ -67,7 +67,7 @@ _Items = tuple[str | None, str | None, dict[str, Any]]  # the item's path, the q
 
 def _in_rows(scalars: list[Field], item: Field | None) -> _Items:
     beside = [field for field in scalars if item and _parent(field.path) == _parent(item.path)]
-    quantity = fields.quantity_field(beside)
+    quantity = roles.quantity_field(beside)
     return item.path if item else None, quantity.path if quantity else None, {}
 
 
@@ -76,13 +76,13 @@ def _in_lines(path: str, lines: list[Any]) -> _Items:
     if not objects:
         return path, None, {}
     inner = _fields(objects)
-    quantity = fields.quantity_field(inner)
+    quantity = roles.quantity_field(inner)
     inner = [field for field in inner if field is not quantity]
-    item = fields.named_item(inner) or fields.item_by_content(inner, None)
+    item = roles.named_item(inner) or roles.item_by_content(inner, None)
     if item is None:
         return None, None, {}
     choices = [item]
-    for name in fields.by_name(inner, (("name", "title"), ""))[:1]:
+    for name in roles.by_name(inner, (("name", "title"), ""))[:1]:
         if any(named and not coded for coded, named in zip(item.values, name.values, strict=True)):
             choices.append(name)
     more = {"skip_missing_items": not all(map(any, zip(*(c.values for c in choices), strict=True)))}
@@ -96,7 +96,7 @@ def _in_lines(path: str, lines: list[Any]) -> _Items:
 def revisions(near: list[Field]) -> dict[str, Any]:
     """How an order that is sent again says that it has changed or been cancelled."""
     found: dict[str, Any] = {}
-    for field in fields.by_name(near, (("updatedat", "version"), ""))[:1]:
+    for field in roles.by_name(near, (("updatedat", "version"), ""))[:1]:
         if _are_versions(field.values):
             found["version"] = field.path
         elif field.spellings[0] == "version":  # of the till's software, say

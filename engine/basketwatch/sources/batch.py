@@ -32,7 +32,7 @@ class Origin:
 
 
 class Columns(NamedTuple):
-    """A table's messages, which need no parsing. They are of use until the next batch is read."""
+    """A table's baskets as columns, which need no parsing. Valid until the next batch is read."""
 
     fields: Mapping[str, list[Any]]  # by path, but for the items
     items: Callable[[], tuple[Rows, list[str]] | None]  # codes and their labels, if they can be had

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from basketwatch.settings import Settings
 from basketwatch.sources.batch import Batch, Columns, Origin
-from basketwatch.sources.files.output import bare_fields, sound_message
 from basketwatch.sources.files.plan import TablePlan
 from basketwatch.sources.files.sql import Fetching, Scratch, text_list
+from basketwatch.sources.files.table_messages import bare_fields, sound_message
 
 if TYPE_CHECKING:
     from basketwatch.mining.jit import Codes, Words

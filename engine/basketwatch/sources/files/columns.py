@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from basketwatch.sources.files import fields
-from basketwatch.sources.files.fields import Field
-from basketwatch.sources.files.names import ColumnNames, WantedColumn
+from basketwatch.sources.files import roles
+from basketwatch.sources.files.column_names import ColumnNames, WantedColumn
+from basketwatch.sources.files.roles import Field
 
 
 @dataclass(frozen=True)
@@ -49,25 +49,25 @@ def choose_columns(every: Sequence[Field], naming: ColumnNames, *, bold: bool) -
         """For a column whose first cells are empty or odd."""
         return [every[at] for at in wanted.find(header) if every[at] not in taken]
 
-    times = flagged(*naming.time) or fields.time_fields(free(*naming.time))
-    times = times or [each for each in called(naming.time[0]) if not each.mostly(fields.CLOCK)][:1]
+    times = flagged(*naming.time) or roles.time_fields(free(*naming.time))
+    times = times or [each for each in called(naming.time[0]) if not each.mostly(roles.CLOCK)][:1]
     for time in times:
         take(WantedColumn((), ""), time)
-    places = fields.place_fields(free()) if bold else {}
+    places = roles.place_fields(free()) if bold else {}
     taken += places.values()
     counts = [each for each in called(naming.quantity) if each.spellings[0] != "units"]
-    quantity = take(naming.quantity, fields.quantity_field(free(naming.quantity)), *counts)
+    quantity = take(naming.quantity, roles.quantity_field(free(naming.quantity)), *counts)
     item = None
     if not run:
         # Which cells are empty differs from file to file, and a store needs one kind of item.
-        guess = fields.named_item(free(naming.item), least_share=0.9 if bold else 0)
+        guess = roles.named_item(free(naming.item), least_share=0.9 if bold else 0)
         item = take(naming.item, guess, *called(naming.item))
     one_a_row = not run and not (item and item.spellings[0] in ("items", "products"))
-    guess = fields.id_field(free(naming.id), times, one_a_row)
+    guess = roles.id_field(free(naming.id), times, one_a_row)
     id_ = take(naming.id, guess, *called(naming.id))
-    numbering = item and id_ and not naming.item.required and fields.numbers_lines(item, id_)
+    numbering = item and id_ and not naming.item.required and roles.numbers_lines(item, id_)
     if bold and not run and (item is None or numbering):
-        item = fields.item_by_content(free(), id_) or item
+        item = roles.item_by_content(free(), id_) or item
     return ChosenColumns(
         tuple(map(every.index, [item] if item else run)),
         every.index(id_) if id_ else None,

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from basketwatch.errors import InputError, shown
-from basketwatch.sources.files.content import suffix
+from basketwatch.sources.files.file_bytes import suffix
 from basketwatch.sources.files.options import FileOptions, OptionError
 from basketwatch.sources.files.quotes import Dialect, lenient_cells, quoted_rows
 from basketwatch.sources.files.text import UNICODE, WESTERN, Warn, encoding_of, open_text
@@ -61,7 +61,8 @@ def delimited_lines(path: Path, options: FileOptions, fit: HeaderFit, warn: Warn
                     _split(row, separator) if isinstance(row, str) else row_line(row)
                     for row in quoted_rows(chunk, text, dialect, lines_before)
                 )
-            elif separator != " " and chunk.isascii():  # which no later step changes
+            elif separator != " " and chunk.isascii():
+                # No later step changes ASCII text, so duckdb can split it at its own separator.
                 rows, parted_by = chunk, separator
             else:
                 rows = _split(chunk, separator)

@@ -8,8 +8,8 @@ from typing import Any
 import orjson
 
 from basketwatch.errors import InputError, shown
-from basketwatch.sources.files import fields
-from basketwatch.sources.files.names import ColumnNames, folded_name
+from basketwatch.sources.files import roles
+from basketwatch.sources.files.column_names import ColumnNames, folded_name
 from basketwatch.sources.files.options import FileOptions
 from basketwatch.sources.files.sql import literal
 
@@ -101,8 +101,8 @@ def _in_objects(cell: str, name: str, lists: Sequence[str], naming: ColumnNames)
             lines += [line for line in orjson.loads(text) if type(line) is dict]
     keys = list(dict.fromkeys(each for line in lines for each in line))
     values = [["" if line.get(k) is None else str(line[k]) for k in keys] for line in lines]
-    inner, key = fields.column_fields(keys, values), naming.item_key
-    if not key and (item := fields.named_item(inner)):
+    inner, key = roles.column_fields(keys, values), naming.item_key
+    if not key and (item := roles.named_item(inner)):
         key = item.path
     if key not in keys:
         raise InputError(
@@ -110,7 +110,7 @@ def _in_objects(cell: str, name: str, lists: Sequence[str], naming: ColumnNames)
             f"JSON list of objects, and name the item's field, as in --item-column '{name}[].sku'"
         )
     bought = "true"
-    if naming.quantity.names and (quantity := fields.quantity_field(inner)):
+    if naming.quantity.names and (quantity := roles.quantity_field(inner)):
         bought = f"coalesce(try_cast(entry ->> {literal(quantity.path)} as double), 1) > 0"
     entries = f"try_cast(try_cast({cell} as json) as json[])"
     return f"[(entry ->> {literal(key)}) for entry in {entries} if {bought}]"

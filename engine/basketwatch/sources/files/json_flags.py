@@ -58,7 +58,7 @@ def _check_seen(batch: Batch, options: FileOptions) -> None:
 def _renamed(batch: Batch, flagged: InputSettings, wanted: InputSettings) -> Batch:
     values, faults, lines = list(batch.values), dict(batch.faults), Lines(flagged)
     for at, value in enumerate(values):
-        with suppress(orjson.JSONDecodeError):  # which the decoder reports
+        with suppress(orjson.JSONDecodeError):  # the decoder will report it
             if type(message := orjson.loads(value or b"")) is not dict:
                 continue
             try:

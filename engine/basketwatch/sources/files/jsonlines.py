@@ -7,7 +7,7 @@ from pathlib import Path
 
 from basketwatch.errors import InputError
 from basketwatch.sources.batch import Batch
-from basketwatch.sources.files.content import BATCH_MESSAGES, origin_of, suffix
+from basketwatch.sources.files.file_bytes import BATCH_MESSAGES, origin_of, suffix
 from basketwatch.sources.files.text import UNICODE, encoding_of, open_text
 
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from basketwatch.baskets.fields import FALSE, NO_VALUES, TRUE
-from basketwatch.sources.files.names import ColumnNames, folded_name
+from basketwatch.sources.files.column_names import ColumnNames, folded_name
 from basketwatch.sources.files.options import FileOptions
 from basketwatch.sources.files.sql import PADDING, text_list, trimmed
 

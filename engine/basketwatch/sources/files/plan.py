@@ -5,10 +5,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from basketwatch.errors import shown
-from basketwatch.sources.files import fields
+from basketwatch.sources.files import roles
+from basketwatch.sources.files.column_names import ColumnNames, folded_name, mostly_dated
 from basketwatch.sources.files.columns import ChosenColumns, choose_columns
 from basketwatch.sources.files.item_cells import item_cells, split
-from basketwatch.sources.files.names import ColumnNames, folded_name, mostly_dated
 from basketwatch.sources.files.onehot import flag_columns, flagged_items, one_hot_header
 from basketwatch.sources.files.options import FileOptions
 from basketwatch.sources.files.tables import FileTable
@@ -59,9 +59,9 @@ def plan_reading(
         title = title_lines(table.head, options.item_separator, warn)
         _check_bare_baskets([row for row in table.head[title:] if any(row)], naming, options)
         return TablePlan(split("cells", options.item_separator), listed=True, title_lines=title)
-    header, rows = table.head[at], fields.rows_below(table.head, at)
+    header, rows = table.head[at], roles.rows_below(table.head, at)
     flags = [] if one_hot is None else flag_columns(header, rows, naming)
-    every = fields.column_fields(["" if n in flags else c for n, c in enumerate(header)], rows)
+    every = roles.column_fields(["" if n in flags else c for n, c in enumerate(header)], rows)
     chosen = choose_columns(every, naming, bold=False)
     if not (item_columns := flags or chosen.items):
         raise naming.item.missing(header, _OR_ONE_HOT)
@@ -106,14 +106,12 @@ def plan_reading(
     )
 
 
-def _opening(
-    every: list[fields.Field], chosen: ChosenColumns, places: list[int]
-) -> tuple[int, ...]:
+def _opening(every: list[roles.Field], chosen: ChosenColumns, places: list[int]) -> tuple[int, ...]:
     if chosen.id is None:
         return ()
     keys = [chosen.id, *(column for column in places if all(every[column].values))]
     sales = list(zip(*(every[column].values for column in keys), strict=True))
-    return tuple(at for at in (*chosen.time, *places) if fields.opens_sales(every[at], sales))
+    return tuple(at for at in (*chosen.time, *places) if roles.opens_sales(every[at], sales))
 
 
 def _guesses(

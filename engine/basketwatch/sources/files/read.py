@@ -9,16 +9,16 @@ from basketwatch.errors import InputError, blaming, shown
 from basketwatch.settings import Settings
 from basketwatch.sources.batch import Batch
 from basketwatch.sources.files.coded import can_code, coded_batches
-from basketwatch.sources.files.content import origin_of, suffix
+from basketwatch.sources.files.column_names import ColumnNames
+from basketwatch.sources.files.file_bytes import origin_of, suffix
 from basketwatch.sources.files.grouping import group_rows
 from basketwatch.sources.files.json_flags import flagged_batches
 from basketwatch.sources.files.jsonlines import is_json_lines
-from basketwatch.sources.files.names import ColumnNames
 from basketwatch.sources.files.options import FileOptions
-from basketwatch.sources.files.output import basket_batches, fault_batches
 from basketwatch.sources.files.plan import TablePlan, plan_reading
 from basketwatch.sources.files.rows import load_rows, odd_id
 from basketwatch.sources.files.sql import Scratch, open_scratch
+from basketwatch.sources.files.table_messages import basket_batches, fault_batches
 from basketwatch.sources.files.tables import FileTable, open_table
 from basketwatch.sources.files.text import Warn
 
@@ -54,9 +54,8 @@ def read_messages(
         with open_scratch() as scratch:
             naming = ColumnNames.of(settings, options)
             table = open_table(scratch, path, options, naming.fit, warn_of_file)
-            plan = plan_reading(
-                table, naming, options_for(path, table, naming, options), warn_of_file
-            )
+            options = options_for(path, table, naming, options)
+            plan = plan_reading(table, naming, options, warn_of_file)
             if needs_times and not plan.time:
                 raise InputError(_NO_TIMES)
             meanwhile()

@@ -24,7 +24,7 @@ _TOTALS = (
     r"(?i)((grand |sub-?|sous-)?tota(ls?|le|al|lt|ux)( g[eé]n[eé]ral)?|(gesamt|zwischen)?summe"
     r"|gesamt(ergebnis)?|sum|summa|suma|soma|razem|yhteensä|i alt) ?:?"
 )
-# A digit at either end is quick to see, and rules out the slow tests of an id for most rows.
+# Whether an id has no digit at either end. Only such ids need the slow tests for totals and nulls.
 _WORDY = "if(ascii(id) between 48 and 57, false, ascii(right(id, 1)) not between 48 and 57)"
 _ROW_BYTES = "strlen(array_to_string(cells, ','))"
 
@@ -37,7 +37,7 @@ def load_rows(
     Both have `line`, `id`, `items`, and `k0`, `k1` and so on for context and scope. Rows in
     neither are blank, above the data, or have a quantity of zero or less. Where there are
     versions, such a row stays in `sales`, not `bought`, since it still replaces lower ones.
-    `slipped_bytes` is the size of a row that has another width than the header.
+    A row has slipped if its width is not the header's. `slipped_bytes` is then its size.
     """
     with reading_rows():
         _load_cells(scratch, table, plan, settings)
@@ -109,6 +109,7 @@ def _load_cells(scratch: Scratch, table: FileTable, plan: TablePlan, settings: S
         empty = f"if({no_items}, coalesce({_blank('cells')}, true), false)"
     picks = ", ".join(f"{sql} as {name}" for name, sql in cells.items())
     wordy = "false" if plan.id is None else _WORDY
+    # A version whose list is "[]" empties its basket, so that row needs no item.
     emptied = f"cells[{plan.first_item + 1}] = '[]'" if plan.version is not None else "false"
     source = f"""(
         select * exclude (width, cells), {_shape_fault(plan, table)} as shape_fault,
@@ -235,7 +236,7 @@ def _first_of(reasons: dict[str, str]) -> str:
 
 
 def _rounded(role: str, cell: str) -> dict[str, str]:
-    """Different codes round to the same one."""
+    """A code that a spreadsheet has rounded is refused, since different codes round alike."""
     remedy = "whole, but rounded by a spreadsheet; export it as text"
     return {_is_rounded(cell): _unreadable(role, cell, remedy)}
 

@@ -8,7 +8,6 @@ from itertools import starmap
 from pathlib import Path
 
 from basketwatch.errors import InputError
-from basketwatch.sources.files.content import open_bytes
 from basketwatch.sources.files.delimited import (
     HEAD_ROWS,
     LINE_BREAK,
@@ -18,6 +17,7 @@ from basketwatch.sources.files.delimited import (
     Run,
     delimited_lines,
 )
+from basketwatch.sources.files.file_bytes import open_bytes
 from basketwatch.sources.files.options import FileOptions
 from basketwatch.sources.files.sql import PADDING, Scratch, first_line, literal
 from basketwatch.sources.files.text import Warn, composed

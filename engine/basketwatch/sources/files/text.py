@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TextIO
 
 from basketwatch.errors import shown
-from basketwatch.sources.files.content import open_bytes
+from basketwatch.sources.files.file_bytes import open_bytes
 from basketwatch.sources.files.options import OptionError
 
 Warn = Callable[[str], None]

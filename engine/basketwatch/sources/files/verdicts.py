@@ -16,7 +16,9 @@ from basketwatch.errors import InputError
 from basketwatch.sources.files.sql import PADDING, Scratch, literal
 
 _CELLS_AT_ONCE = 100_000
-_AMOUNT = re.compile(r"[-+−(]?[\d.,'\s]*\d[.,]* ?[-−)]? ?[^\W\d_]*\.?")  # "(2)", "2-" or "1,5 kg"
+_SPACES = " \xa0\u2000-\u200a\u202f\u3000"
+# Such as "(2)", "2-", "1 000" or "1,5 kg".
+_AMOUNT = re.compile(rf"[-+−(]?[\d.,'{_SPACES}]*\d[.,]* ?[-−)]? ?[^\W\d_]*\.?")
 _WHOLE_NUMBER = re.compile(r"([-+]?\d{1,19})([.,]00?)?")  # three zeros could be a thousand
 _TRUTHS = dict.fromkeys(TRUE, True) | dict.fromkeys(("", *FALSE), False)
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from basketwatch.errors import InputError, shown
-from basketwatch.sources.files.content import open_bytes
 from basketwatch.sources.files.delimited import HEAD_ROWS, HeaderFit, row_line
+from basketwatch.sources.files.file_bytes import open_bytes
 from basketwatch.sources.files.options import OptionError
 from basketwatch.sources.files.sql import first_line
 from basketwatch.validation import unknown

@@ -9,8 +9,8 @@ from basketwatch.answers.levels import Catalogue
 from basketwatch.baskets.fields import MAX_LABEL_LENGTH
 from basketwatch.errors import InputError, blaming, shown
 from basketwatch.settings import CatalogueSettings, LookupSettings
+from basketwatch.sources.files.column_names import WantedColumn
 from basketwatch.sources.files.delimited import HEAD_ROWS
-from basketwatch.sources.files.names import WantedColumn
 from basketwatch.sources.files.options import FileOptions, OptionError
 from basketwatch.sources.files.rows import ROUNDED
 from basketwatch.sources.files.sql import open_scratch

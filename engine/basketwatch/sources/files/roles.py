@@ -5,8 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from basketwatch.sources.files.dates import MIDNIGHT, NO_DAY
-from basketwatch.sources.files.names import (
+from basketwatch.sources.files.column_names import (
     CLOCKS,
     IDS,
     ITEMS,
@@ -18,6 +17,7 @@ from basketwatch.sources.files.names import (
     folded_name,
     place_names,
 )
+from basketwatch.sources.files.dates import MIDNIGHT, NO_DAY
 
 _DAY = NUMERIC_DATE + r"|\d\d?[- ][^\W\d]{3,9}[- ]\d\d|[^\W\d]{3,9} \d\d?, \d{4}"
 DATE = re.compile(rf"{_DAY}|(19|20)\d\d(0\d|1[012])[0-3]\d(T|$)")
@@ -125,7 +125,8 @@ def id_field(fields: Sequence[Field], times: Sequence[Field], one_item_a_row: bo
     of_a_sale = [f for f in repeating if all(f.settles(time) for time in times[:1])]
     usual = [field for field in named if field.spellings[0] in IDS]
     # Shuffled lines show no repeats. Beside a receipt's number, a bare "id" is the line's own.
-    sure = [field for field in usual if field.spellings[0] not in SALES.split()]  # no amounts
+    # A column called just "sale" or "bill" may hold an amount, so it is not a sure id.
+    sure = [field for field in usual if field.spellings[0] not in SALES.split()]
     if any(field.spellings[0] != "id" for field in sure):
         usual = [f for f in usual if f.spellings[0] != "id" or f in repeating]
     usual.sort(key=lambda field: 10 * len(field.filled) < 9 * len(field.values))

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from basketwatch.settings import Settings
 from basketwatch.sources.batch import Batch, Origin
-from basketwatch.sources.files.content import BATCH_MESSAGES
 from basketwatch.sources.files.dates import ISO_TEXT
+from basketwatch.sources.files.file_bytes import BATCH_MESSAGES
 from basketwatch.sources.files.plan import TablePlan
 from basketwatch.sources.files.sql import Scratch, literal
 
@@ -50,7 +50,10 @@ def sound_message(plan: TablePlan, settings: Settings) -> str:
 
 
 def bare_fields(scratch: Scratch, plan: TablePlan, settings: Settings) -> dict[str, str]:
-    """SQL for each of its fields but the items. A number is quicker than a time, if the same."""
+    """SQL for each field of a basket but its items, by the field's path in a message.
+
+    Times go as epoch milliseconds where that loses nothing, since numbers are quicker to decode.
+    """
     time = ISO_TEXT
     if settings.blocks.timezone == "UTC" and isinstance(settings.input.time, str):
         # Below 10^11 a number would be read as seconds.
