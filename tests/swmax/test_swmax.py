@@ -62,7 +62,9 @@ def test_late_starters_are_joined_too():
 
 def test_a_virtual_maximal_itemset_is_only_a_guess():
     pane = ["".join(triple) for triple in combinations("ABCDE", 3)]
-    assert slide(bw.SlidingWindow(panes=1, support=0.1), pane) == dict.fromkeys(pane, 1)
+    window = bw.SlidingWindow(panes=1, support=0.1)
+    assert slide(window, pane) == dict.fromkeys(pane, 1)
+    assert window.method == "swmax"
 
 
 def test_a_confirmed_virtual_maximal_itemset_spares_its_subsets():
@@ -146,7 +148,7 @@ def test_every_slide_equals_the_oracle(seed, monkeypatch):
                 assert start_pid > pid - length
                 assert count == sum(set(itemset) <= set(basket) for basket in since)
                 assert count >= oracle.min_count(support, len(since))
-    assert methods == {"swmax"} or seed % 4 == 3
+    assert methods == ({"swmax", "search"} if seed % 4 == 3 else {"swmax"})
 
 
 @pytest.mark.parametrize("length", [1, 2, 3, 4, 6])
@@ -160,7 +162,7 @@ def test_every_itemset_up_to_the_full_length_is_counted(length):
         rows, counts = window.frequent()
         request = {"kind": "itemsets", "support": 0.15, "max_length": length}
         found = dict(zip(map(tuple, rows.to_lists()), counts, strict=True))
-        assert found == oracle.answer(baskets, request)
+        assert (found, window.method) == (oracle.answer(baskets, request), "swmax")
 
 
 @pytest.mark.parametrize(("panes", "support"), [(0, 0.1), (1.5, 0.1), (3, 26)])
