@@ -8,8 +8,8 @@ import pytest
 import basketwatch as bw
 from basketwatch.answers.differences import Rate
 from basketwatch.mining.significance import fisher, q_values
-from basketwatch.monitor import kept_rules, track
-from basketwatch.monitor.screening import contenders
+from basketwatch.monitor import group, kept_rules
+from basketwatch.monitor.changes import contenders
 from basketwatch.storage.snapshot import Snapshot
 from tests.samples import messages, random_baskets
 
@@ -51,7 +51,7 @@ def test_kept_rules_and_searched_windows_give_what_working_anew_does(seed, tmp_p
 
     sent = sent_with_late_data(tmp_path / "kept", seed)
     monkeypatch.setattr(kept_rules.KeptRules, "of", anew)
-    monkeypatch.setattr(track, "_TRACKED_FROM", 0)
+    monkeypatch.setattr(group, "_TRACKED_FROM", 0)
     assert all(sent)
     assert sent == sent_with_late_data(tmp_path / "anew", seed)
 

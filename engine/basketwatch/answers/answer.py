@@ -1,10 +1,10 @@
 """Answers a request for itemsets or rules."""
 
 from collections.abc import Callable
+from itertools import combinations
 
 import numpy as np
 
-from basketwatch.answers.finding import find_itemsets_of, find_rules_of, unsold_items
 from basketwatch.answers.request import SIZE_ADJUSTED_MEASURES, Request
 from basketwatch.answers.result import Result
 from basketwatch.answers.source import BasketSource
@@ -12,7 +12,9 @@ from basketwatch.answers.tables import ItemsetTable, RuleTable
 from basketwatch.answers.tested_rules import TestedRuleTable, can_adjust
 from basketwatch.errors import TooCostlyError, shown
 from basketwatch.messages import Plan
-from basketwatch.mining.miner import MAX_ROWS
+from basketwatch.mining.miner import MAX_ROWS, Family, Search
+from basketwatch.mining.rows import Itemsets, Rows
+from basketwatch.mining.rules import Rules, RuleSearch, derive_rules
 from basketwatch.mining.thresholds import min_count_for
 
 _Found = RuleTable | ItemsetTable
@@ -26,11 +28,13 @@ def answer(
     limit: int = MAX_ROWS,
     max_answer: int | None = None,
 ) -> Result:
+    """`limit` is the most rows that a search may find, and `max_answer` that may be sent."""
+
     def find(min_count: int, max_rows: int) -> tuple[_Found, Plan]:
         if request.kind == "rules":
             rules, plan = find_rules_of(request, source, min_count, max_rows, max_answer)
             return RuleTable(source.labels, source.baskets, rules), plan
-        itemsets, plan = find_itemsets_of(request, source, min_count, max_rows)
+        itemsets, plan = _find_itemsets_of(request, source, min_count, max_rows)
         return ItemsetTable(source.labels, source.baskets, itemsets), plan
 
     if request.support == "auto":
@@ -58,10 +62,59 @@ def min_count_of(request: Request, baskets: int, default_support: float) -> int:
 
 
 def why_empty(request: Request, source: BasketSource) -> str:
-    if unsold := unsold_items(request, source):
+    if unsold := source.unsold(request.named_items):
         return f"no basket holds the item {shown(unsold[0])}"
     thresholds = "support or confidence" if request.about_rules else "support"
     return f"nothing reaches the thresholds; try a lower {thresholds}"
+
+
+def _find_itemsets_of(
+    request: Request, source: BasketSource, min_count: int, max_rows: int
+) -> tuple[Itemsets, Plan]:
+    family: Family = request.kind if request.kind in ("closed", "maximal") else "itemsets"
+    unreachable = source.baskets + 1
+    needed = unreachable if source.unsold(request.named_items) else min(min_count, unreachable)
+    required = source.codes_of(request.named_items)
+    return source.find(Search(family, needed, request.max_length, required, max_rows))
+
+
+def find_rules_of(
+    request: Request, source: BasketSource, min_count: int, max_rows: int, max_answer: int | None
+) -> tuple[Rules, Plan]:
+    """The rules that a request describes, at one minimum count."""
+    found, plan = _find_itemsets_of(request, source, min_count, max_rows)
+    wanted = RuleSearch(
+        request.confidence,
+        min(request.max_consequent, 64),
+        source.codes_of(request.antecedent),
+        source.codes_of(request.consequent),
+        request.prune,
+        max_rows,
+        max_answer,
+    )
+    if not (request.named_items and found.size):
+        return derive_rules(found, wanted), plan
+    sides = _sides_lacking(source.codes_of(request.named_items), found.rows, wanted)
+    itemsets = Itemsets.join([found, Itemsets(sides, source.count(sides))])
+    return derive_rules(itemsets, wanted, wholes=found.size), plan
+
+
+def _sides_lacking(required: tuple[int, ...], wholes: Rows, wanted: RuleSearch) -> Rows:
+    """The subsets that rules need but a constrained search skips: those lacking a named item."""
+    others = wholes.keep_items(~np.isin(wholes.items, required))
+    sides: list[Rows] = []
+    items = 0
+    for size in range(len(required)):
+        if wanted.prune or min(size, len(required) - size) <= wanted.max_consequent:
+            for some in combinations(required, size):
+                sides.append(others.with_items(some))
+                items += sides[-1].items.size + 1000
+                if items > 4 * MAX_ROWS:
+                    raise TooCostlyError(
+                        "these rules have too many sides to count; raise the support, set "
+                        "max_length, or name fewer items"
+                    )
+    return Rows.join(sides)
 
 
 def _with_enough_rows(

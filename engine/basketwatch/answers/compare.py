@@ -1,69 +1,50 @@
 """Compares the rules of two sets of baskets."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from basketwatch.answers.answer import min_count_of, why_empty
-from basketwatch.answers.differences import Differences, Rate, judge
-from basketwatch.answers.finding import find_rules_of
+from basketwatch.answers.answer import find_rules_of, min_count_of, why_empty
+from basketwatch.answers.differences import TOO_LITTLE, Differences, Rate, judge
 from basketwatch.answers.request import Request
 from basketwatch.answers.result import Result
 from basketwatch.answers.source import BasketSource
-from basketwatch.answers.tables import Columns, PatternTable
+from basketwatch.answers.tables import Columns, RuleTable
 from basketwatch.errors import TooCostlyError
-from basketwatch.mining.jit import Flags, Ints
-from basketwatch.mining.rows import Rows
-from basketwatch.mining.rules import union_of
-from basketwatch.mining.thresholds import small_ratio
+from basketwatch.mining.jit import Ints
+from basketwatch.mining.rows import Itemsets
+from basketwatch.mining.rules import Rules, union_of
 
 MAX_COMPARED = 1_000_000  # rules on each side
+_STATUSES = ("", "new", "gone", "kept")
 
 
 @dataclass(frozen=True)
-class ComparisonTable(PatternTable):
-    sides: Rows
-    antecedents: Ints  # rows of `sides`
-    consequents: Ints
+class ComparisonTable(RuleTable):
+    """The rules of either side, with their current counts."""
+
+    measure_names = ()
+
     current: Rate
     baseline: Rate
     statuses: Ints  # 1 if it passes now, plus 2 if it passes in the baseline
     differences: Differences
 
-    @property
-    def size(self) -> int:
-        return self.antecedents.size
-
-    def item_lists(self, chosen: Ints) -> dict[str, tuple[Rows, Ints]]:
-        return {
-            "antecedent": (self.sides, self.antecedents[chosen]),
-            "consequent": (self.sides, self.consequents[chosen]),
-        }
-
-    def measure_names(self) -> Sequence[str]:
-        return ("q_value",)
-
     def measure(self, name: str, chosen: Ints) -> NDArray[Any]:
         if name == "q_value":
             return self.differences.q_values[chosen]
         if name == "confidence":
-            return np.nan_to_num(self.current.values()[chosen], nan=-1)
-        return (self.current.tries if name == "antecedent_count" else self.current.hits)[chosen]
+            return np.nan_to_num(self.current.take(chosen).values(), nan=-1)
+        return super().measure(name, chosen)
 
     def columns(self, chosen: Ints) -> Columns:
-        columns = super().columns(chosen)
-        q_values = columns.pop("q_value")
-        return {
-            **columns,
+        return super().columns(chosen) | {
             "current": self.current.take(chosen).sides(),
             "baseline": self.baseline.take(chosen).sides(),
-            "status": [
-                ("", "new", "gone", "kept")[each] for each in self.statuses[chosen].tolist()
-            ],
-            "q_value": q_values,
+            "status": [_STATUSES[each] for each in self.statuses[chosen].tolist()],
+            "q_value": self.differences.q_values[chosen].tolist(),
             "significant": self.differences.significant[chosen].tolist(),
             "verdict": [self.differences.verdicts[row] for row in chosen.tolist()],
         }
@@ -93,10 +74,12 @@ def compare(
             "confidence, or set max_length"
         )
     sides, places = union_of([rules for rules, _ in found])
-    now, before, shared = (Rate(*source.count(sides)[places[:2]]) for source in (*sources, overlap))
-    statuses = _passes(now, min_counts[0], request) + 2 * _passes(before, min_counts[1], request)
+    counts = [source.count(sides) for source in (*sources, overlap)]
+    now, before, shared = (Rate(*each[places[:2]]) for each in counts)
+    statuses = now.reaches(min_counts[0], request.confidence).astype(np.int64)
+    statuses += 2 * before.reaches(min_counts[1], request.confidence)
     differences = judge(now, before.less(shared), request.fdr)
-    columns = sides, places[1], places[2], now, before, statuses, differences
+    columns = Rules(Itemsets(sides, counts[0]), *places), now, before, statuses, differences
 
     table = ComparisonTable(current.labels, current.baskets, *columns)
     result = Result(table, current.baskets, min_counts[0], request.sort, request.top)
@@ -107,11 +90,6 @@ def compare(
         result.hint = "the baseline has no baskets of its own, so no difference can be tested"
     elif not table.size:
         result.hint = why_empty(request, current)
-    elif differences.all_too_little:
+    elif set(differences.verdicts) == {TOO_LITTLE}:
         result.hint = "there is too little data to tell any difference; compare more baskets"
     return result
-
-
-def _passes(rate: Rate, min_count: int, request: Request) -> Flags:
-    numerator, denominator = small_ratio(request.confidence)
-    return (rate.hits >= min_count) & (rate.hits * denominator >= rate.tries * numerator)

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from basketwatch.answers.tables import json_numbers
 from basketwatch.mining.jit import Flags, Floats, Ints
 from basketwatch.mining.significance import fisher, q_values, wilson_interval
+from basketwatch.mining.thresholds import small_ratio
 
 TOO_LITTLE = "too little data"
 _WIDEST_USEFUL_INTERVAL = 0.3
@@ -24,31 +24,27 @@ class Rate(NamedTuple):
     def take(self, chosen: Ints) -> Rate:
         return Rate(self.hits[chosen], self.tries[chosen])
 
+    def reaches(self, min_count: int, confidence: float) -> Flags:
+        """Which rules meet both thresholds."""
+        numerator, denominator = small_ratio(confidence)
+        return (self.hits >= min_count) & (self.hits * denominator >= self.tries * numerator)
+
     def sides(self) -> list[dict[str, Any]]:
-        """Each as one side of a comparison."""
+        """Each confidence as one side of a comparison."""
         return [
-            {"count": count, "antecedent_count": tries, "confidence": confidence}
-            for count, tries, confidence in zip(
-                *map(json_numbers, (*self, self.values())), strict=True
-            )
+            {"count": n, "antecedent_count": tries, "confidence": n / tries if tries else None}
+            for n, tries in zip(self.hits.tolist(), self.tries.tolist(), strict=True)
         ]
 
     def values(self) -> Floats:
         """NaN where the antecedent was never bought."""
-        values: Floats = np.divide(
-            self.hits, self.tries, np.full(self.hits.size, np.nan), where=self.tries > 0
-        )
-        return values
+        return np.where(self.tries > 0, self.hits / np.maximum(self.tries, 1), np.nan)
 
 
 class Differences(NamedTuple):
     q_values: Floats
     significant: Flags
     verdicts: list[str]
-
-    @property
-    def all_too_little(self) -> bool:
-        return set(self.verdicts) == {TOO_LITTLE}
 
 
 def judge(one: Rate, other: Rate, fdr: float) -> Differences:
@@ -58,14 +54,8 @@ def judge(one: Rate, other: Rate, fdr: float) -> Differences:
     found[testable] = q_values(fisher(*one, *other, two_sided=True)[testable])
     significant = testable & (found <= fdr)
     widths = [high - low for low, high in (wilson_interval(*rate) for rate in (one, other))]
-    verdicts = np.select(
-        [
-            significant & (one.hits * other.tries > other.hits * one.tries),
-            significant,
-            np.maximum(*widths) > _WIDEST_USEFUL_INTERVAL,
-        ],
-        [0, 1, 2],
-        3,
-    )
-    names = ("stronger", "weaker", TOO_LITTLE, "usual")
-    return Differences(found, significant, [names[verdict] for verdict in verdicts.tolist()])
+    stronger = significant & (one.hits * other.tries > other.hits * one.tries)
+    too_wide = np.maximum(*widths) > _WIDEST_USEFUL_INTERVAL
+    names = np.array(["stronger", "weaker", TOO_LITTLE, "usual"], object)
+    verdicts = names[np.select([stronger, significant, too_wide], [0, 1, 2], 3)]
+    return Differences(found, significant, verdicts.tolist())

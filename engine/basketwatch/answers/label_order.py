@@ -10,7 +10,7 @@ from basketwatch.mining.jit import Ints, kernel
 from basketwatch.mining.rows import Rows, compact
 
 _KEY_BITS = 63
-_FEW_ROWS = 10  # are compared as quickly as they are packed
+_FEW_ROWS = 10  # so few are sorted faster by comparing them than by packing them into numbers
 
 
 class Labelled(NamedTuple):

@@ -4,8 +4,6 @@ from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
-from msgspec.structs import replace
-
 from basketwatch.answers.answer import answer
 from basketwatch.answers.levels import Catalogue, Level
 from basketwatch.answers.request import AS_SOLD, Request, parse_request
@@ -56,32 +54,22 @@ def answer_in_memory(
     catalogue: Catalogue | None = None,
 ) -> Result:
     """A catalogue is for baskets whose items are text, as those of a file are."""
-    if (
-        request.where
-        or request.from_
-        or request.to
-        or request.kind in ("compare", "locate", "blocks")
-    ):
+    selects = request.where or request.from_ or request.to
+    if selects or request.kind in ("compare", "locate", "blocks"):
         raise InputError(
             "where, from, to, compare, locate and blocks need stored baskets; load them first"
         )
+    level = None
     if catalogue:
-        return _answer_at_level(request, baskets, default_support, catalogue)
-    if request.level not in (None, AS_SOLD):
+        sold = Vocabulary[str]()
+        sold.encode(baskets.labels)
+        level = Level(request.level, catalogue, sold)
+        request = level.respelled(request, str)
+        baskets = Baskets.from_codes(level.rolled_up(baskets.rows), level.items.labels)
+    elif request.level not in (None, AS_SOLD):
         raise InputError("level needs a [catalogue] in the settings; load the baskets with one")
     result = answer(request, _InMemory(baskets), default_support)
     result.id = request.id
-    return result
-
-
-def _answer_at_level(
-    request: Request, baskets: Baskets, default_support: float, catalogue: Catalogue
-) -> Result:
-    sold = Vocabulary[str]()
-    sold.encode(baskets.labels)
-    level = Level(request.level, catalogue, sold)
-    request = replace(level.respelled(request, str), level=None)
-    rolled_up = Baskets.from_codes(level.rolled_up(baskets.rows), level.items.labels)
-    result = answer_in_memory(request, rolled_up, default_support)
-    result.hint = level.hint(request.named_items) or result.hint
+    if level:
+        result.hint = level.hint(request.named_items) or result.hint
     return result

@@ -28,6 +28,13 @@ class BasketSource(ABC):
     def bitmaps(self) -> Iterable[Bitmaps]:
         """All the baskets, in some parts."""
 
+    def codes_of(self, items: Iterable[Any]) -> tuple[int, ...]:
+        """The distinct codes of those items that have one."""
+        return tuple({code for code in map(self.code_of, items) if code is not None})
+
+    def unsold(self, items: Iterable[Any]) -> list[Any]:
+        return [item for item in items if self.code_of(item) is None]
+
     def can_count(self, passes: int) -> bool:
         """Whether one request may read a bitmap of all the baskets this many times."""
         return passes * (self.baskets // 64 + 1) <= MAX_WORK

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -67,6 +67,8 @@ class PlainTable(AnswerTable):
 class PatternTable(AnswerTable):
     """Rows made of lists of items and of measures."""
 
+    measure_names: ClassVar[Sequence[str]]
+
     labels: Sequence[Any]
     baskets: int
 
@@ -77,17 +79,14 @@ class PatternTable(AnswerTable):
     @abstractmethod
     def measure(self, name: str, chosen: Ints) -> NDArray[Any]: ...
 
-    @abstractmethod
-    def measure_names(self) -> Sequence[str]: ...
-
     def columns(self, chosen: Ints) -> Columns:
         columns: Columns = {
             name: Labelled.of(rows.take(shown), self.labels).lists()
             for name, (rows, shown) in self.item_lists(chosen).items()
         }
-        return columns | {
-            name: json_numbers(self.measure(name, chosen)) for name in self.measure_names()
-        }
+        for name in self.measure_names:
+            columns[name] = json_numbers(self.measure(name, chosen))
+        return columns
 
     def order(self, sort: str, top: int | None) -> Ints:
         """Each key narrows the rows down before the next, which is dearer, is worked out."""
@@ -108,6 +107,8 @@ class PatternTable(AnswerTable):
 
 @dataclass(frozen=True)
 class ItemsetTable(PatternTable):
+    measure_names = ITEMSET_MEASURES
+
     itemsets: Itemsets
 
     @property
@@ -120,9 +121,6 @@ class ItemsetTable(PatternTable):
     def item_lists(self, chosen: Ints) -> dict[str, tuple[Rows, Ints]]:
         return {"items": (self.itemsets.rows, chosen)}
 
-    def measure_names(self) -> Sequence[str]:
-        return ITEMSET_MEASURES
-
     def measure(self, name: str, chosen: Ints) -> NDArray[Any]:
         counts = self.itemsets.counts[chosen]
         return counts / self.baskets if name == "support" else counts
@@ -130,6 +128,8 @@ class ItemsetTable(PatternTable):
 
 @dataclass(frozen=True)
 class RuleTable(PatternTable):
+    measure_names: ClassVar[Sequence[str]] = RULE_MEASURES
+
     rules: Rules
 
     @property
@@ -140,7 +140,7 @@ class RuleTable(PatternTable):
         return replace(self, rules=self.rules.take(chosen))
 
     def counts(self, chosen: Ints) -> list[Ints]:
-        """Of the whole rules, their antecedents and their consequents."""
+        """The counts of the whole rules, their antecedents and their consequents."""
         return [self.rules.itemsets.counts[rows[chosen]] for rows in self.rules[1:]]
 
     def item_lists(self, chosen: Ints) -> dict[str, tuple[Rows, Ints]]:
@@ -150,12 +150,9 @@ class RuleTable(PatternTable):
             "consequent": (rows, self.rules.consequent[chosen]),
         }
 
-    def measure_names(self) -> Sequence[str]:
-        return RULE_MEASURES
-
     def measure(self, name: str, chosen: Ints) -> NDArray[Any]:
         """Each measure is one division of whole numbers, so equal ratios tie exactly."""
-        if name == "count":  # the usual sort, over all rows, needs a third of the reads
+        if name == "count":  # all rows are usually sorted by it, so skip the sides' counts
             return self.rules.itemsets.counts[self.rules.whole[chosen]]
         both, left, right = self.counts(chosen)
         baskets = self.baskets

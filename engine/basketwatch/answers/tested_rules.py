@@ -1,6 +1,5 @@
 """Rules with the measures that cost more than a division, computed for the rows asked for."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -26,10 +25,9 @@ def can_adjust(source: BasketSource, rules: int) -> bool:
 
 @dataclass(frozen=True)
 class TestedRuleTable(RuleTable):
-    source: BasketSource | None  # None if adjusting the lift would cost too much
+    measure_names = (*RULE_MEASURES, *TESTED_MEASURES)
 
-    def measure_names(self) -> Sequence[str]:
-        return (*RULE_MEASURES, *TESTED_MEASURES)
+    source: BasketSource | None  # None if adjusting the lift would cost too much
 
     def measure(self, name: str, chosen: Ints) -> NDArray[Any]:
         if name not in TESTED_MEASURES:

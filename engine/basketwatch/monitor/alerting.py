@@ -1,7 +1,7 @@
 """Decides which changes are news, and writes the alerts and digests for them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +21,7 @@ from basketwatch.settings import MonitorSettings, WatchedRule
 from basketwatch.storage.relation import Relation
 from basketwatch.swmax.swmax import SWMax
 
+_Sides = list[list[str]]  # a rule's antecedent and consequent, by name
 _DIGEST_MOVES = 50
 _DIGEST_EXAMPLES = 3
 
@@ -61,27 +62,20 @@ class Alerting:
         self.latches = {name: at for name, at in self.latches.items() if end - at <= self._quiet}
 
     def alerts(self, changes: PeriodChanges, occasion: Occasion) -> list[Emitted]:
-        (now, before), alerts = changes.confidences(), []
-        for shift in changes.confidence_shifts():
-            left, right = (
-                self._names(changes.itemsets, changes.rules[n, shift.test]) for n in (1, 2)
-            )
-            if self._is_news(occasion, "rule", left, right, shift.rose):
-                current, baseline = (
-                    rate.take(np.array([shift.test])).sides()[0] for rate in (now, before)
-                )
-                alert = self._alert(occasion, left, right, shift.rose, current, baseline)
-                alert |= {
-                    "q_value": shift.q_value,
-                    "summary": sentences.tested(alert, *self._periods[1:]),
-                }
-                alerts.append(alert)
+        alerts = []
+        for test, rose, q_value in changes.confidence_shifts():
+            whole, left, right = changes.rules[:, test]
+            rule = [self._names(changes.itemsets, side) for side in (left, right)]
+            if self._is_news(occasion, "rule", *rule, rose):
+                rate = Rate(changes.counts[:, whole], changes.counts[:, left])
+                alert = self._alert(occasion, rule, rose, rate) | {"q_value": q_value}
+                alerts.append(alert | {"summary": sentences.tested(alert, *self._periods[1:])})
         alerts.sort(key=lambda alert: (alert["q_value"], alert["antecedent"], alert["consequent"]))
         return [Emitted("alerts", alert) for alert in alerts]
 
     def digest(self, changes: PeriodChanges, occasion: Occasion) -> list[Emitted]:
         moves = []
-        for shift, followers in self._movers(changes):
+        for shift, followers in self._movers(changes).items():
             items = self._names(changes.itemsets, shift.test)
             if self._is_news(occasion, "volume", items, shift.rose):
                 current, baseline = (
@@ -105,14 +99,12 @@ class Alerting:
         if not moves:
             return []
         moves.sort(key=lambda move: (move["q_value"], move["items"]))
-        listed = {"part": 1, "parts": 1, "moves": moves[:_DIGEST_MOVES], "moves_total": len(moves)}
-        summary = sentences.digest(moves, occasion.group)
-        return [
-            Emitted("digests", {**self._about(occasion, "digest"), **listed, "summary": summary})
-        ]
+        digest = self._about(occasion, "digest") | {"part": 1, "parts": 1}
+        digest |= {"moves": moves[:_DIGEST_MOVES], "moves_total": len(moves)}
+        return [Emitted("digests", digest | {"summary": sentences.digest(moves, occasion.group)})]
 
     def watched(self, rule: WatchedRule, window: SWMax, occasion: Occasion) -> list[Emitted]:
-        """An alert if a named rule stands otherwise than it did at the slide before."""
+        """An alert if a watched rule has crossed its thresholds since the slide before."""
         left, right = (
             sorted({self._level.spelled(str(item)) for item in side})
             for side in (rule.antecedent, rule.consequent)
@@ -127,10 +119,8 @@ class Alerting:
             self.standings[name] = holds, hits, tries
         if holds == held:
             return []
-        current, baseline = Rate(
-            np.array([hits, hits_before]), np.array([tries, tries_before])
-        ).sides()
-        alert = self._alert(occasion, left, right, holds, current, baseline, rule.name)
+        rate = Rate(np.array([hits, hits_before]), np.array([tries, tries_before]))
+        alert = self._alert(occasion, [left, right], holds, rate, rule.name)
         alert |= {"watch": rule.name, "q_value": None}
         return [Emitted("alerts", {**alert, "summary": sentences.watched(alert, self._periods[0])})]
 
@@ -139,7 +129,7 @@ class Alerting:
         codes = sorted({self._items.get(item, never_sold) for item in items})
         return int(window.count(Rows.of([codes]))[0])
 
-    def _movers(self, changes: PeriodChanges) -> Iterator[tuple[Shift, Sequence[Shift]]]:
+    def _movers(self, changes: PeriodChanges) -> dict[Shift, list[Shift]]:
         """Each item that moved, with the itemsets that followed it; then those that moved alone."""
         shifts, labels = changes.volume_shifts(), self._items.labels
         tests = np.array([shift.test for shift in shifts], np.int64)
@@ -154,18 +144,13 @@ class Alerting:
             leads = [singles[item, shift.rose] for item in items if (item, shift.rose) in singles]
             leader = min(leads)[-1] if leads else shift
             followers[leader] += [shift] if shift != leader else []
-        yield from followers.items()
+        return followers
 
     def _alert(
-        self,
-        occasion: Occasion,
-        left: list[str],
-        right: list[str],
-        rose: bool,
-        current: dict[str, Any],
-        baseline: dict[str, Any],
-        watch: str | None = None,
+        self, occasion: Occasion, rule: _Sides, rose: bool, rate: Rate, watch: str | None = None
     ) -> dict[str, Any]:
+        """`rate` holds the rule's current counts, then those of its baseline."""
+        (left, right), (current, baseline) = rule, rate.sides()
         return {
             **self._about(occasion, left, right, watch),
             "change": "stronger" if rose else "weaker",

@@ -5,18 +5,19 @@ from typing import Any
 
 import numpy as np
 
+from basketwatch.answers.differences import Rate
 from basketwatch.answers.result import Result
 from basketwatch.answers.tables import AnswerTable, ItemsetTable, RuleTable
 from basketwatch.errors import TooCostlyError
 from basketwatch.mining.index import MISSING, index_rows
 from basketwatch.mining.jit import Ints
 from basketwatch.mining.rules import Rules
-from basketwatch.mining.thresholds import small_ratio
 from basketwatch.monitor.kept_rules import affordable_rows
 from basketwatch.settings import MonitorSettings
 from basketwatch.swmax.swmax import SWMax
 
 MAX_LISTED = 100_000  # rows in one list
+_TOO_LONG = f"there are more than {MAX_LISTED:,}; lower top or raise the support"
 
 WindowRules = RuleTable | TooCostlyError
 
@@ -42,8 +43,10 @@ def window_contents(
         tables["entered"] = tables["left"] = previous if isinstance(rules, RuleTable) else rules
 
     contents: dict[str, Any] = {"baskets": window.baskets, "min_count": window.min_count}
+    few_wanted = isinstance(settings.top, int) and settings.top <= MAX_LISTED
     for name, table in tables.items():
-        table = _if_listable(table, settings.top)
+        if isinstance(table, AnswerTable) and table.size > MAX_LISTED and not few_wanted:
+            table = TooCostlyError(_TOO_LONG)
         if isinstance(table, TooCostlyError):
             contents |= {name: [], f"{name}_total": None}
             contents.setdefault("error", f"{name} could not be listed: {table}")
@@ -51,15 +54,6 @@ def window_contents(
             rows = Result(table, 0, 0, top=settings.top).rows() if table.size else []
             contents |= {name: rows, f"{name}_total": table.size}
     return contents
-
-
-def _if_listable(
-    table: AnswerTable | TooCostlyError, top: int | str
-) -> AnswerTable | TooCostlyError:
-    few_wanted = isinstance(top, int) and top <= MAX_LISTED
-    if isinstance(table, AnswerTable) and table.size > MAX_LISTED and not few_wanted:
-        return TooCostlyError(f"there are more than {MAX_LISTED:,}; lower top or raise the support")
-    return table
 
 
 def _crossings(
@@ -79,7 +73,6 @@ def _crossings(
 
 
 def _failing(rules: Rules, counts: Ints, confidence: float) -> Ints:
-    """Those that do not hold by another window's counts, which are 0 for what is not frequent."""
-    numerator, denominator = small_ratio(confidence)
-    hits, tries = counts[rules.whole], counts[rules.antecedent]
-    return np.flatnonzero((hits == 0) | (hits * denominator < tries * numerator))
+    """The rules that fail by another window's counts, which are 0 for what is not frequent."""
+    rate = Rate(counts[rules.whole], counts[rules.antecedent])
+    return np.flatnonzero(~rate.reaches(1, confidence))

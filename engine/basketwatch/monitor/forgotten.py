@@ -19,7 +19,7 @@ _ALL_TIME = range(-(2**46), 2**46)
 
 
 class Traces:
-    """It goes by what a message was made from, so it also finds some that show nothing of them."""
+    """Judges a message by the blocks that it was made from, so it may flag a harmless one too."""
 
     def __init__(self, relation: Relation, deleted: Slice, intervals: Sequence[int] = ()) -> None:
         """`intervals` are those that had any of the baskets, ascending, if that is known."""
@@ -28,12 +28,12 @@ class Traces:
         self._monitors = {each.name: each for each in relation.settings.monitor}
 
     def in_window(self, monitor: MonitorSettings, group: Mapping[str, str], end: int) -> bool:
-        """In a group's window, alerts or digest."""
+        """Whether the deleted baskets may be in a group's window, alerts or digest."""
         reach = Lengths.of(monitor, self._relation.settings.blocks).reach
         return self._meets(monitor.where, group, end - reach, end)
 
     def in_output(self, message: Mapping[str, Any]) -> bool:
-        """In a message of a monitor, which may have had a longer window or be gone by now."""
+        """The same for a sent message, whose monitor may since have been changed or removed."""
         monitor, group = self._monitors.get(message["monitor"]), message["group"]
         end = end_of(self._relation.calendar, message)
         if monitor is None:
@@ -42,7 +42,7 @@ class Traces:
         return self.in_window(monitor, group, end) or self._meets(monitor.where, group, first, end)
 
     def in_rejected(self, report: Mapping[str, Any]) -> bool:
-        """By its context and time. One that cannot be read counts if the order names none."""
+        """The same for a rejected message. An unreadable field matches if the order omits it."""
         settings, message = self._relation.settings, {}
         with suppress(orjson.JSONDecodeError):
             message = parsed if type(parsed := orjson.loads(report["value"])) is dict else {}

@@ -1,19 +1,22 @@
 """One value of a monitor's `by`: its window, and the periods that its alerts compare."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from basketwatch.answers.tables import RuleTable
 from basketwatch.durations import duration_us, intervals_in, longest_us
 from basketwatch.errors import TooCostlyError
 from basketwatch.messages import Sensitivity
+from basketwatch.mining.rows import Rows
 from basketwatch.monitor.changes import LEAST_TESTED_COUNT, PeriodChanges
 from basketwatch.monitor.contents import WindowRules, window_contents
 from basketwatch.monitor.kept_rules import KeptRules
-from basketwatch.monitor.track import Panes, Track
 from basketwatch.settings import BlockSettings, MonitorSettings
 from basketwatch.swmax.swmax import SWMax
 
+Panes = Mapping[int, Rows]  # by interval, without the empty ones
+_NO_BASKETS = Rows.of([])
+_TRACKED_FROM = 200  # baskets: searching fewer costs less than the two passes do
 _LARGEST_USEFUL_CHANGE = 0.3
 
 
@@ -45,6 +48,35 @@ class Lengths(NamedTuple):
         return max(self.span, self.window + self.slide)
 
 
+class Track:
+    """An SWMax window that is moved along the intervals of one group."""
+
+    def __init__(self, settings: MonitorSettings, length: int) -> None:
+        self._settings, self._length = settings, length
+        self._swmax: SWMax | None = None
+        self._end = 0
+
+    def at(self, end: int, panes: Panes) -> SWMax:
+        """The window that ends at `end`. It slides there, or is rebuilt if its panes changed."""
+        start = end - self._length
+        if self._swmax is None or not self._leads_to(self._swmax, range(start, end), panes):
+            support, max_length = self._settings.support, self._settings.max_length
+            self._swmax = SWMax(self._length, support, max_length, _TRACKED_FROM)
+            self._end = min((each for each in panes if start <= each < end), default=end)
+        for interval in range(self._end, end):
+            self._swmax.slide(panes.get(interval, _NO_BASKETS))
+        self._end = end
+        return self._swmax
+
+    def _leads_to(self, swmax: SWMax, window: range, panes: Panes) -> bool:
+        if not window.start < self._end <= window.stop:
+            return False
+        shift = self._end - 1 - swmax.last_pid
+        own = {pid + shift: id(pane.baskets) for pid, pane in swmax.panes.items()}
+        given = {each: id(rows) for each, rows in panes.items() if window.start <= each < self._end}
+        return given == {each: rows for each, rows in own.items() if each >= window.start}
+
+
 class Group:
     def __init__(
         self, settings: MonitorSettings, lengths: Lengths, labels: Sequence[str], kept: KeptRules
@@ -73,7 +105,7 @@ class Group:
     def changes(
         self, end: int, panes: Panes, since: int
     ) -> tuple[PeriodChanges | None, Sensitivity]:
-        """What there is to test, and how well. Nothing is, until a whole baseline has passed."""
+        """The changes to test, and the tests' power. There are none until a baseline is whole."""
         if not (self._settings.alerts or self._settings.digest):
             return None, {"status": "off", "detectable": None}
         if not self._lengths.baseline:

@@ -31,12 +31,12 @@ class _Kept(NamedTuple):
 
 
 class KeptRules:
-    """They go by the panes that they came from. A changed pane is another, so none is stale."""
+    """Rules, cached by their panes' identities. A changed pane is a new object, so it misses."""
 
     def __init__(self, confidence: float) -> None:
         self._confidence = confidence
         self._kept: dict[_Key, _Kept] = {}
-        self._latest: dict[_Key, _Kept] = {}  # one, kept even if there is no room
+        self._latest: dict[_Key, _Kept] = {}  # the last one used, kept even if there is no room
         self._end = self._used_bytes = 0
 
     def move_to(self, end: int) -> None:
@@ -44,7 +44,7 @@ class KeptRules:
         self._end, self._used_bytes = end, sum(kept.nbytes for kept in self._kept.values())
 
     def of(self, period: SWMax, floor: int = 1, wanted_in: int = 0) -> Rules:
-        """Those with a count of `floor` or more. They are kept for `wanted_in` more intervals."""
+        """A period's rules with a count of `floor` or more, kept for `wanted_in` more intervals."""
         panes = [pane.baskets for pane in period.panes.values()]
         key = max(floor, period.min_count), *map(id, panes)
         until = self._end + wanted_in
@@ -54,9 +54,8 @@ class KeptRules:
             kept = kept._replace(until=max(until, kept.until))
         else:
             wanted = RuleSearch(self._confidence, max_rows=affordable_rows(period))
-            kept = _Kept(
-                derive_rules(period.frequent(floor, wanted.max_rows), wanted), panes, until
-            )
+            rules = derive_rules(period.frequent(floor, wanted.max_rows), wanted)
+            kept = _Kept(rules, panes, until)
         if kept.until > self._end and self._used_bytes + kept.nbytes <= _ROOM_BYTES:
             self._kept[key] = kept
             self._used_bytes += kept.nbytes

@@ -14,12 +14,7 @@ from basketwatch.baskets.calendar import Calendar
 from basketwatch.errors import blaming
 from basketwatch.messages import Emitted
 from basketwatch.monitor.alerting import Alerting, Occasion, sender
-from basketwatch.monitor.checkpoints import (
-    Checkpoint,
-    GroupKey,
-    Sent,
-    stored_checkpoint,
-)
+from basketwatch.monitor.checkpoints import Checkpoint, GroupKey, Sent, stored_checkpoint
 from basketwatch.monitor.forgotten import Traces
 from basketwatch.monitor.group import Group, Lengths
 from basketwatch.monitor.kept_rules import KeptRules
@@ -63,7 +58,7 @@ class Monitor:
                 self.forgotten_to = order.offset
 
     def forget(self, traces: Traces) -> None:
-        """Allow for deleted baskets. It is for a new monitor, which holds no panes or rules yet."""
+        """Allow for deleted baskets. Call it only on a new monitor, which holds no panes yet."""
 
         def outdated(sent: Sent) -> bool:
             group = dict(zip(self.settings.by, sent.group, strict=False))
@@ -90,7 +85,7 @@ class Monitor:
 
     @property
     def position(self) -> tuple[int | None, int | None]:
-        """It can move with no message, and that is worth a checkpoint too."""
+        """Where the monitor stands. A move is worth a checkpoint even if it sends no message."""
         return self._end, self._needs_from
 
     def replay(self) -> Iterator[Emitted]:
@@ -154,8 +149,9 @@ class Monitor:
 
     def _slide_to(self, end: int) -> list[Emitted]:
         self._kept.move_to(end)
-        self._panes.move_to(range(end - self._lengths.span, end))
-        known = self._panes.keys_in(range(end - self._lengths.span, end))
+        span = range(end - self._lengths.span, end)
+        self._panes.move_to(span)
+        known = self._panes.keys_in(span)
         self._since = {key: first for key, first in self._since.items() if key in known}
         going_on = self._revisions.with_baskets()
         keys = going_on | self._panes.keys_in(range(end - self._lengths.window, end))
@@ -197,18 +193,16 @@ class Monitor:
         revision = self._revisions.next(key, occasion.end, contents)
         if revision is None:
             return []
-        about = {
-            "id": xxh3_128_hexdigest(
-                orjson.dumps([self.settings.name, occasion.group, occasion.at])
-            ),
+        identity = orjson.dumps([self.settings.name, occasion.group, occasion.at])
+        message: dict[str, Any] = {
+            "id": xxh3_128_hexdigest(identity),
             **sender(self.settings),
             "group": occasion.group,
             "from": self._relation.calendar.label(occasion.end - self._lengths.window),
             "to": occasion.at,
         }
-        return [
-            Emitted("windows", {**about, "revision": revision, "part": 1, "parts": 1, **contents})
-        ]
+        message |= {"revision": revision, "part": 1, "parts": 1}
+        return [Emitted("windows", message | contents)]
 
     def _slide_start(self, interval: int, later: int) -> int:
         return self._relation.calendar.run_start(interval, self._lengths.slide, later)

@@ -14,7 +14,7 @@ _STATED = ("baskets", "min_count", "maximal", "rules", "maximal_total", "rules_t
 
 
 class Revisions:
-    """`sent` is of the current windows. `claimed` may have gone out since the last checkpoint."""
+    """`sent` has each group's current window; `claimed`, any sent since the last checkpoint."""
 
     def __init__(self, start: Checkpoint, by: tuple[str, ...]) -> None:
         self.sent = {sent.group: sent for sent in start.sent if start.by == by}
@@ -48,7 +48,7 @@ class Revisions:
         return key in self.sent and self.sent[key].content_hash == _OUTDATED
 
     def confirm(self, end: int | None) -> None:
-        """The windows up to the current ones, which end here, are safe and need no claim."""
+        """Drop the claims on windows up to `end`, since their messages are now safely sent."""
         self.claimed = {
             place: claim
             for place, claim in self.claimed.items()

@@ -6,7 +6,6 @@ from datetime import date, timedelta
 import numpy as np
 
 from basketwatch.answers.differences import Rate, judge
-from basketwatch.answers.finding import item_codes, unsold_items
 from basketwatch.answers.request import Request
 from basketwatch.answers.tables import PlainTable, json_numbers
 from basketwatch.errors import InputError
@@ -28,7 +27,7 @@ _PERIODS: dict[str, Callable[[date], str]] = {
 def locate(request: Request, relation: Relation, matched: Matched) -> PlainTable:
     """`matched` must hold the blocks themselves, not roll-ups."""
     groups, group_of_block = _groups(request.by, relation, matched)
-    sides = [item_codes(matched, items) for items in (request.named_items, request.antecedent)]
+    sides = [matched.codes_of(items) for items in (request.named_items, request.antecedent)]
     probe, counts, first = Probe.of(Rows.of([*sides, ()])), np.zeros((len(groups), 3), np.int64), 0
     for piece in matched.pieces:
         bounds = piece.pick(piece.blocks.ranges)
@@ -37,7 +36,7 @@ def locate(request: Request, relation: Relation, matched: Matched) -> PlainTable
         piece.blocks.bitmaps.count_within(probe, ranges, counts)
         first += len(bounds)
     hits, tries, baskets = counts.T
-    if unsold := unsold_items(request, matched):
+    if unsold := matched.unsold(request.named_items):
         hits, tries = 0 * hits, tries * all(item not in request.antecedent for item in unsold)
 
     rate = Rate(hits, tries)
@@ -82,7 +81,5 @@ def _groups(
         values_by_name[name] = values[ranks[places]]
         group = np.unique(group * values.size + ranks[places], return_inverse=True)[1]
     firsts = np.unique(group, return_index=True)[1]
-    columns = [values[firsts].tolist() for values in values_by_name.values()]
-    return [
-        dict(zip(values_by_name, row, strict=True)) for row in zip(*columns, strict=True)
-    ], group
+    rows = zip(*(values[firsts].tolist() for values in values_by_name.values()), strict=True)
+    return [dict(zip(values_by_name, row, strict=True)) for row in rows], group

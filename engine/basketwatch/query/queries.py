@@ -5,7 +5,6 @@ import numpy as np
 from basketwatch.answers.answer import answer, min_count_of, why_empty
 from basketwatch.answers.compare import compare
 from basketwatch.answers.differences import TOO_LITTLE
-from basketwatch.answers.finding import unsold_items
 from basketwatch.answers.levels import Level
 from basketwatch.answers.request import Request
 from basketwatch.answers.result import Result
@@ -76,7 +75,7 @@ class Queries:
         result = Result(table, matched.baskets, min_count, request.sort, request.top)
         if request.explain:
             result.plan = {"strategy": "scan", "tuples": matched.tuples}
-        if unsold_items(request, matched):
+        if matched.unsold(request.named_items):
             result.hint = why_empty(request, matched)
         elif located and set(table.values["verdict"]) == {TOO_LITTLE}:
             result.hint = "there is too little data to judge any group; use fewer, larger groups"

@@ -102,9 +102,8 @@ class Ledger:
 
     def _counts_from(self, pids: Ints | int, places: Ints) -> Ints:
         latest = self._totals[self._slot(self.last_pid), places]
-        counts: Ints = (latest - self._totals[(pids - 1) % len(self._totals), places]).astype(
-            np.int64
-        )
+        before = self._totals[(pids - 1) % len(self._totals), places]
+        counts: Ints = (latest - before).astype(np.int64)
         return counts
 
     def _slot(self, pid: int) -> int:
@@ -133,7 +132,10 @@ class Ledger:
         return places
 
     def _evict(self) -> None:
-        """A near miss stays for a window: by then it has cost what counting it anew would."""
+        """Drop the itemsets that are no longer near, once they are a quarter of the ledger.
+
+        One that the second pass counted stays for a window, which costs what a recount would.
+        """
         memory = self._panes if 2 * self.rows.size < self.max_rows else 1
         wanted = (self._near_pid != NO_CANDIDATE) | (self._used_at > self.last_pid - memory)
         kept = np.flatnonzero(wanted)

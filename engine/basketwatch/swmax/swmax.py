@@ -26,7 +26,7 @@ _LEDGER_COUNTS = 250_000  # rows times panes; or this many for each basket of a 
 _COUNTS_A_BASKET = 8
 
 _ONE_SEARCH_ROWS = 20_000  # up to here, maximal itemsets are picked from the frequent ones
-_JOINED_BELOW = 2000  # baskets a pane: thinner ones cost a search more apart than joined
+_JOINED_BELOW = 2000  # baskets a pane: smaller panes are joined, which speeds a search
 
 
 class SWMax:
@@ -89,7 +89,7 @@ class SWMax:
 
     @property
     def rows_worth_keeping(self) -> int:
-        """A thin window's results outweigh its baskets many times, and hundreds may be open."""
+        """The most result rows to cache. Hundreds of thin windows may each have very many."""
         return _PANE_CANDIDATES + 2 * self.baskets
 
     def count(self, itemsets: Rows) -> Ints:
