@@ -37,7 +37,7 @@ def test_a_pages_python_runs_its_settings_are_valid_and_its_links_lead_somewhere
         assert (page.parent / target).exists()
 
 
-@pytest.mark.parametrize("module", ["answers.memory", "swmax.sliding_window"])
+@pytest.mark.parametrize("module", ["answers.in_memory", "swmax.sliding_window"])
 def test_docstring_examples_run(module):
     outcome = doctest.testmod(import_module(f"basketwatch.{module}"))
     assert outcome.attempted

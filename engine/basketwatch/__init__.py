@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from basketwatch.errors import BasketwatchError, InputError, StoreError, TooCostlyError
 
 if TYPE_CHECKING:
-    from basketwatch.answers.memory import mine
+    from basketwatch.answers.in_memory import mine
     from basketwatch.answers.result import Result
     from basketwatch.mining.baskets import Baskets
     from basketwatch.store import Store, open
@@ -31,7 +31,7 @@ _HOMES = {
     "Result": "answers.result",
     "SlidingWindow": "swmax.sliding_window",
     "Store": "store",
-    "mine": "answers.memory",
+    "mine": "answers.in_memory",
     "open": "store",
 }
 

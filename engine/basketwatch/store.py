@@ -20,9 +20,9 @@ from basketwatch.errors import InputError
 from basketwatch.log.entries import Add, Close, Emit, Entry, Forget, Header, Order
 from basketwatch.messages import Emitted, OutputTopic, Rejected
 from basketwatch.monitor.checkpoints import Checkpoint, checkpoint_note
-from basketwatch.monitor.forgotten import Traces
 from basketwatch.monitor.monitor import Monitor, check_monitors
 from basketwatch.monitor.rewriting import put_back, remove_traces
+from basketwatch.monitor.traces import Traces
 from basketwatch.pipeline.advancing import advance, closing, loose_bytes
 from basketwatch.pipeline.applying import apply
 from basketwatch.pipeline.folding import MAX_LOOSE_BYTES, Fold, fold

@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 
 import basketwatch as bw
-from basketwatch.answers.memory import answer_in_memory
+from basketwatch.answers.in_memory import answer_in_memory
 from basketwatch.answers.request import parse_request
 from basketwatch.settings import resolve_settings
 from basketwatch.sources.lookups.lookup_files import read_catalogue

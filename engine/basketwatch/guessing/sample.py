@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import orjson
 
-from basketwatch.answers.memory import mine
+from basketwatch.answers.in_memory import mine
 from basketwatch.baskets.fields import optional_text, value_at
 from basketwatch.baskets.merging import merge_segments
 from basketwatch.durations import DAY_US

@@ -9,8 +9,8 @@ from basketwatch.errors import TooCostlyError
 from basketwatch.messages import Sensitivity
 from basketwatch.mining.rows import Rows
 from basketwatch.monitor.changes import LEAST_TESTED_COUNT, PeriodChanges
-from basketwatch.monitor.contents import WindowRules, window_contents
 from basketwatch.monitor.kept_rules import KeptRules
+from basketwatch.monitor.window_contents import WindowRules, window_contents
 from basketwatch.settings import BlockSettings, MonitorSettings
 from basketwatch.swmax.swmax import SWMax
 

@@ -15,11 +15,11 @@ from basketwatch.errors import blaming
 from basketwatch.messages import Emitted
 from basketwatch.monitor.alerting import Alerting, Occasion, sender
 from basketwatch.monitor.checkpoints import Checkpoint, GroupKey, Sent, stored_checkpoint
-from basketwatch.monitor.forgotten import Traces
 from basketwatch.monitor.group import Group, Lengths
 from basketwatch.monitor.kept_rules import KeptRules
 from basketwatch.monitor.panes import GroupPanes
 from basketwatch.monitor.revisions import Revisions
+from basketwatch.monitor.traces import Traces
 from basketwatch.settings import MonitorSettings, Settings
 from basketwatch.storage.relation import Relation
 from basketwatch.storage.selection import Selection

@@ -12,9 +12,9 @@ from msgspec.structs import replace
 
 from basketwatch.log.entries import Emit, Entry, Withdraw
 from basketwatch.monitor.checkpoints import Checkpoint, checkpoint_note
-from basketwatch.monitor.forgotten import Traces, end_of
 from basketwatch.monitor.group import Lengths
 from basketwatch.monitor.monitor import Monitor
+from basketwatch.monitor.traces import Traces, end_of
 from basketwatch.settings import MonitorSettings
 from basketwatch.storage.outbox import MONITOR_TOPICS
 from basketwatch.storage.relation import Relation

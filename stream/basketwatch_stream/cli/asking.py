@@ -37,7 +37,7 @@ def mine(
     reading: Reading = FileOptions(),
 ) -> None:
     """Mine one file, with no store. It needs no times."""
-    from basketwatch.answers.memory import answer_in_memory
+    from basketwatch.answers.in_memory import answer_in_memory
     from basketwatch.sources.files.as_baskets import read_whole
     from basketwatch.sources.lookups.lookup_files import read_catalogue
 

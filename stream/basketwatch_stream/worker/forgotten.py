@@ -5,7 +5,7 @@ from typing import Any
 
 from aiokafka import ConsumerRecord
 
-from basketwatch.monitor.forgotten import Traces
+from basketwatch.monitor.traces import Traces
 from basketwatch.storage.relation import Relation
 from basketwatch_stream.kafka.sending import Headers
 
