@@ -7,7 +7,7 @@ from itertools import count
 
 from basketwatch.settings import Settings, resolve_settings
 from basketwatch.sources.batch import Batch, Origin
-from basketwatch_stream.kafka.replay import rounds
+from basketwatch_stream.kafka.producing import rounds
 from basketwatch_stream.kafka.sorted_feed import Outgoing, sorted_feed
 
 NOW_US = 2 * 10**15

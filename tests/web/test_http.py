@@ -177,7 +177,7 @@ def test_a_reader_sees_loads_and_deletes_and_lets_go_of_what_was_before(tmp_path
     def seen():
         asyncio.run(watched.catch_up())
         asyncio.run(watched.site.lanes.metrics.refresh())
-        window = json.loads(watched.site.feed.window("m", {}).json())
+        window = json.loads(watched.site.recent.window("m", {}).json())
         return watched.site.lanes.metrics.health()["baskets"], window["to"][:10]
 
     load(tmp_path, [sale(1)], {"monitor": [{"name": "m", "window": "1d"}]})

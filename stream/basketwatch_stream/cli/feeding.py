@@ -73,7 +73,7 @@ def send(
     reading: Reading = FileOptions(),
 ) -> None:
     """Produce files to the baskets topic, in time order."""
-    from basketwatch_stream.kafka import remote, replay
+    from basketwatch_stream.kafka import producing, remote
     from basketwatch_stream.kafka.shared_settings import read_settings
     from basketwatch_stream.kafka.sorted_feed import sorted_feed
 
@@ -91,7 +91,7 @@ def send(
             sorted_feed(_read(files, settings, reading, bars), settings, now_us) as feed,
         ):
             task = bars.add_task("Sending", total=feed.size)
-            await replay.produce(cluster, feed, speed, lambda sent: bars.advance(task, sent))
+            await producing.produce(cluster, feed, speed, lambda sent: bars.advance(task, sent))
             first_rejected = feed.first_rejected or next(feed.unsent(), None)
         print(f"{feed.size:,} messages sent to {cluster.topic('baskets')}")
         _explain(first_rejected, feed.accepted)

@@ -38,7 +38,7 @@ def serve_replay(folder: Path, days_per_second: float, options: WebOptions) -> N
             print("The year is over. The page stays up until Ctrl-C.", flush=True)
 
         source = "A replay of the Complete Journey (84.51°)"
-        site = embedded_site(source, store.relation, reader.feed, lambda: asyncio.sleep(0))
+        site = embedded_site(source, store.relation, reader.recent, lambda: asyncio.sleep(0))
         serve_site(site, options, replay, lambda: add(head_start))
 
 

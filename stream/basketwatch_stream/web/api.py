@@ -13,8 +13,8 @@ from basketwatch.messages import OutputTopic
 from basketwatch.validation import convert
 from basketwatch_stream.refusals import parse_json
 from basketwatch_stream.web.answers import answer
-from basketwatch_stream.web.feed import Feed, GroupValues, Message
 from basketwatch_stream.web.history import Asked, rule_history
+from basketwatch_stream.web.recent_output import GroupValues, Message, RecentOutput
 from basketwatch_stream.web.site import Site
 
 _LISTED: dict[OutputTopic, int] = {"alerts": 200, "digests": 30}
@@ -77,23 +77,26 @@ async def _status(site: Site, _: web.Request) -> web.Response:
 
 async def _monitor(site: Site, request: web.Request) -> web.Response:
     """A group that has no window, or is not named in full, gives way to the first that has."""
-    feed, monitor = site.feed, site.relation.settings.monitor_named(request.query.get("name", ""))
-    groups = feed.groups(monitor.name)
+    monitor = site.relation.settings.monitor_named(request.query.get("name", ""))
+    recent = site.recent
+    groups = recent.groups(monitor.name)
     named = {field: request.query.get(f"group.{field}") for field in monitor.by}
     group = next((each for each in groups if each == named), groups[0] if groups else {})
-    held = feed.window(monitor.name, group)
+    held = recent.window(monitor.name, group)
     body: dict[str, Any] = {
         "groups": groups,
         "window": held and orjson.Fragment(await asyncio.to_thread(held.json)),
-        **_news(feed, monitor.name, group),
-        "all_groups": _news(feed, monitor.name, None) if monitor.by else None,
+        **_news(recent, monitor.name, group),
+        "all_groups": _news(recent, monitor.name, None) if monitor.by else None,
     }
     return reply(body)
 
 
-def _news(feed: Feed, monitor: str, group: GroupValues | None) -> dict[str, list[Message]]:
+def _news(
+    recent: RecentOutput, monitor: str, group: GroupValues | None
+) -> dict[str, list[Message]]:
     return {
-        topic: [m for m in feed.latest(topic, monitor) if group in (None, m["group"])][:most]
+        topic: [m for m in recent.latest(topic, monitor) if group in (None, m["group"])][:most]
         for topic, most in _LISTED.items()
     }
 
@@ -105,7 +108,7 @@ async def _history(site: Site, request: web.Request) -> web.Response:
 
 
 async def _health(site: Site, _: web.Request) -> web.Response:
-    return reply({"samples": list(site.pulse.samples), "rejected": site.feed.latest("rejected")})
+    return reply({"samples": list(site.pulse.samples), "rejected": site.recent.latest("rejected")})
 
 
 async def _metrics(site: Site, _: web.Request) -> web.Response:

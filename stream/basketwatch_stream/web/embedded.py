@@ -14,21 +14,21 @@ from basketwatch.warm_up import warm_up
 from basketwatch_stream.lanes import Lanes
 from basketwatch_stream.metrics import Metrics
 from basketwatch_stream.tasks import until_one_fails
-from basketwatch_stream.web.feed import TOPICS, Feed
 from basketwatch_stream.web.options import WebOptions
+from basketwatch_stream.web.recent_output import TOPICS, RecentOutput
 from basketwatch_stream.web.server import address_of, listening
 from basketwatch_stream.web.site import Site
 
 
 class OutboxReader:
-    """Fills a feed from what the store has emitted."""
+    """Keeps the recent output filled from what the store has emitted."""
 
     def __init__(self, relation: Relation) -> None:
-        self.feed, self._outbox = Feed(relation.settings.monitor), relation.outbox
+        self.recent, self._outbox = RecentOutput(relation.settings.monitor), relation.outbox
         last = self._outbox.next_number - 1
         self._read_to = dict.fromkeys(TOPICS, last)
         for topic in TOPICS:
-            for depth in self.feed.depths(topic):
+            for depth in self.recent.depths(topic):
                 self._read(topic, max(-1, last - depth))
                 if depth > last:
                     break
@@ -39,15 +39,15 @@ class OutboxReader:
 
     def _read(self, topic: OutputTopic, after: int) -> None:
         for number, message in self._outbox.read(topic, after):
-            self.feed.take(topic, number, message)
+            self.recent.take(topic, number, message)
             self._read_to[topic] = max(number, self._read_to[topic])
 
 
 def embedded_site(
-    source: str, relation: Relation, feed: Feed, catch_up: Callable[[], Awaitable[None]]
+    source: str, relation: Relation, recent: RecentOutput, catch_up: Callable[[], Awaitable[None]]
 ) -> Site:
     lanes = Lanes(Queries(relation), Metrics(relation))
-    return Site(source, relation, lanes, feed, asyncio.Event(), catch_up)
+    return Site(source, relation, lanes, recent, asyncio.Event(), catch_up)
 
 
 def serve_site(

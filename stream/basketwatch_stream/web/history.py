@@ -56,7 +56,7 @@ async def rule_history(site: Site, asked: Asked) -> dict[str, Any]:
         ],
         "alerts": [
             alert
-            for alert in site.feed.latest("alerts", monitor.name)
+            for alert in site.recent.latest("alerts", monitor.name)
             if alert["group"] == asked.group
             and all(set(alert[side]) == set(items) for side, items in rule.items())
         ],
@@ -65,7 +65,7 @@ async def rule_history(site: Site, asked: Asked) -> dict[str, Any]:
 
 def _past_windows(site: Site, monitor: MonitorSettings, asked: Asked) -> list[Span]:
     """The last window wanted and those before it, the oldest first."""
-    relation, latest = site.relation, site.feed.window(asked.monitor, asked.group)
+    relation, latest = site.relation, site.recent.window(asked.monitor, asked.group)
     intervals = relation.snapshot.intervals()
     if latest is None or not intervals:
         return []

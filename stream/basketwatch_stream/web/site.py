@@ -11,7 +11,7 @@ from basketwatch.errors import BasketwatchError
 from basketwatch.storage.relation import Relation
 from basketwatch_stream.lanes import Lanes
 from basketwatch_stream.metrics import Health
-from basketwatch_stream.web.feed import Feed
+from basketwatch_stream.web.recent_output import RecentOutput
 
 _LOOK_SECONDS = 0.5
 _SAMPLE_SECONDS, _SAMPLES = 2, 900
@@ -58,7 +58,7 @@ class Site:
     source: str  # where the baskets come from, in words
     relation: Relation
     lanes: Lanes
-    feed: Feed
+    recent: RecentOutput
     ready: asyncio.Event
     catch_up: Callable[[], Awaitable[None]]
     hindrance: Callable[[], Trouble | None] = lambda: None
@@ -70,7 +70,7 @@ class Site:
     def stamps(self) -> dict[str, str]:
         """For the baskets and each output topic, a text that changes whenever they do."""
         return {
-            **self.feed.stamps,
+            **self.recent.stamps,
             "baskets": f"{self.opened_ns}.{self.relation.snapshot.revision}",
         }
 

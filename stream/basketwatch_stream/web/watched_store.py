@@ -15,7 +15,7 @@ from basketwatch.storage.table import FILES
 from basketwatch.store import Store
 from basketwatch_stream.metrics import Metrics
 from basketwatch_stream.web.embedded import OutboxReader, embedded_site
-from basketwatch_stream.web.feed import Feed
+from basketwatch_stream.web.recent_output import RecentOutput
 
 _LOOK_SECONDS = 0.5
 _REST_PER_WORK = 4  # under a busy writer, a fifth of the time goes to opening
@@ -28,8 +28,8 @@ class WatchedStore:
     def __init__(self, folder: Path, config: Config) -> None:
         self._folder, self._config, self._opening = folder, config, asyncio.Lock()
         self._looked_at = time.monotonic()
-        self._files, relation, feed = self._open()
-        self.site = embedded_site(f"The store in {folder}", relation, feed, self.catch_up)
+        self._files, relation, recent = self._open()
+        self.site = embedded_site(f"The store in {folder}", relation, recent, self.catch_up)
         self.site.warning = _why_no_output(relation)
 
     async def follow(self) -> None:
@@ -54,18 +54,18 @@ class WatchedStore:
                 raise
             self._looked_at = looked_at
 
-    def _show(self, files: Listing, relation: Relation, feed: Feed) -> None:
+    def _show(self, files: Listing, relation: Relation, recent: RecentOutput) -> None:
         """The previous store is not closed, since requests may still use it. It goes with them."""
         site, self._files = self.site, files
         site.lanes.queries, site.lanes.metrics = Queries(relation), Metrics(relation)
-        site.relation, site.feed, site.warning = relation, feed, _why_no_output(relation)
+        site.relation, site.recent, site.warning = relation, recent, _why_no_output(relation)
         site.opened_ns = time.time_ns()
 
-    def _open(self) -> tuple[Listing, Relation, Feed]:
-        """The feed is read anew too, since `forget` takes messages away."""
+    def _open(self) -> tuple[Listing, Relation, RecentOutput]:
+        """The output is read anew too, since `forget` takes messages away."""
         files = self._list_files()
         relation = Store(self._folder, self._config, read_only=True).relation
-        return files, relation, OutboxReader(relation).feed
+        return files, relation, OutboxReader(relation).recent
 
     def _list_files(self) -> Listing:
         files = {(self._folder, 0, 0)}

@@ -15,8 +15,8 @@ from basketwatch_stream.kafka.errors import needing
 from basketwatch_stream.kafka.parts import Assembler
 from basketwatch_stream.lanes import Lanes
 from basketwatch_stream.tasks import failing_loudly, until_one_fails
-from basketwatch_stream.web.feed import TOPICS, Feed
 from basketwatch_stream.web.options import WebOptions
+from basketwatch_stream.web.recent_output import TOPICS, RecentOutput
 from basketwatch_stream.web.server import listening
 from basketwatch_stream.web.site import Site, Trouble
 from basketwatch_stream.worker.forgotten import Hidden
@@ -32,9 +32,9 @@ async def serving(
     worker: Worker, lanes: Lanes, options: WebOptions, ready: asyncio.Event
 ) -> AsyncIterator[None]:
     source = f"The Kafka topic {worker.cluster.topic('baskets')}"
-    feed = Feed(worker.relation.settings.monitor)
+    recent = RecentOutput(worker.relation.settings.monitor)
     follower, hindrance = worker.follower, partial(_hindrance, worker)
-    site = Site(source, worker.relation, lanes, feed, ready, follower.catch_up, hindrance)
+    site = Site(source, worker.relation, lanes, recent, ready, follower.catch_up, hindrance)
     async with listening(site, options), until_one_fails() as start:
         start(_follow_output(worker, site))
         yield
@@ -59,7 +59,7 @@ async def _follow_output(worker: Worker, site: Site) -> None:
                 start(_TopicReader(worker, site, topic).run())
             while relation.snapshot.asked_orders == orders:
                 await worker.follower.news(_RETRY_SECONDS)
-            site.feed = Feed(relation.settings.monitor)
+            site.recent = RecentOutput(relation.settings.monitor)
 
 
 class _TopicReader:
@@ -67,7 +67,7 @@ class _TopicReader:
 
     def __init__(self, worker: Worker, site: Site, topic: OutputTopic) -> None:
         self._worker, self._site, self._topic = worker, site, topic
-        self._feed, self._hidden = site.feed, Hidden(worker.relation)
+        self._recent, self._hidden = site.recent, Hidden(worker.relation)
         self._consumer: Any = None
         # One for each message, since reading further back must give a message again.
         self._assemblers: LRUCache[Any, Assembler] = LRUCache(_MOST_INCOMPLETE)
@@ -96,7 +96,7 @@ class _TopicReader:
         partitions = list(consumer.assignment())
         starts = await cluster.offsets(partitions, at_end=False)
         ends = await cluster.offsets(partitions, at_end=True)
-        for depth in self._feed.depths(self._topic):
+        for depth in self._recent.depths(self._topic):
             for partition in partitions:
                 consumer.seek(partition, max(starts[partition], ends[partition] - depth))
             while any([await consumer.position(each) < ends[each] for each in partitions]):
@@ -113,7 +113,7 @@ class _TopicReader:
             try:
                 message = self._whole(orjson.loads(record.value))
                 if message and not self._is_forgotten(record, message):
-                    self._feed.take(self._topic, record.offset, message)
+                    self._recent.take(self._topic, record.offset, message)
             except ValueError, KeyError, TypeError:
                 log.warning("the page skips offset %d of %s", record.offset, record.topic)
 

@@ -71,7 +71,7 @@ class _Latest:
             del self._counts[key]
 
 
-class Feed:
+class RecentOutput:
     """Takes messages in any order and any number of times, from any thread."""
 
     def __init__(self, monitors: Sequence[MonitorSettings]) -> None:
@@ -159,5 +159,5 @@ def _shortened(rejected: Message) -> Message:
 
 
 def _stamp() -> str:
-    """Taken from the clock, so that a page can tell a new server's feed from the last one's."""
+    """Taken from the clock, so that a page can tell a new server's output from the last one's."""
     return str(time.time_ns())
