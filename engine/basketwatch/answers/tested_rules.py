@@ -39,8 +39,7 @@ class TestedRuleTable(RuleTable):
         if name == "adjusted_lift":
             return both / expected
         antecedent_lengths = self.rules.itemsets.rows.lengths[self.rules.antecedent[chosen]]
-        interest: Floats = (both - expected) / np.sqrt(expected) / antecedent_lengths
-        return interest
+        return (both - expected) / np.sqrt(expected) / antecedent_lengths
 
     def _expected(self, chosen: Ints) -> Floats:
         """Each rule's count if its sides were independent among baskets of about the same size."""

@@ -82,9 +82,8 @@ def rescan_candidates(pieces: Sequence[Piece], remaining: Rows, missing: Flags) 
         bounds = piece.pick(piece.blocks.ranges)
         wanted, first = missing[first : first + len(bounds)], first + len(bounds)
         if wanted.any():
-            jobs.append(
-                (piece.blocks.bitmaps, Ranges(bounds, np.zeros(len(bounds), np.int64), wanted))
-            )
+            ranges = Ranges(bounds, np.zeros(len(bounds), np.int64), wanted)
+            jobs.append((piece.blocks.bitmaps, ranges))
     threads = thread_count(remaining.size * sum(each.size for each, _ in jobs) >= _WORTH_THREADS)
     counts = np.zeros((threads, 1, remaining.size), np.int64)
     keep_lean = sum(each.item_count for each, _ in jobs) <= _BITMAPS_KEPT_UP_TO
@@ -94,8 +93,7 @@ def rescan_candidates(pieces: Sequence[Piece], remaining: Rows, missing: Flags) 
             bitmaps.count_within(probe, ranges, counts[thread], keep_lean)
 
     in_threads(run, threads)
-    rescanned: Ints = counts.sum(axis=(0, 1))
-    return rescanned
+    return counts.sum(axis=(0, 1))
 
 
 @kernel

@@ -15,7 +15,7 @@ _STRETCH_ITEMS = 4_000_000
 
 
 def stretches(pieces: Sequence[Piece]) -> Iterator[list[Rows]]:
-    """The baskets, a bearable share at a time. Each samples the whole period, so they are alike."""
+    """The baskets, in shares that fit in memory. Each spans the whole period, so all are alike."""
     count = min(len(pieces), 1 + int(sum(piece.item_count for piece in pieces) // _STRETCH_ITEMS))
     return ([piece.baskets() for piece in pieces[first::count]] for first in range(count))
 
