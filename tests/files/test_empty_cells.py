@@ -1,5 +1,6 @@
 """Cells that stand for nothing, as databases and data frames write them."""
 
+import pandas as pd
 import pytest
 
 CANCELLED = {"input": {"void": "cancelled_at", "void_when": "set"}}
@@ -47,3 +48,11 @@ def test_lines_in_a_cell_keep_their_returns_if_quantities_are_off(files):
     text = 'id,items\n1,"[{""sku"":""a"",""quantity"":0},{""sku"":""b"",""quantity"":1}]"\n'
     assert files.baskets(text) == [["b"]]
     assert files.baskets(text, {"input": {"quantity": False}}) == [["a", "b"]]
+
+
+def test_a_parquet_row_is_passed_by_only_if_every_cell_that_is_read_is_empty(files):
+    frame = pd.DataFrame(
+        {"id": ["1", None, None], "item": ["tea", None, None], "qty": [1, None, 1]}
+    )
+    frame.to_parquet(path := files.folder / "sales.parquet")
+    assert files.coded(path).skipped == [(3, "the row has no item")]

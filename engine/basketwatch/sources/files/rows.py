@@ -90,23 +90,22 @@ def _load_cells(scratch: Scratch, table: FileTable, plan: TablePlan, settings: S
         return f"if({among(cell(column), NO_VALUES)}, '', {cell(column)})"
 
     cells = {f"k{at}": cell(column) for at, column in enumerate(plan.fields.values())}
-    # Trimming each row is slow, so a quantity or a time is trimmed once for each distinct cell.
     cells["id"] = cell(plan.id)
-    if plan.quantity is not None:
-        cells["quantity"] = untrimmed(plan.quantity)
+    # Trimming each row is slow, so a quantity or a time is trimmed once for each distinct cell.
+    # The usual quantity, 1, is kept as null, which later passes skip quickly.
+    cells["quantity"] = f"nullif({untrimmed(plan.quantity)}, '1')"
     cells["stamp"] = _stamp(*map(cell if plan.time[1:] else untrimmed, plan.time))
     if plan.revisable:
         cells |= {"version_text": optional(plan.version), "void_text": optional(plan.void)}
+    empty = " and ".join(f"{name} is not distinct from ''" for name in cells)
     if plan.listed:
         items = f"[{trimmed('item', table.padding)} for item in {plan.items}]"
         cells["items"] = f"list_filter({items}, lambda item: not {_is_null('item')})"
     else:
         cells["items"] = trimmed(plan.items, table.padding)
-    if table.names_apart:
-        empty = " and ".join(f"coalesce(len({name}), 0) = 0" for name in cells)
-    else:
-        no_items = "coalesce(len(items), 0) = 0" if plan.listed else "items = ''"
-        empty = f"if({no_items}, coalesce({_blank('cells')}, true), false)"
+    no_items = "coalesce(len(items), 0) = 0" if plan.listed else "items = ''"
+    if not table.names_apart:
+        empty = f"coalesce({_blank('cells')}, true)"
     picks = ", ".join(f"{sql} as {name}" for name, sql in cells.items())
     wordy = "false" if plan.id is None else _WORDY
     # A version whose list is "[]" empties its basket, so that row needs no item.
@@ -117,7 +116,7 @@ def _load_cells(scratch: Scratch, table: FileTable, plan: TablePlan, settings: S
             if({_slipped(plan, table)}, {_ROW_BYTES}, null) as slipped_bytes
         from (select line, width, cells, {picks}, {wordy} as wordy
             from ({_filled_down(table.query, plan)}) where line > {plan.header_line})
-        where not ({empty}))"""
+        where not if({no_items}, {empty}, false))"""
     scratch.run("set preserve_insertion_order = false")
     if plan.revisable:
         source = _with_revisions(scratch, source, settings)
@@ -142,7 +141,7 @@ def _with_revisions(scratch: Scratch, rows: str, settings: Settings) -> str:
 
 def _judge_quantities(scratch: Scratch, plan: TablePlan) -> None:
     """Mark the rows that are no purchase. A void's quantity is ignored."""
-    verdicts = judged(scratch, "rows", "quantity", quantity_verdict)
+    verdicts = judged(scratch, "rows where quantity is not null", "quantity", quantity_verdict)
     unreadable = _unreadable("quantity", "rows.quantity", "a number")
     scratch.run(f"""
         update rows set bought = false, fault = if(verdict is null, {unreadable}, null)

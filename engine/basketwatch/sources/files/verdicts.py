@@ -45,7 +45,8 @@ def void_verdict(void_when: VoidWhen, cell: str) -> bool:
 def judged(scratch: Scratch, rows: str, column: str, judge: Callable[[str], int]) -> str:
     """Make a table of each distinct cell of a column and its `verdict`, and return its name.
 
-    A verdict is a number, with 1 for true. It is null if the cell cannot be read.
+    `rows` is what follows `from` in a query. A verdict is a number, with 1 for true.
+    It is null if the cell cannot be read.
     """
 
     def verdict(cell: str) -> int | None:
