@@ -5,6 +5,7 @@ import random
 import signal
 import subprocess
 import sys
+from itertools import count
 
 import pytest
 
@@ -42,12 +43,14 @@ def test_an_interrupted_load_is_finished_by_running_it_again(tmp_path):
     assert expected[0] == sales.counts(0, 10)
     assert all(expected[1])
 
-    for write in (2, 8, 14, 20):  # while it reads, merges and monitors
+    for write in count(1, 2):  # while it reads, folds and monitors
         load = ["load", "sales.jsonl", "--data", f"killed-{write}"]
         command = [sys.executable, "-c", KILLED_AT_A_WRITE, str(write), *load]
-        assert subprocess.run(command, cwd=tmp_path).returncode == -signal.SIGKILL
+        if subprocess.run(command, cwd=tmp_path).returncode != -signal.SIGKILL:
+            break
         run(*load, cwd=tmp_path)
         assert contents(tmp_path / load[-1]) == expected
+    assert write > 10
 
 
 @pytest.mark.parametrize("pattern", ["*.sst", "MANIFEST*", "CURRENT"])
