@@ -1,6 +1,7 @@
 """Reads single fields of a message, and says what is wrong with them."""
 
-import math
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
 from functools import cache
 from typing import Any
 
@@ -54,17 +55,16 @@ def is_blank(value: object) -> bool:
     return value is ABSENT or value is None or value == ""
 
 
-def is_bought(quantity: Any) -> bool:
-    """Whether a line with this quantity is a purchase. One with no quantity is."""
-    if type(quantity) is int:
-        return quantity > 0
-    try:
-        number = 1.0 if is_blank(quantity) else float(quantity)
-    except TypeError, ValueError:
-        number = math.nan
-    if not math.isfinite(number):
-        raise InputError("has a line whose quantity is not a number")
-    return number > 0
+def quantity_of(written: Any) -> int | Decimal:
+    """A line with no quantity has one of its item. Fractions are exact, so that they can cancel."""
+    if type(written) is int:
+        return written
+    with suppress(InvalidOperation):
+        if is_blank(written) or type(written) is bool:
+            return int(written is not False)
+        if (number := Decimal(str(written))).is_finite() and abs(number.adjusted()) < 400:
+            return number
+    raise InputError("has a line whose quantity is not a number")
 
 
 def is_void(void_when: VoidWhen, value: object) -> bool:

@@ -29,6 +29,7 @@ Items = Annotated[tuple[str | int, ...], Meta(min_length=1, max_length=32)]
 ColumnMap = tuple[Name, ...] | dict[str, Name]  # names, or each name's column
 
 MAX_PANES = 100_000
+_LONGEST_AMENDING_DAYS = 3660
 # These decide a basket's block and identity, so stored data depends on them.
 FIXED = (
     ("blocks", "interval"),
@@ -106,6 +107,9 @@ class InputSettings(Struct, frozen=True, forbid_unknown_fields=True):
     void_when: str | tuple[str | int, ...] | None = None
     skip_missing_items: bool = False
     fine_epochs: bool = False
+    line: Name | None = None
+    unique_ids: bool = False
+    amend_within: str | bool = "30d"
 
     def __post_init__(self) -> None:
         if self.void_when == () or (isinstance(self.void_when, str) and self.void_when != "set"):
@@ -115,16 +119,35 @@ class InputSettings(Struct, frozen=True, forbid_unknown_fields=True):
             )
         if self.version is True or self.void is True:
             raise InputError("version and void each take a field's name, or false for none")
+        if self.amend_within is True or (self.unique_ids and not self.amend_within_us):
+            raise InputError('amend_within is a length such as "30d" or, without unique_ids, false')
+        if self.amend_within_us > _LONGEST_AMENDING_DAYS * DAY_US:
+            raise InputError(f"amend_within may be at most {_LONGEST_AMENDING_DAYS:,} days")
         for path in (*self.sale_paths, *self.context.values()):
             if "[]" in path:
-                raise InputError(f"{shown(path)} has [], which only items and quantity may have")
+                raise InputError(f"{shown(path)} has [], which only items, quantity and line may")
+        if self.has_nested_lines and self.items.count("[].") != str(self.line).count("[]."):
+            raise InputError(
+                "line must be a field of the lines that items reads, or of the message"
+            )
+
+    @property
+    def amend_within_us(self) -> int:
+        """0 where no message amends a sale at another time."""
+        return duration_us(self.amend_within) if isinstance(self.amend_within, str) else 0
+
+    @property
+    def has_nested_lines(self) -> bool:
+        """Whether one message has several lines with ids of their own."""
+        return "[]" in (self.line or "")
 
     @property
     def sale_paths(self) -> list[str]:
-        """The paths of the id, the time and, if they are set, the version and the void."""
+        """The paths of the id, the time and, if they are set, the version, the void and the line."""
         times = (self.time,) if isinstance(self.time, str) else self.time
         marks = (path for path in (self.version, self.void) if isinstance(path, str))
-        return [self.id, *times, *marks]
+        line = [self.line] if self.line and not self.has_nested_lines else []
+        return [self.id, *times, *marks, *line]
 
 
 class KafkaSettings(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):

@@ -1,15 +1,20 @@
-"""Finds a message's items in its lines, and leaves out the lines that are no purchase."""
+"""Finds a message's items in its lines, and leaves out those whose quantities add up to nothing."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from decimal import Decimal
 from itertools import accumulate, product
 from typing import Any
 
-from basketwatch.baskets.fields import ABSENT, choices, find, is_blank, is_bought, value_at
+from basketwatch.baskets.fields import ABSENT, choices, find, is_blank, quantity_of, text, value_at
 from basketwatch.errors import InputError
 from basketwatch.settings import InputSettings
 
 _NOT_A_LIST = 'must be a list, such as ["milk", "bread"]'
 _USUAL_QUANTITIES = ("quantity", "Quantity", "QUANTITY")
+
+Quantity = int | Decimal
+Line = tuple[Any, Quantity, Any]  # an item as it is written, its quantity, and the line's object
 
 
 class Lines:
@@ -23,19 +28,30 @@ class Lines:
         self._quantity = given.quantity
         if isinstance(given.quantity, str):
             self._quantity = given.quantity.rpartition("[].")[2]
+        self._line_id = (given.line or "").rpartition("[].")[2]
 
     def items(self, message: dict[str, Any]) -> list[Any]:
         """The items as they are written. They are not yet checked."""
+        return [item for item, quantity, _ in _netted(self._lines(message)) if quantity > 0]
+
+    def by_line(self, message: dict[str, Any]) -> list[tuple[Any, list[Any]]]:
+        """Each line's own id, and its item unless that is no purchase."""
+        return [
+            (value_at(line, self._line_id), [item] if quantity > 0 else [])
+            for item, quantity, line in _netted(self._lines(message))
+        ]
+
+    def _lines(self, message: dict[str, Any]) -> list[Line]:
         value, names = find(message, self._steps[0])
         if value is ABSENT and not self._skips_missing:
             raise InputError("is missing")
         if self._skips_missing and is_blank(value):
             return []
         if len(self._steps) > 1:
-            return self._in_lines(value, 1)
+            return self._in_lines(value, 1, 1)
         if not self._takes_rows or (type(value) is str and value.startswith('["')):
             raise InputError(_NOT_A_LIST)
-        return [value] if self._is_purchase(message, names) else []
+        return [(value, self._quantity_in(message, names, 1), message)]
 
     def paths(self) -> Iterator[str]:
         """Every field that may be read, as a path with no brackets or alternatives."""
@@ -44,40 +60,64 @@ class Lines:
         for steps in product(*map(spellings, filter(None, self._steps))):
             path = ".".join(steps)
             yield path
+            if self._line_id:
+                holder = ".".join(steps[:-1])
+                yield from (f"{holder}.{name}" for name in spellings(self._line_id))
             for holder in accumulate((f"{name}." for name in path.split(".")[:-1]), initial=""):
                 yield from (holder + name for name in named)
 
-    def _in_lines(self, lines: Any, depth: int) -> list[Any]:
+    def _in_lines(self, lines: Any, depth: int, outer: Quantity) -> list[Line]:
         if type(lines) is not list:
             raise InputError(_NOT_A_LIST)
         step, innermost = self._steps[depth], depth == len(self._steps) - 1
         if not step:
-            return lines
-        items = []
+            return [(item, outer, {}) for item in lines]
+        found: list[Line] = []
         for line in lines:
             if type(line) is not dict:
                 raise InputError("has a line that is not an object")
             value, names = find(line, step)
-            if not self._is_purchase(line, names) or (self._skips_missing and is_blank(value)):
-                continue
-            if value is ABSENT:
+            quantity = self._quantity_in(line, names, outer)
+            if (quantity <= 0 or self._skips_missing) and is_blank(value):
+                found.append((None, 0, line))
+            elif value is ABSENT:
                 raise InputError("is missing in one of the lines; see input.skip_missing_items")
-            if innermost:
-                items.append(value)
+            elif innermost:
+                found.append((value, quantity, line))
             else:
-                items += self._in_lines(value, depth + 1)
-        return items
+                found += self._in_lines(value, depth + 1, quantity)
+        return found
 
-    def _is_purchase(self, line: dict[str, Any], names: tuple[str, ...]) -> bool:
-        """The quantity may be in the line, or in any object on the way to its item."""
+    def _quantity_in(
+        self, line: dict[str, Any], names: tuple[str, ...], outer: Quantity
+    ) -> Quantity:
+        """It may be in the line, or in any object on the way to its item."""
         if isinstance(self._quantity, str):
-            if not is_bought(value_at(line, self._quantity)):
-                return False
+            outer = _times(outer, quantity_of(value_at(line, self._quantity)))
         elif self._quantity:
             for name in line:
-                if name.lower() == "quantity" and not is_bought(line[name]):
-                    return False
-        return len(names) < 2 or self._is_purchase(line[names[0]], names[1:])
+                if name.lower() == "quantity":
+                    outer = _times(outer, quantity_of(line[name]))
+        return outer if len(names) < 2 else self._quantity_in(line[names[0]], names[1:], outer)
+
+
+def _times(outer: Quantity, inner: Quantity) -> Quantity:
+    """A return within a return is still a return."""
+    return outer * (inner if outer > 0 else abs(inner))
+
+
+def _netted(lines: list[Line]) -> list[Line]:
+    """A line of an item whose quantities add up to nothing or less is no purchase."""
+    if all(quantity >= 0 for _, quantity, _ in lines):
+        return lines
+    totals: dict[str, Quantity] = defaultdict(int)
+    for item, quantity, _ in lines:
+        totals[_label(item)] += quantity
+    return [(item, min(quantity, totals[_label(item)]), line) for item, quantity, line in lines]
+
+
+def _label(item: Any) -> str:
+    return text(item) if type(item) is float and item.is_integer() else str(item)
 
 
 def spellings(path: str) -> tuple[str, ...]:

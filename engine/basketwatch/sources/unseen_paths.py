@@ -18,7 +18,7 @@ def unseen_paths(settings: Settings, sample: Iterable[bytes | None]) -> list[str
     given, default = settings.input, InputSettings()
     paths = {
         name: path
-        for name in ("id", "version", "void", "quantity")
+        for name in ("id", "version", "void", "quantity", "line")
         if isinstance(path := getattr(given, name), str) and path != getattr(default, name)
     }
     for name in sorted(given.context.keys() - set(settings.blocks.context)):
@@ -32,7 +32,7 @@ def unseen_paths(settings: Settings, sample: Iterable[bytes | None]) -> list[str
 
 
 def is_unseen(messages: Sequence[dict[str, Any]], setting: str, path: str) -> bool:
-    objects = _nested(messages) if setting == "quantity" else messages
+    objects = _nested(messages) if setting in ("quantity", "line") else messages
     within_line = path.rpartition("[].")[2]
     return bool(messages) and all(value_at(each, within_line) is ABSENT for each in objects)
 

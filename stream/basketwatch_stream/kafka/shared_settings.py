@@ -10,7 +10,7 @@ from basketwatch.settings import SecuritySettings, Settings, check_layout, resol
 from basketwatch_stream.kafka.cluster import Cluster
 from basketwatch_stream.kafka.topics import topic_name
 
-_NAMING = ("id", "time", "context")
+_NAMING = ("id", "time", "context", "line")
 
 
 async def read_settings(cluster: Cluster) -> Settings | None:

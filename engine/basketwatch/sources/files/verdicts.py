@@ -10,7 +10,7 @@ from datetime import tzinfo
 
 import orjson
 
-from basketwatch.baskets.fields import FALSE, TRUE, VoidWhen, is_bought, is_void
+from basketwatch.baskets.fields import FALSE, TRUE, VoidWhen, is_void, quantity_of
 from basketwatch.baskets.times import version_number
 from basketwatch.errors import InputError
 from basketwatch.sources.files.sql import PADDING, Scratch, literal
@@ -28,7 +28,7 @@ def quantity_verdict(cell: str) -> bool:
     if _AMOUNT.fullmatch(cell):
         # Only the sign matters, so it makes no difference whether "1.234" is one or a thousand.
         cell = ("-" if re.search("[-−(]", cell) else "") + re.sub(r"\D", "", cell)
-    return is_bought(cell)
+    return quantity_of(cell) > 0
 
 
 def version_verdict(zone: tzinfo, cell: str) -> int:
