@@ -93,10 +93,13 @@ def tagged_orders(case):
     orders = {
         f"{case['name']}/{n}": each for n, each in enumerate(arrival_orders(case["messages"]))
     }
-    return {
-        tag: [message if isinstance(message, str) else {**message, "feed": tag} for message in feed]
-        for tag, feed in orders.items()
-    }
+    return {tag: [_tagged(message, tag) for message in feed] for tag, feed in orders.items()}
+
+
+def _tagged(message, tag):
+    if isinstance(message, str):
+        return message.replace('{"id"', f'{{"feed": "{tag}", "id"')
+    return {**message, "feed": tag}
 
 
 def with_tag(blocks):

@@ -152,6 +152,8 @@ class Answer(TypedDict):
     hint: NotRequired[str]
     baseline: NotRequired[Baseline]
     plan: NotRequired[Plan]
+    links: NotRequired[int]
+    ahead: NotRequired[int]
 
 
 class Refusal(TypedDict):

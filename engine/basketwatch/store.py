@@ -1,10 +1,11 @@
 """The embedded store: the Kafka worker's pipeline, driven by calls."""
 
+import dataclasses
 import threading
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from types import TracebackType
@@ -17,7 +18,7 @@ from basketwatch.answers.result import Result
 from basketwatch.baskets.times import instant_us
 from basketwatch.durations import duration_us, wall_clock_us
 from basketwatch.errors import InputError
-from basketwatch.log.entries import Add, Close, Emit, Entry, Forget, Header, Order
+from basketwatch.log.entries import Add, Close, Emit, Entry, Forget, Header, Order, Remove
 from basketwatch.messages import Emitted, OutputTopic, Rejected
 from basketwatch.monitor.checkpoints import Checkpoint, checkpoint_note
 from basketwatch.monitor.monitor import Monitor, check_monitors
@@ -26,7 +27,9 @@ from basketwatch.monitor.traces import Traces
 from basketwatch.pipeline.advancing import advance, closing, loose_bytes
 from basketwatch.pipeline.applying import apply
 from basketwatch.pipeline.folding import MAX_LOOSE_BYTES, Fold, fold
-from basketwatch.pipeline.watermark import reached_us
+from basketwatch.pipeline.linking import link
+from basketwatch.pipeline.replacing import added_after, changed_baskets, relinked_after, replacing
+from basketwatch.pipeline.watermark import extend_runs, latest_credible_us, reached_us
 from basketwatch.query.queries import Queries
 from basketwatch.settings import Config, MonitorSettings, Settings, contents_of
 from basketwatch.sources.batch import Batch
@@ -49,6 +52,7 @@ class Intake:
 
     accepted: int = 0
     rejected: int = 0
+    changed: int = 0  # baskets that were stored before a `load`, and are other or gone after it
     first_rejected: Rejected | None = None
 
     def rejecting(self, rejected: Sequence[Rejected]) -> list[Entry]:
@@ -98,25 +102,29 @@ class Store:
             raise InputError("add takes a list of messages; put a single one in a list")
         intake, grace_us = Intake(), duration_us(self.settings.blocks.grace)
         with self._writing:
-            latest_us, now_us = self._take(batches_of(iter(messages)), intake), self._clock_us()
+            runs_us, now_us = self._take(batches_of(iter(messages)), intake), self._clock_us()
+            latest_us = latest_credible_us(self.relation.snapshot, runs_us)
             watermark_us = None if latest_us is None else reached_us(latest_us, now_us, grace_us)
             self._advance(watermark_us, intake)
             self._table.tidy()
         return intake
 
-    def load(self, batches: Iterable[Batch], on_slide: OnSlide | None = None) -> Intake:
+    def load(
+        self, batches: Iterable[Batch], on_slide: OnSlide | None = None, replace: bool = False
+    ) -> Intake:
         """Add batches in any order, then close every block and run the monitors.
 
         If reading them fails on bad input, those read so far are stored and no block closes.
+        With replace=True they are all that their blocks hold, and a failure stores none of them.
         """
         relation, intake = self.relation, Intake()
         with self._writing:
-            self._take(batches, intake)
-            if intervals := relation.snapshot.intervals():
-                # A till whose clock is ahead must not close blocks that have not begun.
-                last = min(intervals[-1], relation.calendar.interval_at(self._clock_us()))
-                self._append([Close(relation.calendar.start_us(last + 1))])
+            before = relation.snapshot
+            (self._take_in_place if replace else self._take)(batches, intake)
+            self._close_stored()
             self._fold(Fold(relation.snapshot.unfolded), intake)
+            intake.changed = changed_baskets(before, relation.snapshot)
+            del before  # which keeps what has been deleted on disk
             self._advance(None, intake, on_slide)
         return intake
 
@@ -173,31 +181,61 @@ class Store:
             if not isinstance(entry, Add):
                 return entry
             header = msgspec.structs.replace(entry.header, as_of=position)
-            return replace(entry, header=header, name=uuid.uuid4().hex)
+            return dataclasses.replace(
+                entry, header=header, name=uuid.uuid4().hex, position=position
+            )
 
         apply(self.relation, map(placed, entries), position + 1, sync)
 
-    def _take(self, batches: Iterable[Batch], intake: Intake) -> int | None:
-        """Store each batch as a segment. Returns the time of the latest sale."""
-        relation, latest_us = self.relation, []
+    def _take(self, batches: Iterable[Batch], intake: Intake, fold: bool = True) -> tuple[int, ...]:
+        """Store each batch as a segment. Returns the latest sales, as `extend_runs` does."""
+        relation, runs_us = self.relation, tuple[int, ...]()
         for batch in batches:
             now_us, kept_from = self._clock_us(), relation.snapshot.kept_from
             decoded = self._decoder.decode(batch, now_us, kept_from, relation.labels.contexts)
-            baskets, entries = decoded.segment.baskets, intake.rejecting(decoded.rejected)
-            if baskets.size:
+            entries = intake.rejecting(decoded.rejected)
+            if decoded.messages.size:
                 header = Header(layout=self.settings.layout(), made_us=now_us)
                 entries.append(Add(decoded.segment, decoded.names, header))
-                latest_us.append(int(baskets["time_us"].max()))
+                runs_us = extend_runs(runs_us, decoded.messages["time_us"])
             self._append(entries)
-            intake.accepted += baskets.size
-            if loose_bytes(relation.snapshot) > MAX_LOOSE_BYTES:
+            intake.accepted += decoded.messages.size
+            if fold and loose_bytes(relation.snapshot) > MAX_LOOSE_BYTES:
                 self._fold(Fold(relation.snapshot.unfolded), intake)
-        return max(latest_us, default=None)
+        return runs_us
+
+    def _take_in_place(self, batches: Iterable[Batch], intake: Intake) -> None:
+        """Nothing is deleted until all has been read, so the new segments stay apart till then."""
+        self._fold_all_due(intake)  # which finishes an earlier order that was cut short
+        relation, start = self.relation, self.relation.snapshot.position
+        try:
+            self._append([])  # so that the new segments lie past that position
+            self._take(batches, intake, fold=False)
+        except BaseException:
+            self._append(Remove(each.name) for each in added_after(relation.snapshot, start))
+            raise
+        if order := replacing(relation.snapshot, start):
+            self._append([Order(EXPIRY, order)], sync=True)
+            self._link(also=relinked_after(relation.snapshot, order, self.settings))
+            self._finish_order(intake)
+
+    def _close_stored(self) -> None:
+        """A till whose clock is ahead must not close blocks that have not begun."""
+        snapshot, calendar = self.relation.snapshot, self.relation.calendar
+        stored = [at for at in snapshot.summaries if at <= (snapshot.frontier or 0)]
+        if stored:
+            last = min(max(stored), calendar.interval_at(self._clock_us()))
+            self._append([Close(calendar.start_us(last + 1))])
+
+    def _link(self, also: Iterable[int] = ()) -> None:
+        for entry in link(self.relation.snapshot, self.settings, self._clock_us(), also):
+            self._append([entry])
 
     def _advance(
         self, watermark_us: int | None, intake: Intake, on_slide: OnSlide | None = None
     ) -> None:
         """Make all that was written safe on disk, and carry out what is due."""
+        self._link()
         close = closing(self.relation.snapshot, watermark_us)
         self._append([close] if close else [], sync=True)
         self._fold_all_due(intake)
@@ -207,11 +245,13 @@ class Store:
         self.relation.scrub()
 
     def _fold_all_due(self, intake: Intake) -> None:
+        self._link()
         while due := advance(self.relation, self._clock_us()).fold:
             self._fold(due, intake)
 
     def _fold(self, due: Fold, intake: Intake) -> None:
-        for step in fold(self.relation.snapshot, due, self.settings.layout(), self._clock_us()):
+        self._link()
+        for step in fold(self.relation.snapshot, due, self.settings, self._clock_us()):
             self._append([*intake.rejecting(step.unmatched_voids), *step.added, *step.removed])
 
     def _order(self, forget: Forget, also: Iterable[Entry]) -> None:
@@ -220,9 +260,12 @@ class Store:
         self._fold_all_due(Intake())  # which finishes an earlier order that was cut short
         placed = msgspec.structs.replace(forget, offset=relation.snapshot.position)
         self._append([*also, Order(EXPIRY, placed)], sync=True)
-        self._fold_all_due(Intake())
-        self._append([Order(EXPIRY, None)], sync=True)
+        self._finish_order(Intake())
         relation.scrub()
+
+    def _finish_order(self, intake: Intake) -> None:
+        self._fold_all_due(intake)
+        self._append([Order(EXPIRY, None)], sync=True)
 
     def _expired_messages(self, order: Forget) -> list[Entry]:
         """Stored windows and alerts go too, if their last pane does."""

@@ -3,6 +3,7 @@ import random
 import pytest
 
 import basketwatch as bw
+from basketwatch.sources.decoder import UNMATCHED
 from tests import oracle
 from tests.samples import known_feeds, random_feed, tagged_orders, with_tag
 
@@ -13,7 +14,7 @@ FEEDS = known_feeds()
 @pytest.mark.parametrize("arrival", ["together", "one by one", "reversed", "twice"])
 def test_a_known_feed_gives_its_answer(name, arrival, new_store):
     case = FEEDS[name]
-    store, feed = new_store(blocks=case["blocks"]), case["messages"]
+    store, feed = new_store(blocks=case["blocks"], input=case.get("input", {})), case["messages"]
     calls = {
         "together": [feed],
         "one by one": [[message] for message in feed],
@@ -25,17 +26,20 @@ def test_a_known_feed_gives_its_answer(name, arrival, new_store):
     result = store.query(case["request"])
     assert oracle.keyed(result) == oracle.keyed(case["expect"]["rows"])
     assert result.baskets == case["expect"]["baskets"]
-    rejected = list(store.emitted("rejected"))
-    assert len(rejected) == case["expect"]["rejected"] * (2 if arrival == "twice" else 1)
+    store.load([])  # a void is reported once its block closes
+    reasons = [each["reason"] for each in store.emitted("rejected")]
+    copies = 2 if arrival == "twice" and UNMATCHED not in reasons else 1
+    assert len(reasons) == case["expect"]["rejected"] * copies
 
 
 @pytest.mark.parametrize("name", FEEDS)
 def test_a_known_feed_gives_its_answer_in_every_order(name, new_store):
     case = FEEDS[name]
-    store, orders = new_store(blocks=with_tag(case["blocks"])), tagged_orders(case)
+    store = new_store(blocks=with_tag(case["blocks"]), input=case.get("input", {}))
+    orders = tagged_orders(case)
     for step in zip(*orders.values(), strict=True):
         store.add(step)
-        store.query(kind="blocks")  # forces a merge
+        store.query(kind="blocks")
     for tag in orders:
         result = store.query(case["request"], where={"feed": tag})
         assert oracle.keyed(result) == oracle.keyed(case["expect"]["rows"])
@@ -55,7 +59,7 @@ def test_neither_order_nor_batching_nor_repeats_change_the_baskets(seed, new_sto
         store.add(arriving[:size])
         arriving = arriving[size:]
         if rng.random() < 0.3:
-            store.query(kind="blocks")  # forces a merge
+            store.query(kind="blocks")
     assert oracle.keyed(store.query(request)) == expected
 
 
@@ -184,5 +188,5 @@ def test_a_void_can_be_a_fields_value(new_store, void_when, voids, sales):
     "given", [{"void_when": "CANCELED"}, {"void_when": []}, {"time": "lines[].time"}]
 )
 def test_input_settings_that_could_never_match_are_refused(new_store, given):
-    with pytest.raises(bw.InputError, match=r"void_when is a list|only items and quantity"):
+    with pytest.raises(bw.InputError, match=r"void_when is a list|only items, quantity and line"):
         new_store(input=given)

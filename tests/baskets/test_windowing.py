@@ -1,69 +1,72 @@
 import json
 
-import numpy as np
 import pytest
 
 from basketwatch.log.entries import Progress
 from basketwatch.pipeline.watermark import feed_watermark_us
 from basketwatch.pipeline.windowing import Windowing
-from basketwatch.settings import resolve_settings
 from basketwatch.sources.batch import Batch, Origin
 from basketwatch.sources.decoder import Decoder
 
 SECOND = 10**6
-NOW = 1_000_000 * SECOND
-
-
-def none_forgotten(baskets):
-    return np.zeros(baskets.size, bool)
+START = 1_704_067_200
+NOW = (START + 1_000_000) * SECOND
 
 
 class Partition:
     """Hourly blocks, a minute of grace, idle after 30 s."""
 
-    def __init__(self):
-        settings = resolve_settings({"blocks": {"interval": "1h"}})
-        self.decoder, self.offset = Decoder(settings), 0
-        self.windowing = Windowing(settings, self.decoder, Progress(), 0, none_forgotten)
+    def __init__(self, store):
+        self.decoder, self.offset = Decoder(store.settings), 0
+        self.windowing = Windowing(store.settings, self.decoder, Progress(), 0)
+        self.relation = store.relation
 
     def read(self, *seconds, now=NOW):
-        values = [json.dumps({"time": second, "items": ["tea"]}).encode() for second in seconds]
+        values = [json.dumps({"time": START + s, "items": ["tea"]}).encode() for s in seconds]
         offsets = range(self.offset, self.offset + len(values))
         decoded = self.decoder.decode(Batch(Origin("p", {}), values, offsets), now)
         self.offset = offsets.stop
         self.windowing.add(decoded.segment, self.offset, now)
-        return self.windowing.due(now, caught_up=True)
+        return self.due(now, caught_up=True)
+
+    def due(self, now, caught_up):
+        return self.windowing.due(self.relation.snapshot, now, caught_up)
+
+
+@pytest.fixture
+def partition(new_store):
+    return Partition(new_store(blocks={"interval": "1h"}))
 
 
 def contents(hand_in):
     return sorted(hand_in.segment.segment.baskets["offset"].tolist())
 
 
-def test_a_block_closes_after_its_grace_and_what_is_held_is_not_committed():
-    partition = Partition()
+def test_a_block_closes_after_its_grace_and_what_is_held_is_not_committed(partition):
     assert partition.read(10, 3659).segment is None
     hand_in = partition.read(*[20] * 100, 3660)
     assert contents(hand_in) == [0, *range(2, 102)]
-    assert (hand_in.progress.resume_at, hand_in.progress.watermark_us) == (1, 3600 * SECOND)
+    assert (hand_in.progress.resume_at, hand_in.progress.watermark_us) == (
+        1,
+        (START + 3600) * SECOND,
+    )
 
 
-def test_late_baskets_are_handed_in_at_once():
-    partition = Partition()
+def test_late_baskets_are_handed_in_at_once(partition):
     partition.read(10, 7300)
     assert contents(partition.read(*[20] * 100)) == list(range(2, 102))
 
 
-def test_a_quiet_partition_hands_in_everything_but_one_with_a_backlog_is_not_idle():
-    partition = Partition()
+def test_a_quiet_partition_hands_in_everything_but_one_with_a_backlog_is_not_idle(partition):
     partition.read(10)
-    hand_in = partition.windowing.due(NOW + 30 * SECOND, caught_up=False)
+    hand_in = partition.due(NOW + 30 * SECOND, caught_up=False)
     assert (contents(hand_in), hand_in.progress.resume_at) == ([0], 1)
     assert hand_in.progress.quiet_since_us is None
-    assert partition.windowing.due(NOW + 31 * SECOND, caught_up=True).progress.quiet_since_us == NOW
+    assert partition.due(NOW + 31 * SECOND, caught_up=True).progress.quiet_since_us == NOW
 
 
-def test_a_partitions_watermark_never_passes_the_clock():
-    assert Partition().read(1_050_000).progress.watermark_us == NOW - 60 * SECOND
+def test_a_partitions_watermark_never_passes_the_clock(partition):
+    assert partition.read(1_050_000).progress.watermark_us == NOW - 60 * SECOND
 
 
 ACTIVE = Progress(5, latest_us=500, watermark_us=490)

@@ -47,7 +47,7 @@ def _requests(store):
         "`compare` two fortnights": {**RULES, "kind": "compare", **_HALVES},
         "`locate` by store": {**PERIOD, "kind": "locate", "by": ["store"], **sides},
         "Rules at a `level`": {**RULES, "level": "category"},
-        _LARGE: {**PERIOD, "support": 0.0005},
+        _LARGE: {**PERIOD, "support": 0.0005, "top": "all"},
     }
 
 

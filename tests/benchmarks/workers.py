@@ -25,7 +25,7 @@ CHAIN = {
 def run(_folder):
     with tempfile.TemporaryDirectory() as scratch, real_broker(Path(scratch)) as broker:
         columns = "Backlog read in", "CPU a basket, each", "Rebuild"
-        columns += "Store, at once", f"Store, {REST_S} s later", "Blocks topic"
+        columns += "Store, at once", f"Store, {REST_S} s later", "Blocks topic, compacted"
         heading(f"A backlog of {STORES:,} stores", "Baskets", "Workers", *columns)
         for baskets, count in [(BASKETS // 10, 1), (BASKETS, 1), (BASKETS, 2)]:
             kafka = Deployment(broker, Path(scratch), CHAIN)
@@ -57,7 +57,8 @@ def _backlog(kafka, baskets, count):
     ask_over_http(ports[0], kind="blocks", top=1)
     rebuild_s = time.perf_counter() - started
     kafka.workers[-1].stop()
-    topic = sum(len(record.value or b"") for record in kafka.records("blocks"))
+    compacted = {record.key: record.value or b"" for record in kafka.records("blocks")}
+    topic = sum(map(len, compacted.values()))
     sizes = (f"{size / baskets:.0f} B, {size / json_bytes:.0%}" for size in (untidy, stored, topic))
     return (
         f"{read_s:.1f} s",

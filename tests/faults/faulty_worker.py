@@ -18,7 +18,7 @@ from basketwatch_stream.worker.cursors import Cursor
 
 TRAP, FLAW = Path(sys.argv.pop(1)), sys.argv.pop(1)
 send, commit, accept, sent_last = Cluster.send, Cursor.commit, Cursor.accept, [""]
-publish, folding_now = folding._publish, ContextVar("folding", default=False)
+publish, folding_now = folding.publish, ContextVar("folding", default=False)
 
 
 def die_if_trapped(steps):
@@ -73,7 +73,7 @@ async def accept_nothing(cursor, fetch):
         watchdog._STALL_SECONDS = 8
 
 
-Cluster.send, Cursor.commit, folding._publish = send_or_die, commit_or_die, publish_marked
+Cluster.send, Cursor.commit, folding.publish = send_or_die, commit_or_die, publish_marked
 blocks_topic.CHUNK_BYTES = 20_000 if FLAW == "default session" else 3000  # so slabs have several
 if FLAW != "default session":
     transport._SESSION_MS = 4000

@@ -14,15 +14,18 @@ from aiokafka import AIOKafkaProducer
 
 import basketwatch as bw
 from basketwatch_stream.broker import free_port
-from tests import oracle
-from tests.faults.sales import Sales, start_of
+from tests import amendments, oracle
+from tests.faults.sales import KIOSK, STORES, Sales, start_of
 from tests.kafka.deployment import Deployment, ask_over_http, metrics
 from tests.processes import eventually
 
 WINDOW, SUPPORT = 3, 0.05
+MONITORED = {"store": list(STORES)}
 SETTINGS = {
     "blocks": {"context": ["store"]},
-    "monitor": [{"name": "m", "window": f"{WINDOW}d", "support": SUPPORT, "top": "all"}],
+    "monitor": [
+        {"name": "m", "window": f"{WINDOW}d", "support": SUPPORT, "top": "all", "where": MONITORED}
+    ],
 }
 
 
@@ -31,7 +34,7 @@ class Trial:
         self.brokers, self.rng, self._days, self._flaw = brokers, random.Random(seed), days, flaw
         self.kafka = Deployment(brokers.address, folder, SETTINGS)
         self.admin = self.kafka.admin
-        self.sales = Sales(random.Random(seed), a_day)
+        self.sales = Sales(random.Random(seed), a_day, own_times=True)
         self.trap = folder / f"{self.kafka.prefix}.trap"
         self.workers, self._ports = {}, {}
         self._embedded = bw.open(folder / f"{self.kafka.prefix}-embedded", SETTINGS)
@@ -125,6 +128,7 @@ class Trial:
             assert self.held(name, last) == self.expected(last), f"{name} has other baskets"
         for name in self.workers:
             self._until(lambda name=name: self.held(name, last + 1) == self.expected(last + 1))
+            self._until(lambda name=name: self._is_kiosk_right(name))
         self._until(lambda: self._windows() == self._expected_windows(last))
         alerts = {each["id"]: each for each in self._embedded.emitted("alerts")}
         self._until(lambda: alerts.keys() <= {each["id"] for each in self.kafka.messages("alerts")})
@@ -137,8 +141,10 @@ class Trial:
         return len(alerts)
 
     def held(self, name, end):
-        blocks = self.ask(name, kind="blocks", to=start_of(end))["rows"]
-        itemsets = self.ask(name, kind="itemsets", min_count=1, to=start_of(end))["rows"]
+        blocks = self.ask(name, kind="blocks", where=MONITORED, to=start_of(end))["rows"]
+        itemsets = self.ask(name, kind="itemsets", min_count=1, where=MONITORED, to=start_of(end))[
+            "rows"
+        ]
         sizes = {(row["context"]["store"], row["from"]): row["baskets"] for row in blocks}
         return sizes, oracle.keyed(itemsets)
 
@@ -161,7 +167,13 @@ class Trial:
 
     def _rejected_ids(self):
         values = (each["value"] or "{}" for each in self.kafka.messages("rejected"))
-        return {json.loads(value).get("id") for value in values} - {None}
+        return {m.get("id") for m in map(json.loads, values) if m.get("store") != KIOSK} - {None}
+
+    def _is_kiosk_right(self, name):
+        request = {"kind": "itemsets", "min_count": 1}
+        baskets = [items for *_, items in amendments.outcome(self.sales.kiosk)[0]]
+        rows = self.ask(name, **request, where={"store": KIOSK})["rows"]
+        return oracle.keyed(rows) == oracle.answer(baskets, request)
 
     def _through(self, name):
         return self.ask(name, kind="blocks", top=1)["through"]

@@ -21,8 +21,12 @@ def toml(settings):
     for name, section in settings.items():
         for table in section if isinstance(section, list) else [section]:
             lines.append(f"[[{name}]]" if isinstance(section, list) else f"[{name}]")
-            lines += [f"{key} = {json.dumps(value)}" for key, value in table.items()]
+            lines += [f"{key} = {_toml_value(value)}" for key, value in table.items()]
     return "\n".join(lines)
+
+
+def _toml_value(value):
+    return json.dumps(value, separators=(", ", " = "))
 
 
 class Deployment:

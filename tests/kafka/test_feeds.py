@@ -10,12 +10,13 @@ from tests.samples import known_feeds, tagged_orders, with_tag
 
 BY_SETTINGS = {}
 for each in known_feeds().values():
-    BY_SETTINGS.setdefault(json.dumps(each["blocks"]), []).append(each)
+    BY_SETTINGS.setdefault(json.dumps([each["blocks"], each.get("input")]), []).append(each)
 
 
 @pytest.mark.parametrize("cases", BY_SETTINGS.values(), ids=lambda cases: cases[0]["name"])
 def test_every_known_feed_gives_its_answer_in_any_order_on_any_partition(deploy, cases):
-    kafka, rng = deploy(blocks=with_tag(cases[0]["blocks"])), random.Random(0)
+    kafka = deploy(blocks=with_tag(cases[0]["blocks"]), input=cases[0].get("input", {}))
+    rng = random.Random(0)
     kafka.start_worker()
     feeds = [(case, *pair) for case in cases for pair in tagged_orders(case).items()]
     shares = [[], [], []]
@@ -25,7 +26,8 @@ def test_every_known_feed_gives_its_answer_in_any_order_on_any_partition(deploy,
             shares[rng.choice(partitions)].append(message)
     for partition, share in enumerate(shares):
         # Dated after the rest, so that it is handed in after them.
-        last = {"feed": "last", "store": "1", "time": "2025-01-01", "items": ["x"]}
+        last = {"store": "1", "time": "2025-01-01", "items": ["x"]}
+        last |= {"feed": "last", "after": {"store": "1", "at": "2025-01-01", "sku": "x"}}
         kafka.produce("baskets", [*share, last], partition)
 
     with Client(kafka.broker, kafka.config) as client:
@@ -34,7 +36,10 @@ def test_every_known_feed_gives_its_answer_in_any_order_on_any_partition(deploy,
             answer = client.ask(case["request"], where={"feed": tag})
             assert oracle.keyed(answer["rows"]) == oracle.keyed(case["expect"]["rows"]), tag
             assert answer["baskets"] == case["expect"]["baskets"], tag
+    strays = [tag for case, tag, _ in feeds if case["name"].startswith("abandoned")]
+    eventually(lambda: len(kafka.messages("rejected")) >= len(strays))
     reasons = {each["id"]: each["reason"] for each in kafka.messages("rejected")}
     # A void is reported too if its block closes before its sale is read from another partition.
     faults = [reason for reason in reasons.values() if "matched no sale" not in reason]
-    assert len(faults) == sum(case["expect"]["rejected"] for case, _, _ in feeds)
+    assert len(faults) == sum(case["expect"]["rejected"] for case, _, _ in feeds) - len(strays)
+    assert len(reasons) >= len(faults) + len(strays)

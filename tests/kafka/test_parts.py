@@ -73,7 +73,7 @@ def test_what_an_order_takes_is_hidden_and_then_folded_away(store, chunks, end, 
     apply(store, order + chunks if order_first else chunks + order)
     assert store.query().baskets == left
     due = advance(store.relation, now_us=1).fold
-    steps = fold(store.relation.snapshot, due, {}, now_us=1) if due else []
+    steps = fold(store.relation.snapshot, due, store.settings, now_us=1) if due else []
     assert [(step.added, len(step.removed)) for step in steps] == [([], 1)] * (1 - left)
 
 

@@ -38,6 +38,7 @@ class Result:
         self.hint: str | None = None
         self.plan: Plan | None = None
         self.baseline: Baseline | None = None
+        self.links = self.ahead = 0  # of the whole store, in an answer about blocks
         self._table, self._sort = table, sort
         self._top = top if isinstance(top, int) else None
 
@@ -86,6 +87,10 @@ class Result:
         }
         if self.hint:
             answer["hint"] = self.hint
+        if self.links:
+            answer["links"] = self.links
+        if self.ahead:
+            answer["ahead"] = self.ahead
         if self.plan:
             answer["plan"] = self.plan
         if self.baseline:

@@ -1,12 +1,20 @@
 """Baskets as named columns of whole numbers, beside their items.
 
-The decoder makes these columns. Nothing here depends on which there are.
+Joining, taking and packing work on any columns. One that is missing is all zeros.
 
     interval, context   the basket's block
     time_us, key        with the context, its identity; the key is a hash of its id and scope
     version, void       of the message that wins
     sold                whether any message of the identity was a sale
     offset              the message's place in its partition or file
+
+A feed with voids, versions or line ids has more:
+
+    lowest              the lowest version of a sale, up to NO_EDIT
+    sweeps              whether a void had no version
+    line                a hash of the line's id, or one of the kinds of row below
+    is_part             whether the identity has several rows, of which this is not the WHOLE
+    amends_us           how long before this instant the sale is that it voids or edits
 """
 
 from collections.abc import Mapping, Sequence
@@ -18,10 +26,16 @@ import numpy as np
 from basketwatch.mining.jit import Flags, Ints
 from basketwatch.mining.rows import Rows
 
+LISTED = -1  # the items that a void lists
+AMENDED = -2  # what the links to other instants make of the identity; see amendments.py
+WHOLE = -3  # the basket that the identity's other rows come to; every merge makes it anew
+NO_EDIT = 1000  # a version from here up is a time or a log position
+UNKNOWN = -1  # the lowest version of what format 1 stored
+
 
 @dataclass(frozen=True, slots=True)
 class BasketTable:
-    """One row for each message or, once merged, for each identity. A void has no items."""
+    """One row for each message or, once merged, for each identity and line. A void has no items."""
 
     columns: Mapping[str, Ints]
     items: Rows
@@ -46,6 +60,34 @@ class BasketTable:
     def nbytes(self) -> int:
         return 8 * self.size * len(self.columns) + self.items.nbytes
 
+    @property
+    def counted(self) -> Flags:
+        """Which rows of a merged table are purchases."""
+        has_items = self.items.lengths > 0
+        return has_items & (self["is_part"] == 0) if "is_part" in self.columns else has_items
+
+    @property
+    def message_count(self) -> int:
+        """The number of rows that stand for a message or one of its lines."""
+        return int(np.count_nonzero(self["line"] >= 0)) if "line" in self.columns else self.size
+
+    @property
+    def blocks(self) -> Ints:
+        return block_number(self["interval"], self["context"])
+
+    @property
+    def link_count(self) -> int:
+        return int(np.count_nonzero(self["amends_us"][self["line"] == AMENDED]))
+
+    def having(self, **columns: Ints | Flags | int) -> BasketTable:
+        """The same rows with some columns set."""
+        changed = {name: np.full(self.size, values, np.int64) for name, values in columns.items()}
+        return BasketTable({**self.columns, **changed}, self.items)
+
+    def emptied(self, rows: Flags) -> BasketTable:
+        """The same rows, some of them with no items."""
+        return BasketTable(self.columns, self.items.keep_items(~rows.repeat(self.items.lengths)))
+
     def part(self, first: int, end: int) -> BasketTable:
         columns = {name: column[first:end] for name, column in self.columns.items()}
         return BasketTable(columns, self.items.part(first, end))
@@ -61,14 +103,23 @@ class BasketTable:
         """Each row's values in some columns."""
         return list(zip(*(self[name].tolist() for name in names), strict=True))
 
+    def strays(self) -> BasketTable:
+        """A row for each identity that has had only voids."""
+        return self.where((self["sold"] == 0) & (self["is_part"] == 0))
+
     def by_block(self) -> BasketTable:
-        """The purchases block by block, and then the rows with no items."""
-        order = np.lexsort((self["context"], self["interval"], self.items.lengths == 0))
+        """The purchases block by block, and then the other rows."""
+        order = np.lexsort((self["context"], self["interval"], ~self.counted))
         return self.take(order) if (order[1:] < order[:-1]).any() else self
 
     def purchases(self) -> BasketTable:
-        """The rows with items, of a table that is in the order of `by_block`."""
-        return self.part(0, int(np.count_nonzero(self.items.lengths)))
+        """The counted rows of a table that is in the order of `by_block`."""
+        return self.part(0, int(np.count_nonzero(self.counted)))
+
+
+def block_number[Number: (int, Ints)](interval: Number, context: Number) -> Number:
+    """One number for the two. Even intervals of a second need fewer than 36 bits."""
+    return (interval << 27) + context
 
 
 def run_starts(*columns: Ints) -> Ints:

@@ -4,28 +4,31 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from basketwatch.baskets.basket_table import BasketTable
+from basketwatch.baskets.basket_table import AMENDED, LISTED, WHOLE, BasketTable
 from basketwatch.baskets.segment import Segment
 from basketwatch.mining.jit import Ints, kernel
 from basketwatch.mining.rows import Rows, starts_of
 
 # Every other column takes its value from the messages of the highest version alone.
-_OF_ANY_VERSION = ("version", "sold", "offset")
+_OF_ANY_VERSION = ("version", "sold", "offset", "sweeps", "lowest")
 
 
 def merge_baskets(baskets: BasketTable) -> BasketTable:
-    """One row for each identity, in the order of `by_block`.
+    """One row for each identity and line, in the order of `by_block`.
 
     The highest version wins, equal versions unite their items, and a void beats an equal version.
     """
-    owners, identities = _number_identities(baskets["context"], baskets["time_us"], baskets["key"])
-    if identities < baskets.size:
-        baskets = _united(baskets, owners, identities)
-    return baskets.by_block()
+    if "line" not in baskets.columns:
+        return _united(baskets, baskets["key"]).by_block()
+    baskets = baskets.where(baskets["line"] != WHOLE)
+    rows = _united(baskets, baskets["key"] ^ baskets["line"])
+    owners, identities = _number_identities(rows["context"], rows["time_us"], rows["key"])
+    is_part = np.bincount(owners[rows["line"] != 0], minlength=identities)[owners] > 0
+    return BasketTable.join([rows.having(is_part=is_part), _wholes(rows.where(is_part))]).by_block()
 
 
 def merge_segments(segments: Sequence[Segment]) -> Segment:
-    """It keeps the tuples of the blocks that one segment alone has, and the unmatched voids."""
+    """It keeps the tuples of the blocks that one segment alone has, and the reports of voids."""
     baskets = merge_baskets(BasketTable.join([segment.baskets for segment in segments]))
     mined = {block: each for segment in segments for block, each in segment.mined.items()}
     if mined:
@@ -33,16 +36,36 @@ def merge_segments(segments: Sequence[Segment]) -> Segment:
         holders = np.bincount(np.concatenate(contexts))
         mined = {block: each for block, each in mined.items() if holders[block[1]] == 1}
     voids = {(void.time_us, void.key): void for segment in segments for void in segment.voids}
-    unmatched = baskets.where(baskets["sold"] == 0).tuples("time_us", "key") if voids else []
-    return Segment(baskets, mined, [voids[key] for key in unmatched if key in voids])
+    # One that amends a sale keeps its report, since a late sale can undo the link.
+    strays = baskets.strays().tuples("time_us", "key") if voids else []
+    return Segment(baskets, mined, [voids[key] for key in strays if key in voids])
 
 
-def _united(baskets: BasketTable, owners: Ints, identities: int) -> BasketTable:
-    """Where an identity's messages differ in a column, the greatest value holds."""
+def duplicates_in(segments: Sequence[Segment], merged: Segment) -> int:
+    """How many messages merged into another."""
+    return sum(each.baskets.message_count for each in segments) - merged.baskets.message_count
+
+
+def _wholes(parts: BasketTable) -> BasketTable:
+    """What links made of an identity beats a void of all of it, and that beats its lines."""
+    line, void = parts["line"], parts["void"] > 0
+    rank = np.select(
+        [line == LISTED, (line == AMENDED) & ~void, (line == 0) & void, ~void], [0, 3, 2, 1]
+    )
+    ranked = parts.having(version=rank, void=void | (rank == 0), line=WHOLE, is_part=0)
+    return _united(ranked.emptied(rank == 0), ranked["key"])
+
+
+def _united(baskets: BasketTable, keys: Ints) -> BasketTable:
+    """Where an identity's messages differ, the greatest holds; of `lowest`, the least."""
+    owners, identities = _number_identities(baskets["context"], baskets["time_us"], keys)
+    if identities == baskets.size:
+        return baskets
 
     def greatest(name: str, rows: Ints | slice) -> Ints:
-        found = np.full(identities, np.iinfo(np.int64).min)
-        np.maximum.at(found, owners[rows], baskets[name][rows])
+        found, sign = np.full(identities, np.iinfo(np.int64).min), -1 if name == "lowest" else 1
+        np.maximum.at(found, owners[rows], sign * baskets[name][rows])
+        found *= sign
         return found
 
     every = slice(None)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from basketwatch.baskets.basket_table import BasketTable, run_starts
+from basketwatch.baskets.basket_table import BasketTable, block_number, run_starts
 from basketwatch.baskets.patterns import Mined, PatternSet, mine_blocks
 from basketwatch.messages import Rejected
 from basketwatch.mining.jit import Codes, Flags, Ints
@@ -63,9 +63,16 @@ class Segment:
 
     def blocks(self) -> tuple[Ints, Ints]:
         """Each block's context and number of baskets, in a merged segment of one interval."""
-        contexts = self.baskets["context"][: np.count_nonzero(self.baskets.items.lengths)]
+        contexts = self.baskets["context"][: np.count_nonzero(self.baskets.counted)]
         starts = run_starts(contexts)
         return contexts[starts[:-1]], np.diff(starts)
+
+    def unmatched(self) -> list[Void]:
+        """The voids that amend no sale."""
+        if not self.voids:
+            return []
+        links = set(self.baskets.where(self.baskets["amends_us"] != 0).tuples("time_us", "key"))
+        return [void for void in self.voids if (void.time_us, void.key) not in links]
 
     def with_tuples(self, interval: int, support: float) -> Segment:
         """A merged segment of one interval, with those blocks mined that were not yet."""
@@ -94,8 +101,8 @@ class Segment:
         if not dropped.any():
             return self
         baskets = self.baskets
-        blocks = np.array([(interval << 32) + context for interval, context in self.mined], int)
-        broken = np.isin(blocks, (baskets["interval"][dropped] << 32) + baskets["context"][dropped])
+        blocks = np.array([block_number(*block) for block in self.mined], np.int64)
+        broken = np.isin(blocks, baskets.blocks[dropped])
         voided = set(baskets.where(dropped & (baskets["void"] > 0)).tuples("time_us", "key"))
         return Segment(
             baskets.where(~dropped),

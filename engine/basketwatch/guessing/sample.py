@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import orjson
 
 from basketwatch.answers.in_memory import mine
 from basketwatch.baskets.fields import optional_text, value_at
@@ -17,6 +16,7 @@ from basketwatch.messages import Rejected
 from basketwatch.mining.baskets import Baskets
 from basketwatch.mining.jit import Ints
 from basketwatch.settings import Settings
+from basketwatch.sources import near_json
 from basketwatch.sources.batch import Batch
 from basketwatch.sources.decoder import Decoder
 
@@ -84,9 +84,9 @@ def sample_of(path: Path, batches: Iterable[Batch], settings: Settings, now_us: 
         parts.append(decoded.segment)
         rejected += decoded.rejected[: _SAMPLE_MESSAGES - len(rejected)]
         values = dict(zip(batch.positions, batch.values, strict=True))
-        for line in decoded.segment.baskets["offset"].tolist():
+        for line in decoded.messages["offset"].tolist():
             ids[line] = optional_text(
-                value_at(orjson.loads(values[line] or b""), settings.input.id)
+                value_at(near_json.parse(values[line] or b""), settings.input.id)
             )
         if len(ids) >= _SAMPLE_MESSAGES:
             break

@@ -12,6 +12,7 @@ from msgspec import Struct
 from basketwatch.answers.request import Slice
 from basketwatch.baskets.segment import Names, Segment
 from basketwatch.messages import OutputTopic
+from basketwatch.settings import InputSettings
 
 NoteKind = Literal["progress", "monitor", "part", "chunk", "damaged", "anchor", "applied"]
 
@@ -25,6 +26,7 @@ class Header(Struct, frozen=True, kw_only=True, omit_defaults=True):
     since: dict[int, int] = {}  # by input partition: reading on from there gives all it holds
     partition: int | None = None  # the one that its offsets are of, if it has any
     is_slab: bool = False
+    is_links: bool = False
     absorbed: tuple[str, ...] = ()  # the segments that a fold made it from
     as_of: int | None = None  # orders to forget before this position in the log are carried out
 
@@ -37,6 +39,7 @@ class Add:
     names: Names
     header: Header
     name: str = ""
+    position: int = 0  # in the log
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,14 @@ class Close:
     watermark_us: int
 
 
+class Linked(Struct, frozen=True):
+    """The links that the segments before this position bring have been derived, by these rules."""
+
+    position: int = 0
+    within_us: int = InputSettings().amend_within_us
+    unique_ids: bool = False
+
+
 class Forget(Slice, frozen=True, omit_defaults=True):
     """The blocks to delete, and each input partition's end offset when that was asked.
 
@@ -62,6 +73,7 @@ class Forget(Slice, frozen=True, omit_defaults=True):
     ends: dict[int, int] = {}  # noqa: RUF012
     offset: int = 0  # its own position in the log
     placed_ms: int = 0  # and its record's time
+    blocks: tuple[int, ...] = ()  # only these, by `BasketTable.blocks`; in an embedded store
 
 
 @dataclass(frozen=True)
@@ -100,18 +112,19 @@ class Withdraw:
     revision: int
 
 
-Entry = Add | Remove | Close | Order | Note | Emit | Withdraw
+Entry = Add | Remove | Close | Linked | Order | Note | Emit | Withdraw
 
 
 class Progress(Struct, frozen=True):
     """A partition's word that, of all it read below `offset`, every closed block is handed in."""
 
     offset: int = 0
-    latest_us: int | None = None  # its latest event
+    latest_us: int | None = None  # its latest event, but for those that leap ahead of the feed
     watermark_us: int | None = None
     quiet_since_us: int | None = None  # by the clock; set while it is idle and holds nothing
     resume_at: int = 0  # nothing below this offset is still held
     reread_to: int = 0  # input below this was handed in once and lost, and is being read again
     mended_to: int = 0  # it has gone back for the damaged segments before this position in the log
+    runs_us: tuple[int, ...] = ()  # its latest event before each leap in time, and its very latest
     input_id: str = ""  # Kafka's ids of the topics that this was read from and written for
     blocks_id: str = ""

@@ -6,7 +6,9 @@ from basketwatch.durations import SECOND_US
 from basketwatch.log.entries import Close, Forget
 from basketwatch.monitor.checkpoints import stored_checkpoint
 from basketwatch.pipeline.folding import MAX_LOOSE_BYTES, Fold
+from basketwatch.pipeline.linking import unlinked
 from basketwatch.storage.relation import Relation
+from basketwatch.storage.segment_values import Summary
 from basketwatch.storage.snapshot import Snapshot
 
 MAX_LOOSE = 256  # segments of one interval
@@ -34,17 +36,19 @@ def closing(snapshot: Snapshot, watermark_us: int | None) -> Close | None:
 def advance(relation: Relation, now_us: int, rest_us: int = 0) -> Due:
     """What is due in the intervals that have closed. New segments rest before they are folded."""
     snapshot = relation.snapshot
-    return Due(_fold_due(snapshot, now_us, rest_us), _expiry_due(relation, snapshot))
+    waiting = unlinked(snapshot, relation.settings)
+    return Due(_fold_due(snapshot, waiting, now_us, rest_us), _expiry_due(relation, snapshot))
 
 
 def loose_bytes(snapshot: Snapshot) -> int:
     return sum(each.nbytes for each in snapshot.loose(snapshot.unfolded))
 
 
-def _fold_due(snapshot: Snapshot, now_us: int, rest_us: int) -> Fold | None:
-    if loose_bytes(snapshot) > MAX_LOOSE_BYTES:
+def _fold_due(snapshot: Snapshot, waiting: list[Summary], now_us: int, rest_us: int) -> Fold | None:
+    if loose_bytes(snapshot) - sum(each.nbytes for each in waiting) > MAX_LOOSE_BYTES:
         return Fold(snapshot.unfolded)
-    due = frozenset(at for at in snapshot.unfolded if _is_due(snapshot, at, now_us, rest_us))
+    ready = snapshot.unfolded.difference(*(each.rows for each in waiting))
+    due = frozenset(at for at in ready if _is_due(snapshot, at, now_us, rest_us))
     return Fold(due) if due else None
 
 

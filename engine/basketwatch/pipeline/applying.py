@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import msgspec
 
-from basketwatch.log.entries import Add, Close, Entry, Forget, Note, Order, Remove
+from basketwatch.log.entries import Add, Close, Entry, Forget, Header, Linked, Note, Order, Remove
 from basketwatch.settings import check_layout
 from basketwatch.storage.draft import Draft
 from basketwatch.storage.forgetting import Forgotten
@@ -28,6 +28,9 @@ def apply(relation: Relation, entries: Iterable[Entry], position: int, sync: boo
                 case Close(watermark_us):
                     if draft.watermark_us is None or watermark_us > draft.watermark_us:
                         draft.set_watermark(watermark_us)
+                case Linked():
+                    if entry.position >= draft.linked.position:
+                        draft.set_linked(entry)
                 case Order(name, order):
                     draft.set_order(name, order)
                     if order is not None:
@@ -55,6 +58,7 @@ def _add(relation: Relation, draft: Draft, entry: Add) -> None:
         has_forgotten=bool(forgotten.any()),
         made_us=header.made_us,
         since=header.since,
+        entered_at=entry.position if _may_bring_links(header, draft.linked) else None,
     )
     draft.add(summary, segment.without(forgotten))
     draft.duplicates += header.duplicates
@@ -64,15 +68,24 @@ def _add(relation: Relation, draft: Draft, entry: Add) -> None:
         draft.handed_in += baskets.size
 
 
+def _may_bring_links(header: Header, linked: Linked) -> bool:
+    """Links that a stale worker derived are checked again."""
+    return (header.as_of or 0) < linked.position if header.is_links else not header.absorbed
+
+
 def _mark_forgotten(relation: Relation, draft: Draft, order: Forget) -> None:
     """Readers leave the order's baskets out from now on, and the next fold deletes them."""
     selection = Selection(relation.calendar, relation.settings.blocks.context, order)
     forgotten = _forgotten(relation)
     for summary in draft.summaries():
         covered = list(filter(selection.covers, summary.rows))
-        if covered and (
-            selection.all_contexts
-            or forgotten.among(draft.read(summary).baskets, [order], as_of=summary.as_of).any()
+        if (
+            covered
+            and summary.as_of <= order.offset
+            and (
+                (selection.all_contexts and not order.blocks)
+                or forgotten.among(draft.read(summary).baskets, [order], as_of=summary.as_of).any()
+            )
         ):
             draft.revise(msgspec.structs.replace(summary, has_forgotten=True))
             draft.mark_changed(covered)

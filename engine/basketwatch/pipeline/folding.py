@@ -9,11 +9,13 @@ from dataclasses import dataclass, field, replace
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from basketwatch.baskets.merging import merge_segments
+from basketwatch.baskets.merging import duplicates_in, merge_segments
 from basketwatch.baskets.segment import Segment
 from basketwatch.log.entries import Add, Header, Remove
 from basketwatch.messages import Rejected
-from basketwatch.storage.segment_values import Summary
+from basketwatch.pipeline.linking import unlinked
+from basketwatch.settings import Settings
+from basketwatch.storage.segment_values import Summary, since_of
 from basketwatch.storage.snapshot import Snapshot, is_folded
 
 MAX_LOOSE_BYTES = 64 << 20  # that one fold reads, besides the slabs
@@ -35,9 +37,11 @@ class Step:
     removed: list[Remove] = field(default_factory=list)
 
 
-def fold(snapshot: Snapshot, due: Fold, layout: dict[str, Any], now_us: int) -> Iterator[Step]:
+def fold(snapshot: Snapshot, due: Fold, settings: Settings, now_us: int) -> Iterator[Step]:
     """It may leave some of the intervals' segments for the next fold."""
-    folder, loose = _Folder(snapshot, layout, now_us), _oldest(snapshot.loose(due.intervals))
+    waiting = {each.name for each in unlinked(snapshot, settings)}
+    loose = _oldest(each for each in snapshot.loose(due.intervals) if each.name not in waiting)
+    folder = _Folder(snapshot, settings.layout(), now_us, may_report=not waiting)
     by_interval: dict[int, list[Summary]] = {interval: [] for interval in due.intervals}
     for summary in loose:
         for interval in summary.rows:
@@ -62,7 +66,10 @@ def _oldest(loose: Iterable[Summary]) -> list[Summary]:
 
 
 class _Folder:
-    def __init__(self, snapshot: Snapshot, layout: dict[str, Any], now_us: int) -> None:
+    def __init__(
+        self, snapshot: Snapshot, layout: dict[str, Any], now_us: int, may_report: bool
+    ) -> None:
+        self._may_report = may_report
         self._snapshot, self._layout, self._now_us = snapshot, layout, now_us
         self.step, self._rows = Step(), 0
 
@@ -70,15 +77,19 @@ class _Folder:
         snapshot, open_interval = self._snapshot, self._snapshot.open_interval
         closed = open_interval is not None and interval < open_interval
         # A void's sale may be in a segment that this fold does not read.
-        reports = closed and len(loose) == len(snapshot.loose([interval]))
+        reports = closed and self._may_report and len(loose) == len(snapshot.loose([interval]))
         for stack, share in snapshot.shares(interval, loose):
             if is_folded(stack) and not share:
                 continue
             for merged, duplicates in snapshot.merged(interval, stack, share):
                 slab = merged.with_tuples(interval, snapshot.settings.support)
                 if reports:
-                    self.step.unmatched_voids += [void.report for void in slab.voids]
-                    slab = replace(slab, voids=())
+                    unmatched = {(void.time_us, void.key): void for void in slab.unmatched()}
+                    self.step.unmatched_voids += [void.report for void in unmatched.values()]
+                    linked = [
+                        void for void in slab.voids if (void.time_us, void.key) not in unmatched
+                    ]
+                    slab = replace(slab, voids=linked)
                 self._add(slab, [*stack, *loose], duplicates, is_slab=True)
             self.step.removed += [Remove(each.name) for each in stack]
             if self._rows >= _STEP_ROWS:
@@ -90,18 +101,16 @@ class _Folder:
         rows = [each for summary in loose if (each := self._snapshot.rows_of(summary, interval))]
         if rows:
             merged = merge_segments(rows)
-            duplicates = sum(each.baskets.size for each in rows) - merged.baskets.size
-            self._add(merged, loose, duplicates, is_slab=False)
+            self._add(merged, loose, duplicates_in(rows, merged), is_slab=False)
 
     def _add(
         self, segment: Segment, absorbed: Sequence[Summary], duplicates: int, *, is_slab: bool
     ) -> None:
-        starts = sorted((start for each in absorbed for start in each.since.items()), reverse=True)
         header = Header(
             layout=self._layout,
             made_us=self._now_us,
             duplicates=duplicates,
-            since=dict(starts),  # each partition's least comes last
+            since=since_of(absorbed),
             is_slab=is_slab,
             absorbed=tuple(each.name for each in absorbed),
             as_of=self._snapshot.position,

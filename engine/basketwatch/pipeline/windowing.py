@@ -1,6 +1,5 @@
 """Holds one partition's baskets until their blocks close, then hands them in."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -10,10 +9,17 @@ from basketwatch.baskets.merging import merge_baskets
 from basketwatch.baskets.segment import Segment
 from basketwatch.durations import duration_us
 from basketwatch.log.entries import Add, Header, Progress
-from basketwatch.mining.jit import Flags
-from basketwatch.pipeline.watermark import reached_us
+from basketwatch.pipeline.watermark import (
+    extend_runs,
+    is_astray,
+    is_credible,
+    latest_credible_us,
+    reached_us,
+)
 from basketwatch.settings import Settings
 from basketwatch.sources.decoder import Decoder
+from basketwatch.storage.forgetting import Forgotten
+from basketwatch.storage.snapshot import Snapshot
 
 _MAX_HELD_BYTES = 8 << 20
 _BEFORE_ALL, _AFTER_ALL = -(2**62), 2**62
@@ -29,47 +35,48 @@ class HandIn:
 
 class Windowing:
     def __init__(
-        self,
-        settings: Settings,
-        decoder: Decoder,
-        progress: Progress,
-        partition: int,
-        forgotten: Callable[[BasketTable], Flags],
+        self, settings: Settings, decoder: Decoder, progress: Progress, partition: int
     ) -> None:
         self._layout, self.decoder, self._partition = settings.layout(), decoder, partition
         self._grace_us = duration_us(settings.blocks.grace)
         self._idle_us = duration_us(settings.blocks.idle)
-        self._progress, self._forgotten = progress, forgotten
+        self._forgotten = Forgotten(settings.blocks, decoder.labels.contexts.labels)
+        if not progress.runs_us and progress.latest_us is not None:  # as format 1 wrote it
+            progress = replace(progress, runs_us=(progress.latest_us,))
+        self._progress = progress
         self._announced: object = None
         self._held: list[Segment] = []
         self._held_bytes, self._first_held = 0, _AFTER_ALL
         self._held_since_us: int | None = None
         self._last_read_us = progress.quiet_since_us
+        self._latest_held_us = _BEFORE_ALL
 
     def add(self, segment: Segment, next_offset: int, now_us: int) -> None:
-        latest_us = self._progress.latest_us
+        runs_us = self._progress.runs_us
         if segment.baskets.size:
             self._hold(segment)
             self._held_since_us = self._held_since_us or now_us
-            newest_us = int(segment.baskets["time_us"].max())
-            latest_us = newest_us if latest_us is None else max(latest_us, newest_us)
+            runs_us = extend_runs(runs_us, segment.baskets["time_us"])
             self._last_read_us = now_us  # what is rejected or skipped keeps no partition active
-        self._progress = replace(self._progress, offset=next_offset, latest_us=latest_us)
+        self._progress = replace(self._progress, offset=next_offset, runs_us=runs_us)
 
-    def due(self, now_us: int, caught_up: bool, everything: bool = False) -> HandIn | None:
+    def due(
+        self, snapshot: Snapshot, now_us: int, caught_up: bool, everything: bool = False
+    ) -> HandIn | None:
         """What is to be handed in now, if there is anything to say."""
         self._last_read_us = self._last_read_us or now_us
-        idle = caught_up and now_us - self._last_read_us >= self._idle_us
-        self._advance(now_us, self._last_read_us if idle else None)
+        idle = self._advance(snapshot, now_us, caught_up)
         open_interval = self._open_interval()
         old = now_us - (self._held_since_us or now_us) >= self._idle_us
         reread = 0 < self._progress.reread_to <= self._progress.offset
         if reread:  # answers wait for this hand-in
             self._progress, self._announced = replace(self._progress, reread_to=0), None
-        early = everything or reread or idle or old or self._held_bytes > _MAX_HELD_BYTES
+        # Only baskets that have been handed in can confirm a leap.
+        leaps = bool(self._held) and not is_credible(snapshot, self._latest_held_us)
+        early = everything or reread or idle or old or leaps or self._held_bytes > _MAX_HELD_BYTES
         before = _AFTER_ALL if early else open_interval
 
-        segment = self._hand_in(before, now_us) if self._first_held < before else None
+        segment = self._hand_in(snapshot, before, now_us) if self._first_held < before else None
         # Repeated now and then, in case a worker that had lost the partition wrote over it.
         quiet = (self._progress.quiet_since_us, self._progress.offset) if idle else None
         news = open_interval, quiet, now_us // max(self._idle_us, 10**7)
@@ -80,19 +87,26 @@ class Windowing:
         resume_at = min(held_from, default=self._progress.offset)
         return HandIn(segment, replace(self._progress, resume_at=resume_at))
 
-    def close(self, now_us: int) -> HandIn | None:
+    def close(self, snapshot: Snapshot, now_us: int) -> HandIn | None:
         """All that is held, and a last word on the progress."""
-        self._announced = None
-        return self.due(now_us, self._progress.quiet_since_us is not None, everything=True)
+        self._announced, was_idle = None, self._progress.quiet_since_us is not None
+        return self.due(snapshot, now_us, caught_up=was_idle, everything=True)
 
-    def _advance(self, now_us: int, quiet_since_us: int | None) -> None:
-        latest_us, watermark_us = self._progress.latest_us, self._progress.watermark_us
-        if latest_us is not None:
-            reached = reached_us(latest_us, now_us, self._grace_us)
-            watermark_us = reached if watermark_us is None else max(watermark_us, reached)
+    def _advance(self, snapshot: Snapshot, now_us: int, caught_up: bool) -> bool:
+        """Move the watermark. Returns whether the partition is idle, and so holds nothing back."""
+        runs_us, last_read_us = self._progress.runs_us, self._last_read_us or now_us
+        latest_us = latest_credible_us(snapshot, runs_us)
+        astray = bool(runs_us) and is_astray(snapshot, latest_us)
+        idle = caught_up and (astray or now_us - last_read_us >= self._idle_us)
         self._progress = replace(
-            self._progress, watermark_us=watermark_us, quiet_since_us=quiet_since_us
+            self._progress,
+            latest_us=latest_us,
+            watermark_us=None
+            if latest_us is None
+            else reached_us(latest_us, now_us, self._grace_us),
+            quiet_since_us=last_read_us if idle else None,
         )
+        return idle
 
     def _open_interval(self) -> int:
         if self._progress.watermark_us is None:
@@ -103,15 +117,18 @@ class Windowing:
         self._held.append(segment)
         self._held_bytes += segment.nbytes
         self._first_held = min(self._first_held, int(segment.baskets["interval"].min()))
+        self._latest_held_us = max(self._latest_held_us, int(segment.baskets["time_us"].max()))
 
-    def _hand_in(self, before: int, now_us: int) -> Add | None:
+    def _hand_in(self, snapshot: Snapshot, before: int, now_us: int) -> Add | None:
         """The baskets of the intervals before one. The others stay held."""
         voids = [void for each in self._held for void in each.voids]
         held = Segment(BasketTable.join([each.baskets for each in self._held]), voids=voids)
         since = int(held.baskets["offset"].min())
-        held = held.without(self._forgotten(held.baskets))  # before they can merge with others
+        forgotten = self._forgotten.among(held.baskets, snapshot.orders.values(), self._partition)
+        held = held.without(forgotten)  # before they can merge with others
         due = held.baskets["interval"] < before
         self._held, self._held_bytes, self._first_held = [], 0, _AFTER_ALL
+        self._latest_held_us = _BEFORE_ALL
         if due.all():
             self._held_since_us = None
         else:
@@ -123,7 +140,7 @@ class Windowing:
         header = Header(
             layout=self._layout,
             made_us=now_us,
-            duplicates=leaving.baskets.size - merged.size,
+            duplicates=leaving.baskets.message_count - merged.message_count,
             since={self._partition: since},
             partition=self._partition,
         )

@@ -54,6 +54,8 @@ class Queries:
         if max_answer and result.total > max_answer:
             raise TooManyRowsError(max_answer)
         result.id, result.through = request.id, snapshot.through
+        if request.kind == "blocks":
+            result.links, result.ahead = snapshot.link_count(), snapshot.baskets_ahead()
         result.hint = level.hint(request.named_items) or result.hint
         if not result.baskets:
             result.hint = self._why_nothing()

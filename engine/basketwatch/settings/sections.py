@@ -127,9 +127,7 @@ class InputSettings(Struct, frozen=True, forbid_unknown_fields=True):
             if "[]" in path:
                 raise InputError(f"{shown(path)} has [], which only items, quantity and line may")
         if self.has_nested_lines and self.items.count("[].") != str(self.line).count("[]."):
-            raise InputError(
-                "line must be a field of the lines that items reads, or of the message"
-            )
+            raise InputError("line must be a field of the message, or of the lines in items")
 
     @property
     def amend_within_us(self) -> int:
@@ -143,7 +141,7 @@ class InputSettings(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def sale_paths(self) -> list[str]:
-        """The paths of the id, the time and, if they are set, the version, the void and the line."""
+        """The paths of the id, the time and, if they are set, the version, void and line."""
         times = (self.time,) if isinstance(self.time, str) else self.time
         marks = (path for path in (self.version, self.void) if isinstance(path, str))
         line = [self.line] if self.line and not self.has_nested_lines else []

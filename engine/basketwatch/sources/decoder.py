@@ -3,15 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
-from typing import Any
 
 import numpy as np
 import orjson
 from xxhash import xxh3_64_intdigest
 
 from basketwatch.baskets import fields
-from basketwatch.baskets.basket_table import BasketTable
+from basketwatch.baskets.basket_table import LISTED, NO_EDIT, BasketTable
 from basketwatch.baskets.calendar import Calendar
 from basketwatch.baskets.fields import ABSENT
 from basketwatch.baskets.segment import Labels, Names, Segment, Void
@@ -19,16 +17,15 @@ from basketwatch.baskets.times import instant_us, iso, regular_times_us, version
 from basketwatch.durations import DAY_US
 from basketwatch.errors import InputError
 from basketwatch.messages import Rejected
-from basketwatch.mining.jit import Ints
-from basketwatch.mining.rows import Rows, codes_of, starts_of
+from basketwatch.mining.jit import Flags, Ints
+from basketwatch.mining.rows import Rows
 from basketwatch.mining.vocabulary import Vocabulary
 from basketwatch.settings import Settings
 from basketwatch.sources.batch import Batch
-from basketwatch.sources.item_lines import Lines
-from basketwatch.sources.message_fields import MessageFields, Remembered
+from basketwatch.sources.item_reader import MAX_BASKET_ITEMS, ItemReader, line_hash
+from basketwatch.sources.message_fields import MessageFields
 from basketwatch.sources.rejection import paths_read, reject
 
-MAX_BASKET_ITEMS = 10_000
 MAX_CONTEXTS = 500_000
 UNMATCHED = "a void that matched no sale when its block closed; it still applies if the sale comes"
 
@@ -37,6 +34,7 @@ Contexts = Vocabulary[tuple[str, ...]]
 
 @dataclass(frozen=True)
 class Decoded:
+    messages: BasketTable  # one row for each that was accepted
     segment: Segment
     names: Names
     rejected: list[Rejected]
@@ -54,9 +52,10 @@ class Decoder:
         self.labels = Labels()
         self.calendar = Calendar(settings.blocks)
         self._settings, self._needs_times, self._for_store = settings, needs_times, for_store
-        self._paths, self._lines = paths_read(settings), Lines(settings.input)
-        self._item_codes = Remembered(partial(_item_code, self.labels.items))
-        self._excluded = self.labels.items.encode(map(str, settings.input.exclude))
+        self._paths, self._items = (
+            paths_read(settings),
+            ItemReader(settings.input, self.labels.items),
+        )
 
     def decode(
         self,
@@ -74,15 +73,20 @@ class Decoder:
         contexts, keys = self._identities(columns, batch, stored_contexts)
         versions = columns.read_array(given.version, partial(version_number, zone), 0)
         voids = columns.read_array(given.void, partial(fields.is_void, given.void_when), False)
-        if batch.columns is None:
-            items, names = self._items(columns, np.flatnonzero(voids)), self.labels.names
+        lines = np.zeros_like(versions)
+        if not given.has_nested_lines:
+            lines = columns.read_array(given.line or False, line_hash, 0)
+        owners, names = np.arange(voids.size), self.labels.names
+        if batch.columns is None and given.has_nested_lines:
+            owners, lines, items = self._items.of_lines(columns, voids)
+        elif batch.columns is None:
+            items = self._items.of_sales(columns, voids)
         elif (coded := batch.columns.items()) and not columns.faults and self._can_take(*coded):
             items, names = coded[0].distinct_items(), Names(coded[1], self.labels.contexts.labels)
-        else:
-            # A basket must be rejected, and its report needs the whole message.
+        else:  # the messages themselves tell why, and are kept if they are rejected
             return self.decode(batch.columns.as_messages(), now_us, kept_from, stored_contexts)
 
-        good = np.ones(items.size, np.bool_)
+        good = np.ones(voids.size, np.bool_)
         good[list(columns.faults)] = False
         intervals = np.zeros_like(times_us)
         intervals[good] = self.calendar.intervals_at(times_us[good])
@@ -96,18 +100,33 @@ class Decoder:
             "sold": (~voids).astype(np.int64),
             "offset": np.array(batch.positions, np.int64),
         }
+        if versions.any() or voids.any():
+            found["lowest"] = np.where(voids, NO_EDIT, versions.clip(0, NO_EDIT))
+            found["sweeps"] = self._unversioned(columns, voids)
+        messages = rows = BasketTable(found, items)
+        if given.line:
+            messages = BasketTable(found, Rows.of([[]] * voids.size))
+            rows = BasketTable({**messages.take(owners).columns, "line": lines}, items)
         rejected = [
             reject(batch, index, reason, self._paths)
             for index, reason in sorted(columns.faults.items())
             if batch.values[index] is not None
         ]
-        unmatched = partial(reject, batch, reason=UNMATCHED, paths=self._paths)
-        reports = [
-            Void(int(intervals[at]), int(times_us[at]), int(keys[at]), unmatched(at))
-            for at in np.flatnonzero(good & voids).tolist()
-        ]
-        segment = Segment(BasketTable(found, items).where(good), voids=reports)
-        return Decoded(segment, names, rejected)
+        accepted = messages.where(good)
+        segment = Segment(accepted if rows is messages else rows.where(good[owners]))
+        # The void of a single line is never reported, and lists nothing to compare.
+        if whole := np.unique(owners[(good & voids)[owners] & (lines == 0)]).tolist():
+            reports = [reject(batch, at, UNMATCHED, self._paths) for at in whole]
+            listed = self._items.of_voids([columns.messages[at] for at in whole])
+            segment = _with_voids(segment, messages.take(np.array(whole)), reports, listed)
+        return Decoded(accepted, segment, names, rejected)
+
+    def _unversioned(self, columns: MessageFields, voids: Flags) -> Ints:
+        path, found = self._settings.input.version, voids.astype(np.int64)
+        if isinstance(path, str):
+            for at in np.flatnonzero(voids).tolist():
+                found[at] = fields.is_blank(fields.value_at(columns.messages[at], path))
+        return found
 
     def _can_take(self, baskets: Rows, labels: Sequence[str]) -> bool:
         return not self._for_store or (
@@ -189,44 +208,15 @@ class Decoder:
             )
         return self.labels.contexts[context]
 
-    def _baskets(self, columns: MessageFields, voids: Ints) -> list[Any]:
-        """Each message's list of items. Where there is none at the path itself, lines are read."""
-        path, messages = self._settings.input.items, columns.messages
-        baskets = [ABSENT] * len(messages) if "[]" in path else columns.values(path)
-        for index in chain(voids.tolist(), columns.faults):
-            baskets[index] = []
-        if set(map(type, baskets)) == {list}:
-            return baskets
 
-        def read(at: int) -> Any:
-            return baskets[at] if type(baskets[at]) is list else self._lines.items(messages[at])
-
-        return columns.convert(path, read, range(len(messages)), [])
-
-    def _items(self, columns: MessageFields, voids: Ints) -> Rows:
-        path, baskets = self._settings.input.items, self._baskets(columns, voids)
-        try:
-            if max(map(len, baskets), default=0) > MAX_BASKET_ITEMS:
-                raise TypeError
-            codes = map(self._item_codes.__getitem__, chain.from_iterable(baskets))
-            rows = Rows(starts_of(np.fromiter(map(len, baskets), np.int64)), codes_of(codes))
-        except InputError, TypeError:
-            rows = Rows.of(columns.convert(path, self._basket_codes, baskets, []))
-        if self._excluded.size:
-            rows = rows.keep_items(~np.isin(rows.items, self._excluded))
-        return rows.distinct_items()
-
-    def _basket_codes(self, basket: list[Any]) -> list[int]:
-        if len(basket) > MAX_BASKET_ITEMS:
-            raise InputError(f"has more than the limit of {MAX_BASKET_ITEMS:,} items")
-        try:
-            return list(map(self._item_codes.convert, basket))
-        except InputError as error:
-            raise InputError(f"has a bad entry: an item {error}") from None
-
-
-def _item_code(items: Vocabulary[str], item: object) -> int:
-    label = fields.text(item)
-    if not label:
-        raise InputError("must not be empty")
-    return items[label]
+def _with_voids(
+    segment: Segment, voids: BasketTable, reports: list[Rejected], listed: Rows
+) -> Segment:
+    """With each void's report, and a row for the items that it lists."""
+    identities = voids.tuples("interval", "time_us", "key")
+    baskets = segment.baskets
+    if listed.items.size:
+        listings = BasketTable(voids.columns, listed).having(line=LISTED, version=0, void=0)
+        baskets = BasketTable.join([baskets, listings.where(listed.lengths > 0)])
+    pairs = zip(identities, reports, strict=True)
+    return Segment(baskets, voids=[Void(at, time_us, key, r) for (at, time_us, key), r in pairs])

@@ -103,7 +103,7 @@ class Lines:
 
 def _times(outer: Quantity, inner: Quantity) -> Quantity:
     """A return within a return is still a return."""
-    return outer * (inner if outer > 0 else abs(inner))
+    return outer * (-inner if outer < 0 and inner < 0 else inner)
 
 
 def _netted(lines: list[Line]) -> list[Line]:

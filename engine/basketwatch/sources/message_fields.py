@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from basketwatch.baskets.fields import ABSENT, value_at
 from basketwatch.errors import InputError
+from basketwatch.sources import near_json
 from basketwatch.sources.batch import Batch
 
 MAX_MESSAGE_BYTES = 1 << 20
@@ -107,7 +108,7 @@ def _parse(value: bytes | None) -> dict[str, Any]:
     if len(value) > MAX_MESSAGE_BYTES:
         raise InputError(f"is larger than the limit of {MAX_MESSAGE_BYTES:,} bytes")
     try:
-        message = orjson.loads(value)
+        message = near_json.parse(value)
     except orjson.JSONDecodeError as error:
         framed = "; it begins as a Schema Registry frame does" * value.startswith(b"\0")
         raise InputError(f"is not JSON: {error}{framed}") from None

@@ -8,6 +8,7 @@ import orjson
 
 from basketwatch.messages import Rejected, Source
 from basketwatch.settings import Settings
+from basketwatch.sources import near_json
 from basketwatch.sources.batch import Batch
 from basketwatch.sources.item_lines import Lines, spellings
 
@@ -26,7 +27,7 @@ def reject(batch: Batch, index: int, reason: str, paths: frozenset[str]) -> Reje
     """What does not parse may hold card data anywhere, so none of it is copied."""
     value, position = batch.values[index] or b"", int(batch.positions[index])
     try:
-        kept = _only(orjson.loads(value), paths, is_read=False)
+        kept = _only(near_json.parse(value), paths, is_read=False)
         copied = orjson.dumps(kept) if kept is not None else b""
     except orjson.JSONDecodeError, orjson.JSONEncodeError, RecursionError:
         copied = b""

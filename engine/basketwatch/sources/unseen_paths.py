@@ -9,6 +9,7 @@ import orjson
 from basketwatch.baskets.fields import ABSENT, value_at
 from basketwatch.errors import shown
 from basketwatch.settings import InputSettings, Settings
+from basketwatch.sources import near_json
 
 SAMPLE_MESSAGES = 1000
 
@@ -40,7 +41,7 @@ def is_unseen(messages: Sequence[dict[str, Any]], setting: str, path: str) -> bo
 def json_objects(values: Iterable[bytes | None]) -> Iterator[dict[str, Any]]:
     for value in values:
         with suppress(orjson.JSONDecodeError):
-            if type(message := orjson.loads(value or b"")) is dict:
+            if type(message := near_json.parse(value or b"")) is dict:
                 yield message
 
 

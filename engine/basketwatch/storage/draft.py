@@ -7,14 +7,14 @@ import msgspec
 import orjson
 
 from basketwatch.baskets.segment import Segment
-from basketwatch.log.entries import Emit, Forget, Note, NoteKind, Withdraw
+from basketwatch.log.entries import Emit, Forget, Linked, Note, NoteKind, Withdraw
 from basketwatch.storage import segment_values
 from basketwatch.storage.outbox import Outbox
 from basketwatch.storage.segment_values import STAYS_PACKED_FROM, VALUES, Summary
 from basketwatch.storage.snapshot import ByInterval, Snapshot, is_folded
 from basketwatch.storage.table import Table
 
-POSITION, WATERMARK, ORDERS = "blocks-offset", "watermark", "forget/"
+POSITION, WATERMARK, LINKED, ORDERS = "blocks-offset", "watermark", "linked", "forget/"
 UNSCRUBBED = "unscrubbed"  # the first and last interval whose forgotten baskets are still in files
 
 
@@ -27,6 +27,7 @@ class Draft:
         """`summaries` is the writer's own index by name, which `finish` brings up to date."""
         self.changes: dict[str, bytes | None] = {}
         self.watermark_us, self.orders = before.watermark_us, dict(before.orders)
+        self.linked = before.linked
         self.handed_in, self.duplicates = before.handed_in, before.duplicates
         self._before, self._summaries, self._table = before, summaries, table
         self._new: dict[str, Summary | None] = {}
@@ -78,6 +79,9 @@ class Draft:
     def set_watermark(self, watermark_us: int) -> None:
         self.watermark_us, self.changes[WATERMARK] = watermark_us, orjson.dumps(watermark_us)
 
+    def set_linked(self, linked: Linked) -> None:
+        self.linked, self.changes[LINKED] = linked, msgspec.json.encode(linked)
+
     def set_order(self, name: str, order: Forget | None) -> None:
         self.changes[ORDERS + name] = None if order is None else msgspec.json.encode(order)
         self.orders.pop(name, None)
@@ -105,8 +109,12 @@ class Draft:
             if stayed or some:
                 summaries[interval] = tuple(sorted(stayed + some, key=_slabs_in_order))
         unfolded = {at for at in arrived if not is_folded(summaries.get(at, ()))}
+        added = list(filter(None, self._new.values()))
         return replace(
             before,
+            linked=self.linked,
+            has_marks=before.has_marks or any(each.marks for each in added),
+            versions=before.versions.union(*(each.versions for each in added)),
             watermark_us=self.watermark_us,
             orders=self.orders,
             summaries=summaries,

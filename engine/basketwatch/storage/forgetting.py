@@ -47,6 +47,8 @@ class Forgotten:
         return hidden
 
     def _selected(self, baskets: BasketTable, order: Forget) -> Flags:
+        if order.blocks:
+            return np.isin(baskets.blocks, order.blocks)
         selection = Selection(self._calendar, self._fields, order)
         intervals, when = np.unique(baskets["interval"], return_inverse=True)
         contexts, where = np.unique(baskets["context"], return_inverse=True)

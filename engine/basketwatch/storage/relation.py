@@ -11,10 +11,18 @@ import orjson
 from basketwatch.answers.request import Slice
 from basketwatch.baskets.calendar import Calendar
 from basketwatch.baskets.segment import Labels
-from basketwatch.log.entries import Forget, NoteKind
+from basketwatch.log.entries import Forget, Linked, NoteKind
 from basketwatch.settings import Settings
 from basketwatch.storage.cache import Cache
-from basketwatch.storage.draft import ORDERS, POSITION, UNSCRUBBED, WATERMARK, Draft, note_key
+from basketwatch.storage.draft import (
+    LINKED,
+    ORDERS,
+    POSITION,
+    UNSCRUBBED,
+    WATERMARK,
+    Draft,
+    note_key,
+)
 from basketwatch.storage.lookups import Lookups
 from basketwatch.storage.migrations.format_1_table import migration
 from basketwatch.storage.outbox import Outbox
@@ -103,6 +111,7 @@ class Relation:
             read=_with_overlay(migrated, table.view().need),
             position=position,
             watermark_us=table.get_json(WATERMARK),
+            linked=msgspec.json.decode(table.get(LINKED) or b"{}", type=Linked),
             orders=orders,
         )
         self._summaries: dict[str, Summary] = {}

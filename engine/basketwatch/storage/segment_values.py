@@ -1,13 +1,13 @@
-"""How one segment lies in the table: as four values, so that a query reads only what it needs."""
+"""How one segment lies in the table: as five values, so that a query reads only what it needs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 import msgspec
 import numpy as np
 from msgspec import Struct
 
-from basketwatch.baskets.basket_table import BasketTable
+from basketwatch.baskets.basket_table import AMENDED, NO_EDIT, BasketTable
 from basketwatch.baskets.segment import Segment, Void
 from basketwatch.log import packing
 from basketwatch.mining.bitmaps import Packed
@@ -17,7 +17,8 @@ from basketwatch.storage.blocks import Blocks
 from basketwatch.storage.migrations import format_1_bytes
 from basketwatch.storage.table import Changes, numbered
 
-VALUES = ("summary", "tuples", "baskets", "identities")
+VALUES = ("summary", "tuples", "baskets", "identities", "keys")
+_LEFT_OUT = ("offset", "key")  # of the identities; the keys are a value of their own
 STAYS_PACKED_FROM = 30_000  # baskets
 
 Read = Callable[[str], bytes]  # gives the value of a key
@@ -36,6 +37,11 @@ class Summary(Struct, frozen=True, kw_only=True, omit_defaults=True):
     has_forgotten: bool = False  # in the table or in the log, so that it is to be folded
     made_us: int = 0
     since: dict[int, int] = {}
+    is_format_1: bool = False
+    entered_at: int | None = None  # its position in the log, if it may bring links to derive
+    marks: bytes = b""  # the keys of its stray voids and AMENDED rows
+    versions: tuple[int, ...] = ()  # those of its sales that an edit could have or beat
+    links: int = 0  # its voids and edits that amend a sale at another time
 
     @property
     def cache_key(self) -> tuple[str, int]:
@@ -46,15 +52,27 @@ class Summary(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return f"{value}/{numbered(min(self.rows)) if self.places else 'loose'}/{self.name}"
 
 
+def since_of(summaries: Iterable[Summary]) -> dict[int, int]:
+    """By partition, the offset from which the input gives all that some segments hold."""
+    starts = (start for each in summaries for start in each.since.items())
+    return dict(sorted(starts, reverse=True))  # each partition's least comes last
+
+
 def summary_of(name: str, segment: Segment, as_of: int) -> Summary:
-    intervals, rows = np.unique(segment.baskets["interval"], return_counts=True)
+    baskets = segment.baskets
+    intervals, rows = np.unique(baskets["interval"], return_counts=True)
+    marked = ((baskets["sold"] == 0) & (baskets["is_part"] == 0)) | (baskets["line"] == AMENDED)
+    versions = np.bincount(baskets["lowest"].clip(0))[:NO_EDIT]
     return Summary(
         name=name,
         rows=dict(zip(intervals.tolist(), rows.tolist(), strict=True)),
-        item_count=segment.baskets.items.items.size,
+        item_count=int(baskets.items.lengths[baskets.counted].sum()),
         nbytes=segment.nbytes,
-        voids=tuple({void.interval for void in segment.voids}),
+        voids=tuple({void.interval for void in segment.unmatched()}),
         as_of=as_of,
+        marks=np.unique(baskets["key"][marked]).tobytes(),
+        versions=tuple(np.flatnonzero(versions).tolist()),
+        links=baskets.link_count,
     )
 
 
@@ -62,13 +80,15 @@ def write_segment(summary: Summary, segment: Segment) -> Changes:
     baskets, none = segment.baskets, np.zeros(0, np.int64)
     blocks = segment.blocks() if summary.places else (none, none)
     rows = baskets.purchases().items if summary.places else baskets.items
-    columns = {name: column for name, column in baskets.columns.items() if name != "offset"}
+    others = packing.rows_to_arrays(baskets.items.part(rows.size, baskets.size))
+    columns = {name: each for name, each in baskets.columns.items() if name not in _LEFT_OUT}
     about = {"columns": list(columns), "voids": list(map(list, segment.voids))}
     values = [
         msgspec.json.encode(summary),
         packing.pack(rows.items.size, [*blocks, *packing.mined_to_arrays(segment.mined)]),
         packing.pack(None, packing.rows_to_arrays(rows)),
-        packing.pack(about, packing.columns_to_arrays(columns)),
+        packing.pack(about, [*others, *packing.columns_to_arrays(columns)]),
+        baskets["key"].astype("<i8").tobytes(),
     ]
     return dict(zip(map(summary.key, VALUES), values, strict=True))
 
@@ -76,15 +96,23 @@ def write_segment(summary: Summary, segment: Segment) -> Changes:
 def read_segment(read: Read, summary: Summary) -> Segment:
     _, _, *mined = packing.unpack(read(summary.key("tuples")))[1]
     about, arrays = packing.unpack(read(summary.key("identities")))
-    if isinstance(about, list):  # a slab of format 1 that has not been folded since
+    rows = _unpack_baskets(read(summary.key("baskets")))
+    if summary.is_format_1:
         voids, columns = about, format_1_bytes.columns_from_array(*arrays)
-        del columns["offset"]
+        others = Rows.of([[]] * (columns.pop("offset").size - rows.size))
     else:
-        voids, columns = about["voids"], packing.columns_from_arrays(about["columns"], arrays)
-    starts, items = _unpack_baskets(read(summary.key("baskets")))
-    itemless = np.full(columns["key"].size + 1 - starts.size, items.size)
-    baskets = BasketTable(columns, Rows(np.concatenate([starts, itemless]), items))
+        voids, others = about["voids"], packing.rows_from_arrays(*arrays[:2])
+        columns = packing.columns_from_arrays(about["columns"], arrays[2:])
+        columns["key"] = read_keys(read, summary).copy()
+    baskets = BasketTable(columns, Rows.join([rows, others]) if others.size else rows)
     return Segment(baskets, packing.mined_from_arrays(mined), [Void(*void) for void in voids])
+
+
+def read_keys(read: Read, summary: Summary) -> Ints:
+    """Each row's key, for a fraction of what reading the rows costs."""
+    if summary.is_format_1:
+        return read_segment(read, summary).baskets["key"]
+    return np.frombuffer(read(summary.key("keys")), "<i8")
 
 
 def read_contexts(read: Read, slab: Summary) -> tuple[Ints, Ints]:

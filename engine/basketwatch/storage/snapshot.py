@@ -2,21 +2,24 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 
+from basketwatch.baskets.basket_table import BasketTable
 from basketwatch.baskets.calendar import Calendar
-from basketwatch.baskets.merging import merge_segments
+from basketwatch.baskets.merging import duplicates_in, merge_segments
 from basketwatch.baskets.segment import Labels, Segment
-from basketwatch.log.entries import Forget
+from basketwatch.log.entries import Forget, Linked
 from basketwatch.mining.jit import Ints
 from basketwatch.settings import BlockSettings
 from basketwatch.storage import segment_values, slabs
 from basketwatch.storage.blocks import Blocks
 from basketwatch.storage.cache import Cache
 from basketwatch.storage.forgetting import EXPIRY, Forgotten, first_kept
+from basketwatch.storage.leaps import frontier
 from basketwatch.storage.segment_values import Read, Summary
 from basketwatch.storage.selection import Selection
 
@@ -45,9 +48,12 @@ class Snapshot:
     read: Read
     position: int  # in the log: every entry before it has been applied
     watermark_us: int | None
+    linked: Linked
     orders: Mapping[str, Forget]
     summaries: Mapping[int, tuple[Summary, ...]] = field(default_factory=dict)  # by interval
     unfolded: frozenset[int] = frozenset()  # the intervals that a fold has work in
+    has_marks: bool = False  # these two are of all the summaries that there have been
+    versions: frozenset[int] = frozenset()
     # The rest count from when the relation was opened.
     revision: int = 0  # rises whenever baskets may have changed
     revisions: Mapping[int, int] = field(default_factory=dict)  # each interval's last
@@ -72,6 +78,11 @@ class Snapshot:
     def asked_orders(self) -> list[Forget]:
         """The orders of `forget`, and not that of `blocks.keep`."""
         return [order for name, order in self.orders.items() if name != EXPIRY]
+
+    @cached_property
+    def frontier(self) -> int | None:
+        """The last interval that the feed has credibly reached. See leaps.py."""
+        return frontier(self.calendar, self.summaries.keys(), self.open_interval, self._size)
 
     def intervals(self, selection: Selection | None = None) -> list[int]:
         """The intervals that have been handed anything, ascending."""
@@ -119,7 +130,7 @@ class Snapshot:
         stored = [each for slab in stack if (each := self.rows_of(slab, interval))]
         for segments in slabs.split([*stored, *share]):
             merged = merge_segments(segments)
-            yield merged, sum(each.baskets.size for each in segments) - merged.baskets.size
+            yield merged, duplicates_in(segments, merged)
 
     def rows_of(self, summary: Summary, interval: int) -> Segment | None:
         """A stored segment's rows in one interval, less the forgotten ones."""
@@ -157,6 +168,33 @@ class Snapshot:
         every = [np.zeros((2, 0), np.int64), *map(self.block_sizes, self.summaries)]
         contexts, sizes = np.concatenate(every, axis=1)
         return Census(contexts.size, int(sizes.sum()), np.unique(contexts))
+
+    def baskets_ahead(self) -> int:
+        """Those that are dated past the frontier."""
+        last = self.frontier
+        return sum(self._size(at) for at in self.summaries if last is not None and at > last)
+
+    def link_count(self) -> int:
+        """The voids and edits that amend a sale at another time."""
+        return sum(map(self._links_in, self.summaries)) if self.has_marks else 0
+
+    def merged_rows(self, interval: int) -> Iterator[BasketTable]:
+        """An interval's rows, a slab at a time."""
+        for stack, share in self.shares(interval, self.loose([interval])):
+            yield from (merged.baskets for merged, _ in self.merged(interval, stack, share))
+
+    def _links_in(self, interval: int) -> int:
+        stored = sum(each.links for each in self.summaries[interval])
+        if not stored or interval not in self.unfolded:
+            return stored
+        key = "links", interval, self.changed_at([interval])
+        counts = self.cache.get(key)
+        if counts is None:
+            counts = np.array([rows.link_count for rows in self.merged_rows(interval)], np.int64)
+        return int(self.cache.put(key, counts).sum())
+
+    def _size(self, interval: int) -> int:
+        return int(self.block_sizes(interval)[1].sum())
 
     def _merged_blocks(self, interval: int, lean: bool, mined: bool) -> list[Blocks]:
         found = []

@@ -38,7 +38,7 @@ def status(
     format: Literal["table", "json"] = "table",
     timeout: Timeout = 30,
 ) -> None:
-    """Show the blocks, baskets, watermark, lag and rejected messages."""
+    """Show the blocks, baskets, watermark, lag, rejects, links and baskets dated far ahead."""
     given = read_settings_file(config)
     if broker:
         from basketwatch_stream.kafka import remote
@@ -53,6 +53,7 @@ def status(
             answer = dict(store.query(_ALL_BLOCKS).header())
         found = {"lag": None, "rejected": rejected}
     found = {name: answer.get(field) for name, field in _ANSWER_FIELDS.items()} | found
+    found |= {name: answer.get(name, 0) if answer else None for name in ("links", "ahead")}
     if format == "json":
         print(orjson.dumps(found).decode())
         return

@@ -1,6 +1,6 @@
 """The records of the blocks topic: how they are written, and told from damaged ones.
 
-docs/storage.md lists the keys. Each starts with the format in which its kind last changed.
+docs/storage.md lists the keys. Each starts with the number of a format.
 """
 
 import logging
@@ -12,15 +12,19 @@ import msgspec
 from xxhash import xxh3_64_digest, xxh3_128_hexdigest
 
 from basketwatch.errors import StoreError
-from basketwatch.log.entries import Add, Forget, Progress
+from basketwatch.log.entries import Add, Forget, Linked, Progress
 from basketwatch.log.packing import check_format
 from basketwatch.log.segments import decode_segment, encode_segment
 from basketwatch.storage.migrations import format_1_bytes
 from basketwatch_stream.kafka.sending import KafkaRecord
 
 CHUNK_BYTES = 500_000
-_KIND = re.compile(r"([0-9]{1,4})/(segment|progress|watermark|monitor|part|forget|anchor)(/|$)")
-_STATE = re.compile(r"1/(progress/[0-9]+|watermark|(monitor|part|forget|anchor)/.+)", re.DOTALL)
+_KIND = re.compile(
+    r"([0-9]{1,4})/(segment|progress|watermark|monitor|part|forget|anchor|linked)(/|$)"
+)
+_STATE = re.compile(
+    r"1/(progress/[0-9]+|watermark|linked|(monitor|part|forget|anchor)/.+)", re.DOTALL
+)
 _CHUNK = re.compile(
     r"(?:2/segment/[0-9a-f]+/[0-9]+/[0-9]+@[0-9]+(?:,[0-9]+@[0-9]+)*"
     r"|1/segment(?:/[0-9a-f]+){3}(?:/[0-9]+){3})/[0-9]+"
@@ -111,7 +115,12 @@ def _is_sound(kind: str, record: Any) -> bool:
     if record.value is None:
         return False
     try:
-        if expected := {"progress": Progress, "watermark": int, "forget": Forget}.get(kind):
+        if expected := {
+            "progress": Progress,
+            "watermark": int,
+            "forget": Forget,
+            "linked": Linked,
+        }.get(kind):
             msgspec.json.decode(record.value, type=expected)
         elif kind == "monitor" and not re.match(rb"[0-9]{1,6} [0-9a-f]+ ", record.value):
             raise ValueError

@@ -9,7 +9,7 @@ import msgspec
 import orjson
 from xxhash import xxh3_128_hexdigest
 
-from basketwatch.log.entries import Close, Entry, Forget, Note, NoteKind, Order, Remove
+from basketwatch.log.entries import Close, Entry, Forget, Linked, Note, NoteKind, Order, Remove
 from basketwatch.storage.relation import Relation
 from basketwatch_stream.kafka.blocks_topic import SegmentName, kind_of, opened_chunk, place_of
 
@@ -37,6 +37,8 @@ class EntryReader:
                 yield from self._chunk(record)
             case "watermark":
                 yield Close(orjson.loads(record.value))
+            case "linked":
+                yield msgspec.json.decode(record.value, type=Linked)
             case "forget":
                 order = msgspec.json.decode(record.value, type=Forget)
                 placed = {"offset": record.offset, "placed_ms": record.timestamp}
@@ -67,7 +69,7 @@ class EntryReader:
                 entry = name.decode(b"".join(chunk[8:] for chunk in chunks))
                 as_of = record.offset if entry.header.as_of is None else entry.header.as_of
                 header = msgspec.structs.replace(entry.header, as_of=as_of)
-                yield replace(entry, header=header, name=name.text)
+                yield replace(entry, header=header, name=name.text, position=record.offset)
 
     def _checkpoint(self, monitor: str, value: bytes) -> None:
         """One whose parts were written over is passed by, which only sends windows again.

@@ -43,7 +43,7 @@ async def resend_rejected(cluster: Cluster, dry_run: bool) -> tuple[int, Counter
             batch = Batch(origin, list(values.values()), list(values))
             decoded = decoder.decode(batch, wall_clock_us(), kept_from)
             reasons = {each["source"]["offset"]: each["reason"] for each in decoded.rejected}
-            baskets = decoded.segment.baskets
+            baskets = decoded.messages
             hidden = forgotten.among(baskets, orders.values(), at.partition)
             reasons |= dict.fromkeys(baskets["offset"][hidden].tolist(), _FORGOTTEN)
             left.update(reasons.values())

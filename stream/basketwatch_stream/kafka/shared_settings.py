@@ -10,6 +10,7 @@ from basketwatch.settings import SecuritySettings, Settings, check_layout, resol
 from basketwatch_stream.kafka.cluster import Cluster
 from basketwatch_stream.kafka.topics import topic_name
 
+_LINKING = ("unique_ids", "amend_within")
 _NAMING = ("id", "time", "context", "line")
 
 
@@ -48,6 +49,8 @@ async def write_settings(cluster: Cluster, settings: Settings) -> None:
 def check_agreement(settings: Settings, shared: Settings) -> None:
     """Refuse to read another topic, or to cut it otherwise, than the other workers."""
     check_layout(settings.layout(), shared.layout())
+    if any(getattr(settings.input, name) != getattr(shared.input, name) for name in _LINKING):
+        raise InputError("input.unique_ids and amend_within change only while no worker runs")
     own, theirs = (topic_name(each.kafka, "baskets") for each in (settings, shared))
     if own != theirs:
         raise InputError(

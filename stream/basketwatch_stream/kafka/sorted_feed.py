@@ -12,6 +12,7 @@ from basketwatch.baskets.fields import is_blank, value_at
 from basketwatch.errors import InputError
 from basketwatch.messages import Rejected
 from basketwatch.settings import Settings
+from basketwatch.sources import near_json
 from basketwatch.sources.batch import Batch
 from basketwatch.sources.decoder import Decoder
 from basketwatch.sources.message_fields import Remembered
@@ -43,7 +44,7 @@ class SortedFeed:
 
     def add(self, batch: Batch, now_us: int) -> None:
         decoded = self._decoder.decode(batch, now_us)
-        rows = decoded.segment.baskets.tuples("offset", "time_us", "context", "key")
+        rows = decoded.messages.tuples("offset", "time_us", "context", "key")
         by_line = {row[0]: row[1:] for row in rows}
         messages, unsent = [], []
         for index, (value, line) in enumerate(zip(batch.values, batch.positions, strict=True)):
@@ -97,6 +98,6 @@ def sorted_feed(batches: Iterable[Batch], settings: Settings, now_us: int) -> It
 
 def with_id(value: bytes, path: str, place: str) -> bytes:
     """A basket without an id gets its place in the file, so that a second send changes nothing."""
-    if not is_blank(value_at(orjson.loads(value), path)):
+    if not is_blank(value_at(near_json.parse(value), path)):
         return value
     return value.rstrip()[:-1] + b"," + orjson.dumps({path: place})[1:]

@@ -19,17 +19,17 @@ LONGEST_SEND_US = DAY_US // 24
 async def carry_out(worker: Worker, due: Fold) -> None:
     """It stops where it is if this worker loses the duty. Whoever has it then folds anew."""
     relation, generation = worker.relation, worker.generation
-    steps = fold(relation.snapshot, due, relation.settings.layout(), wall_clock_us())
+    steps = fold(relation.snapshot, due, relation.settings, wall_clock_us())
     while generation == worker.generation:
         began = time.perf_counter()
         if (step := await worker.in_thread(next, steps, None)) is None:
             return
         worker.metrics.mining_seconds.observe(time.perf_counter() - began)
-        if not await _publish(worker, step):
+        if not await publish(worker, step):
             return
 
 
-async def _publish(worker: Worker, step: Step) -> bool:
+async def publish(worker: Worker, step: Step) -> bool:
     """The order of a fold. False if what was added did not come back whole."""
     await send_rejected(worker.cluster, step.unmatched_voids)
     worker.metrics.unmatched_voids.inc(len(step.unmatched_voids))

@@ -17,6 +17,7 @@ from basketwatch.durations import wall_clock_us
 from basketwatch.errors import StoreError
 from basketwatch.log.entries import Progress
 from basketwatch.pipeline.applying import apply
+from basketwatch.pipeline.linking import unlinked
 from basketwatch.storage.relation import Relation
 from basketwatch_stream.kafka.blocks_topic import SegmentName, state_record
 from basketwatch_stream.kafka.cluster import Cluster
@@ -89,9 +90,18 @@ class Follower:
         await self.identities.check()
         await self.reach(end)
 
-    async def until_whole(self) -> None:
-        """As `catch_up`, and also wait while lost input is being read again."""
+    async def until_linked(self) -> None:
+        """As `catch_up`, and also wait for the closing agent to link its voids and edits."""
         await self.catch_up()
+        relation, end = self._relation, self.next_offset
+        while relation.snapshot.linked.position < end and unlinked(
+            relation.snapshot, relation.settings
+        ):
+            await self._applied.wait()
+
+    async def until_whole(self) -> None:
+        """As `until_linked`, and also wait while lost input is being read again."""
+        await self.until_linked()
         while not self.whole:
             await self._applied.wait()
 

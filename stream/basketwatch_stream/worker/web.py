@@ -34,7 +34,7 @@ async def serving(
     source = f"The Kafka topic {worker.cluster.topic('baskets')}"
     recent = RecentOutput(worker.relation.settings.monitor)
     follower, hindrance = worker.follower, partial(_hindrance, worker)
-    site = Site(source, worker.relation, lanes, recent, ready, follower.catch_up, hindrance)
+    site = Site(source, worker.relation, lanes, recent, ready, follower.until_linked, hindrance)
     async with listening(site, options), until_one_fails() as start:
         start(_follow_output(worker, site))
         yield

@@ -10,18 +10,15 @@ from itertools import filterfalse
 from aiokafka import TopicPartition
 from msgspec.structs import replace
 
-from basketwatch.baskets.basket_table import BasketTable
 from basketwatch.durations import wall_clock_us
 from basketwatch.log.entries import Add, Progress
 from basketwatch.messages import Rejected
-from basketwatch.mining.jit import Flags
 from basketwatch.pipeline.advancing import loose_bytes
 from basketwatch.pipeline.folding import MAX_LOOSE_BYTES
 from basketwatch.pipeline.windowing import HandIn, Windowing
 from basketwatch.sources.batch import Batch, Origin
 from basketwatch.sources.decoder import Decoded, Decoder
 from basketwatch.sources.unseen_paths import SAMPLE_MESSAGES, unseen_paths
-from basketwatch.storage.forgetting import Forgotten
 from basketwatch_stream.kafka.blocks_topic import segment_records
 from basketwatch_stream.kafka.output import send_rejected
 from basketwatch_stream.kafka.shared_settings import check_agreement, read_settings
@@ -74,7 +71,8 @@ class Ingest:
         await self._turn.acquire()
         for partition, owned in self._owned.items():
             if self._generation == self._worker.generation:
-                hand_in = await self._worker.in_thread(owned.windowing.close, wall_clock_us())
+                moment = self._worker.relation.snapshot, wall_clock_us()
+                hand_in = await self._worker.in_thread(owned.windowing.close, *moment)
                 await self._commit(partition, owned.cursor, [], hand_in)
 
     async def _commit(
@@ -124,7 +122,9 @@ class Ingest:
         if len(self._decoder.labels.items) + len(self._decoder.labels.contexts) > _MAX_LABELS:
             self._decoder = Decoder(self._worker.relation.settings)
         outgrown = windowing.decoder is not self._decoder
-        hand_in = windowing.due(now_us, fetch.caught_up, everything=outgrown)
+        hand_in = windowing.due(
+            self._worker.relation.snapshot, now_us, fetch.caught_up, everything=outgrown
+        )
         if hand_in and outgrown:
             owned.windowing = self._windowing(fetch.partition.partition, hand_in.progress)
         return rejected, hand_in
@@ -135,7 +135,7 @@ class Ingest:
         batch = Batch(Origin.of_partition(*fetch.partition), fetch.values, offsets)
         snapshot = relation.snapshot
         decoded = decoder.decode(batch, now_us, snapshot.kept_from, relation.labels.contexts)
-        baskets = decoded.segment.baskets
+        baskets = decoded.messages
         metrics.accepted.inc(baskets.size)
         metrics.rejected.inc(len(decoded.rejected))
         metrics.tombstones.inc(len(fetch.values) - baskets.size - len(decoded.rejected))
@@ -204,10 +204,4 @@ class Ingest:
         return _Owned(cursor, self._windowing(partition.partition, progress))
 
     def _windowing(self, partition: int, progress: Progress) -> Windowing:
-        relation, decoder = self._worker.relation, self._decoder
-        forgotten = Forgotten(relation.settings.blocks, decoder.labels.contexts.labels)
-
-        def among(baskets: BasketTable) -> Flags:
-            return forgotten.among(baskets, relation.snapshot.orders.values(), partition)
-
-        return Windowing(relation.settings, decoder, progress, partition, among)
+        return Windowing(self._worker.relation.settings, self._decoder, progress, partition)

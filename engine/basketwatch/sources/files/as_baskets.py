@@ -3,8 +3,9 @@
 import warnings
 from pathlib import Path
 
+from basketwatch.baskets.amendments import Amendments
 from basketwatch.baskets.merging import merge_segments
-from basketwatch.baskets.segment import Labels
+from basketwatch.baskets.segment import Labels, Segment
 from basketwatch.errors import InputError, blaming
 from basketwatch.mining.baskets import Baskets
 from basketwatch.settings import Settings
@@ -27,7 +28,10 @@ def read_whole(
         segments.append(decoded.segment.relabelled(decoded.names, labels))
         skipped += [(each["source"]["line"], each["reason"]) for each in decoded.rejected]
     merged = merge_segments(segments)
-    unmatched = [void.report["source"]["line"] for void in merged.voids]
+    if settings.input.unique_ids or "lowest" in merged.baskets.columns:
+        links = Amendments(settings).changes(merged.baskets, version=1)
+        merged = merge_segments([merged, Segment(links)]) if links.size else merged
+    unmatched = [void.report["source"]["line"] for void in merged.unmatched()]
     skipped = sorted(skipped + [(line, "the void matches no sale") for line in unmatched])
     purchases = merged.baskets.purchases()
     by_line = purchases.items.take(purchases["offset"].argsort(kind="stable"))

@@ -12,6 +12,7 @@ import orjson
 from basketwatch.baskets.fields import ABSENT, is_void, joined, value_at
 from basketwatch.errors import InputError, shown
 from basketwatch.settings import InputSettings, Settings
+from basketwatch.sources import near_json
 from basketwatch.sources.batch import Batch
 from basketwatch.sources.files.jsonlines import json_batches
 from basketwatch.sources.files.options import FileOptions
@@ -59,7 +60,7 @@ def _renamed(batch: Batch, flagged: InputSettings, wanted: InputSettings) -> Bat
     values, faults, lines = list(batch.values), dict(batch.faults), Lines(flagged)
     for at, value in enumerate(values):
         with suppress(orjson.JSONDecodeError):  # the decoder will report it
-            if type(message := orjson.loads(value or b"")) is not dict:
+            if type(message := near_json.parse(value or b"")) is not dict:
                 continue
             try:
                 values[at] = orjson.dumps(message | _moved(message, flagged, wanted, lines))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from basketwatch.baskets.basket_table import BasketTable
+from basketwatch.baskets.basket_table import UNKNOWN, BasketTable
 from basketwatch.baskets.segment import Names, Segment, Void
 from basketwatch.log import packing
 from basketwatch.log.entries import Add, Header
@@ -14,7 +14,7 @@ _COLUMNS = ("interval", "context", "time_us", "key", "version", "flags", "offset
 def columns_from_array(array: Ints) -> dict[str, Ints]:
     columns = packing.columns_from_arrays(_COLUMNS, np.split(array, len(_COLUMNS)))
     flags = columns.pop("flags")
-    return columns | {"void": flags & 1, "sold": flags >> 1}
+    return columns | {"void": flags & 1, "sold": flags >> 1, "lowest": np.full_like(flags, UNKNOWN)}
 
 
 def decode_segment(packed: bytes) -> Add:

@@ -49,5 +49,7 @@ def _slabs(table: Table, position: int) -> Iterator[Summary]:
                 voids=(interval,) if voids else (),
                 places=(start, end - 1),
                 as_of=position,
+                is_format_1=True,
+                versions=(0,),
             )
             end = start

@@ -1,0 +1,118 @@
+"""Reads the items of a batch's messages as codes."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from xxhash import xxh3_64_intdigest
+
+from basketwatch.baskets import fields
+from basketwatch.baskets.fields import ABSENT
+from basketwatch.errors import InputError
+from basketwatch.mining.jit import Flags, Ints
+from basketwatch.mining.rows import Rows, codes_of, starts_of
+from basketwatch.mining.vocabulary import Vocabulary
+from basketwatch.settings import InputSettings
+from basketwatch.sources.item_lines import Lines
+from basketwatch.sources.message_fields import MessageFields, Remembered
+
+MAX_BASKET_ITEMS = 10_000
+
+
+class ItemReader:
+    """A fault in the items rejects a sale, but never a void, which needs none."""
+
+    def __init__(self, given: InputSettings, labels: Vocabulary[str]) -> None:
+        self._path, self._lines = given.items, Lines(given)
+        self._codes = Remembered(partial(_item_code, labels))
+        self._excluded = labels.encode(map(str, given.exclude))
+
+    def of_sales(self, columns: MessageFields, voids: Flags) -> Rows:
+        """A row for each message."""
+        baskets = self._written(columns, voids)
+        try:
+            if max(map(len, baskets), default=0) > MAX_BASKET_ITEMS:
+                raise TypeError
+            codes = map(self._codes.__getitem__, chain.from_iterable(baskets))
+            rows = Rows(starts_of(np.fromiter(map(len, baskets), np.int64)), codes_of(codes))
+        except InputError, TypeError:
+            rows = Rows.of(columns.convert(self._path, self._basket_codes, baskets, []))
+        return self._wanted(rows)
+
+    def of_voids(self, messages: Sequence[dict[str, Any]]) -> Rows:
+        """What each lists, if that can be read."""
+        listed: list[list[int]] = [[] for _ in messages]
+        for at, message in enumerate(messages):
+            with suppress(InputError):
+                written = fields.value_at(message, self._path)
+                items = written if type(written) is list else self._lines.items(message)
+                listed[at] = self._basket_codes(items)
+        return self._wanted(Rows.of(listed))
+
+    def of_lines(self, columns: MessageFields, voids: Flags) -> tuple[Ints, Ints, Rows]:
+        """A row for each line of each message: its message, the hash of its id, and its item."""
+
+        def read(at: int) -> list[tuple[int, list[int]]]:
+            try:
+                _check_size(lines := self._lines.by_line(columns.messages[at]))
+            except InputError:
+                if not voids[at]:
+                    raise
+                lines = []
+            return [
+                (line_hash(id_), [] if voids[at] else self._basket_codes(items))
+                for id_, items in lines or [(None, [])]
+            ]
+
+        found = columns.convert(self._path, read, range(voids.size), [(0, list[int]())])
+        lines = list(chain.from_iterable(found))
+        owners = np.arange(voids.size).repeat(list(map(len, found)))
+        hashes = np.array([id_ for id_, _ in lines], np.int64)
+        return owners, hashes, self._wanted(Rows.of([codes for _, codes in lines]))
+
+    def _written(self, columns: MessageFields, voids: Flags) -> list[Any]:
+        """Each message's list of items. Where there is none at the path itself, lines are read."""
+        path, messages = self._path, columns.messages
+        baskets = [ABSENT] * len(messages) if "[]" in path else columns.values(path)
+        for index in chain(np.flatnonzero(voids).tolist(), columns.faults):
+            baskets[index] = []
+        if set(map(type, baskets)) == {list}:
+            return baskets
+
+        def read(at: int) -> Any:
+            return baskets[at] if type(baskets[at]) is list else self._lines.items(messages[at])
+
+        return columns.convert(path, read, range(len(messages)), [])
+
+    def _wanted(self, rows: Rows) -> Rows:
+        if self._excluded.size:
+            rows = rows.keep_items(~np.isin(rows.items, self._excluded))
+        return rows.distinct_items()
+
+    def _basket_codes(self, basket: list[Any]) -> list[int]:
+        _check_size(basket)
+        try:
+            return list(map(self._codes.convert, basket))
+        except InputError as error:
+            raise InputError(f"has a bad entry: an item {error}") from None
+
+
+def line_hash(written: object) -> int:
+    """Above 0 for a line's id, and 0 for none."""
+    id_ = fields.optional_text(written)
+    return (xxh3_64_intdigest(id_.encode()) >> 2) + 1 if id_ else 0
+
+
+def _check_size(basket: list[Any]) -> None:
+    if len(basket) > MAX_BASKET_ITEMS:
+        raise InputError(f"has more than the limit of {MAX_BASKET_ITEMS:,} items")
+
+
+def _item_code(items: Vocabulary[str], item: object) -> int:
+    label = fields.text(item)
+    if not label:
+        raise InputError("must not be empty")
+    return items[label]
