@@ -109,8 +109,13 @@ class BasketTable:
 
     def by_block(self) -> BasketTable:
         """The purchases block by block, and then the other rows."""
-        order = np.lexsort((self["context"], self["interval"], ~self.counted))
-        return self.take(order) if (order[1:] < order[:-1]).any() else self
+        places, counted = self.blocks, self.counted
+        places[~counted] = places.max(initial=0, where=counted) + 1
+        if (places[1:] >= places[:-1]).all():
+            return self
+        places -= places.min()
+        # numpy sorts numbers of 16 bits by radix, and the contexts of one interval usually fit.
+        return self.take(places.astype(np.min_scalar_type(places.max())).argsort(kind="stable"))
 
     def purchases(self) -> BasketTable:
         """The counted rows of a table that is in the order of `by_block`."""

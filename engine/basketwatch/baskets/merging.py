@@ -14,22 +14,25 @@ _OF_ANY_VERSION = ("version", "sold", "offset", "sweeps", "lowest")
 
 
 def merge_baskets(baskets: BasketTable) -> BasketTable:
-    """One row for each identity and line, in the order of `by_block`.
+    """One row for each identity and line.
 
     The highest version wins, equal versions unite their items, and a void beats an equal version.
     """
     if "line" not in baskets.columns:
-        return _united(baskets, baskets["key"]).by_block()
+        return _united(baskets, baskets["key"])
     baskets = baskets.where(baskets["line"] != WHOLE)
     rows = _united(baskets, baskets["key"] ^ baskets["line"])
     owners, identities = _number_identities(rows["context"], rows["time_us"], rows["key"])
     is_part = np.bincount(owners[rows["line"] != 0], minlength=identities)[owners] > 0
-    return BasketTable.join([rows.having(is_part=is_part), _wholes(rows.where(is_part))]).by_block()
+    return BasketTable.join([rows.having(is_part=is_part), _wholes(rows.where(is_part))])
 
 
 def merge_segments(segments: Sequence[Segment]) -> Segment:
-    """It keeps the tuples of the blocks that one segment alone has, and the reports of voids."""
-    baskets = merge_baskets(BasketTable.join([segment.baskets for segment in segments]))
+    """The baskets merged and in the order of `by_block`, with the reports of stray voids.
+
+    The tuples of a block that one segment alone has are kept.
+    """
+    baskets = merge_baskets(BasketTable.join([segment.baskets for segment in segments])).by_block()
     mined = {block: each for segment in segments for block, each in segment.mined.items()}
     if mined:
         contexts = [np.unique(segment.baskets["context"]) for segment in segments]

@@ -11,7 +11,7 @@ from basketwatch.baskets.basket_table import BasketTable, block_number, run_star
 from basketwatch.baskets.patterns import Mined, PatternSet, mine_blocks
 from basketwatch.messages import Rejected
 from basketwatch.mining.jit import Codes, Flags, Ints
-from basketwatch.mining.rows import Itemsets, code_limit, compact
+from basketwatch.mining.rows import Itemsets, distinct, mapping
 from basketwatch.mining.vocabulary import Vocabulary
 
 _OVERHEAD_BYTES = 2000
@@ -116,14 +116,14 @@ class Segment:
             return self
         items, contexts = self._used_codes()
         return self._recoded(
-            _mapping(items, labels.items.encode(_picked(old.items, items))),
-            _mapping(contexts, labels.contexts.encode(_picked(old.contexts, contexts))),
+            mapping(items, labels.items.encode(_picked(old.items, items))),
+            mapping(contexts, labels.contexts.encode(_picked(old.contexts, contexts))),
         )
 
     def self_contained(self, old: Names) -> tuple[Segment, Names]:
         """The segment with codes from 0 up, and what those stand for."""
         items, contexts = self._used_codes()
-        local = self._recoded(*(_mapping(used, np.arange(used.size)) for used in (items, contexts)))
+        local = self._recoded(*(mapping(used, np.arange(used.size)) for used in (items, contexts)))
         return local, Names(_picked(old.items, items), _picked(old.contexts, contexts))
 
     def _recoded(self, items: Codes, contexts: Codes) -> Segment:
@@ -140,15 +140,8 @@ class Segment:
     def _used_codes(self) -> tuple[Codes, Codes]:
         """Its distinct items and contexts, ascending."""
         contexts = self.baskets["context"].astype(np.uint32)
-        return compact(self.baskets.items.items)[0], compact(contexts)[0]
+        return distinct(self.baskets.items.items), distinct(contexts)
 
 
 def _picked[Label](labels: Sequence[Label], codes: Codes) -> list[Label]:
     return list(map(labels.__getitem__, codes.tolist()))
-
-
-def _mapping(old: Codes, new: Codes | Ints) -> Codes:
-    """An array that gives the new code at the place of each old one."""
-    mapping = np.zeros(code_limit(old), np.uint32)
-    mapping[old] = new
-    return mapping

@@ -24,7 +24,7 @@ def check_format(found: int, where: str) -> None:
         )
 
 
-def pack(header: Any, arrays: Sequence[NDArray[Any]]) -> bytes:
+def pack(header: Any, arrays: Sequence[NDArray[Any]], short_lived: bool = False) -> bytes:
     """Each array is narrowed, and its bytes are laid out by significance, which compresses well."""
     shapes, planes = [], []
     for array in arrays:
@@ -33,7 +33,11 @@ def pack(header: Any, arrays: Sequence[NDArray[Any]]) -> bytes:
         shapes.append((f"{array.dtype.kind}{array.itemsize}", narrow.itemsize, array.size))
         planes.append(narrow.view(np.uint8).reshape(-1, narrow.itemsize).T.tobytes())
     described = orjson.dumps([header, shapes])
-    return bytes(cramjam.zstd.compress(b"".join([described, b"\n", *planes]), level=1))
+    return bytes(
+        cramjam.zstd.compress(
+            b"".join([described, b"\n", *planes]), level=-50 if short_lived else 1
+        )
+    )
 
 
 def unpack(packed: bytes) -> tuple[Any, list[NDArray[Any]]]:

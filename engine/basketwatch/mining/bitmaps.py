@@ -8,7 +8,7 @@ import numpy as np
 
 from basketwatch.mining.index import index_rows
 from basketwatch.mining.jit import Codes, Flags, Ints, Words, kernel, popcount, step
-from basketwatch.mining.rows import Itemsets, Rows, code_limit, compact
+from basketwatch.mining.rows import Itemsets, Rows, code_limit, compact, distinct
 
 # Basket sizes 1, 2, 3, 4–5, 6–7, 8–11 and so on: two bands for each doubling.
 BAND_STARTS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
@@ -121,7 +121,7 @@ class Bitmaps:
         baskets = self.baskets
         room = self._baskets.nbytes * keep_lean if self.lean else baskets.nbytes
         affordable = 2 * room // (8 * max(1, self._words))
-        codes = compact(np.concatenate([codes, probe.codes]))[0]
+        codes = distinct(np.concatenate([codes, probe.codes]))
         codes = codes if codes.size <= affordable else probe.codes
         bits = np.zeros((codes.size + 1, self._words), np.uint64)  # the last is for other items
         limit = max(code_limit(codes), code_limit(baskets.items))

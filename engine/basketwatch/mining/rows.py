@@ -77,7 +77,7 @@ class Rows(NamedTuple):
         return flags
 
     def recoded(self, codes: Codes) -> Rows:
-        return Rows(self.starts, codes[self.items])
+        return Rows(self.starts, _recoded(self.items, codes))
 
     def distinct_items(self) -> Rows:
         """The same rows, with an item's repeats within a row dropped."""
@@ -151,17 +151,44 @@ def code_limit(items: Codes) -> int:
     return int(highest) + 1 if items.size else 0
 
 
-def compact(items: Codes) -> tuple[Codes, Codes]:
-    """The distinct codes in ascending order, and each item's place among them."""
+def distinct(items: Codes) -> Codes:
+    """In ascending order."""
     limit = code_limit(items)
     if limit > 16 * items.size:
-        distinct, inverse = np.unique(items, return_inverse=True)
-        return distinct, inverse.astype(np.uint32)
-    places = np.zeros(limit, np.uint32)
-    places[items] = 1
-    distinct = np.flatnonzero(places).astype(np.uint32)
-    places[distinct] = np.arange(distinct.size)
-    return distinct, places[items]
+        return np.unique(items)
+    return np.flatnonzero(_present(items, limit)).astype(np.uint32)
+
+
+def compact(items: Codes) -> tuple[Codes, Codes]:
+    """The distinct codes in ascending order, and each item's place among them."""
+    codes = distinct(items)
+    if code_limit(codes) > 16 * items.size:
+        return codes, codes.searchsorted(items).astype(np.uint32)
+    return codes, _recoded(items, mapping(codes, np.arange(codes.size)))
+
+
+def mapping(old: Codes, new: Codes | Ints) -> Codes:
+    """An array that gives the new code at the place of each old one."""
+    codes = np.zeros(code_limit(old), np.uint32)
+    codes[old] = new
+    return codes
+
+
+@kernel
+def _present(items: Codes, limit: int) -> Flags:
+    found = np.zeros(limit, np.bool_)
+    for place in range(items.size):
+        found[items[place]] = True
+    return found
+
+
+@kernel
+def _recoded(items: Codes, codes: Codes) -> Codes:
+    """Several times faster than `codes[items]`, which first widens its indices."""
+    recoded = np.empty(items.size, np.uint32)
+    for place in range(items.size):
+        recoded[place] = codes[items[place]]
+    return recoded
 
 
 @kernel

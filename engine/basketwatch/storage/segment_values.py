@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
-from basketwatch.baskets.basket_table import AMENDED, NO_EDIT, BasketTable
+from basketwatch.baskets.basket_table import AMENDED, NO_EDIT, BasketTable, run_starts
 from basketwatch.baskets.segment import Segment, Void
 from basketwatch.log import packing
 from basketwatch.mining.bitmaps import Packed
@@ -60,7 +60,9 @@ def since_of(summaries: Iterable[Summary]) -> dict[int, int]:
 
 def summary_of(name: str, segment: Segment, as_of: int) -> Summary:
     baskets = segment.baskets
-    intervals, rows = np.unique(baskets["interval"], return_counts=True)
+    ascending = np.sort(baskets["interval"])
+    starts = run_starts(ascending)
+    intervals, rows = ascending[starts[:-1]], np.diff(starts)
     marked = ((baskets["sold"] == 0) & (baskets["is_part"] == 0)) | (baskets["line"] == AMENDED)
     versions = np.bincount(baskets["lowest"].clip(0))[:NO_EDIT]
     return Summary(
@@ -83,11 +85,12 @@ def write_segment(summary: Summary, segment: Segment) -> Changes:
     others = packing.rows_to_arrays(baskets.items.part(rows.size, baskets.size))
     columns = {name: each for name, each in baskets.columns.items() if name not in _LEFT_OUT}
     about = {"columns": list(columns), "voids": list(map(list, segment.voids))}
+    pack = partial(packing.pack, short_lived=not summary.places)
     values = [
         msgspec.json.encode(summary),
         packing.pack(rows.items.size, [*blocks, *packing.mined_to_arrays(segment.mined)]),
-        packing.pack(None, packing.rows_to_arrays(rows)),
-        packing.pack(about, [*others, *packing.columns_to_arrays(columns)]),
+        pack(None, packing.rows_to_arrays(rows)),
+        pack(about, [*others, *packing.columns_to_arrays(columns)]),
         baskets["key"].astype("<i8").tobytes(),
     ]
     return dict(zip(map(summary.key, VALUES), values, strict=True))
