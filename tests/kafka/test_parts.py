@@ -39,7 +39,7 @@ def store(new_store):
 @pytest.fixture
 def chunks(store, monkeypatch):
     monkeypatch.setattr(blocks_topic, "CHUNK_BYTES", 100)
-    batch = Batch(Origin("p", {}), [b'{"time": 1, "items": ["tea"]}'], [0])
+    batch = Batch(Origin("p", {}), [b'{"time": "1970-01-01", "items": ["tea"]}'], [0])
     decoded = Decoder(store.settings).decode(batch, now_us=1)
     header = Header(layout=store.settings.layout(), made_us=1, since={0: 0}, partition=0)
     return blocks_topic.segment_records(Add(decoded.segment, decoded.names, header))[1]

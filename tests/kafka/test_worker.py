@@ -105,7 +105,7 @@ def test_a_live_replay_gives_the_embedded_windows_and_a_quiet_feed_closes(deploy
     eventually(lambda: len(kafka.records("windows")) >= len(expected))
     assert kafka.watch("windows")[: len(expected)] == list(map(json.loads, expected))
     kafka.run("send", feed)  # they have no ids, but their places in the file are the same
-    kafka.produce("baskets", [{"time": 1, "store": "1", "items": ["last"]}])
+    kafka.produce("baskets", [{"time": 10**8, "store": "1", "items": ["last"]}])
     kafka.wait_for(baskets=201)
 
 

@@ -141,7 +141,9 @@ def test_slides_over_short_intervals_keep_to_local_days(new_store):
 
 def test_a_load_closes_no_block_that_has_not_begun(tmp_path):
     with bw.Store(tmp_path, {"blocks": {"interval": "1h"}}, clock_us=lambda: 10**6) as store:
-        store.load([Batch(Origin("file", {}), [b'{"time": 80000, "items": [1]}'], [1])])
+        store.load(
+            [Batch(Origin("file", {}), [b'{"time": "1970-01-01T22:00", "items": [1]}'], [1])]
+        )
         assert store.query().through == "1970-01-01T01:00:00Z"
 
 

@@ -1,5 +1,6 @@
 """Reads single fields of a message, and says what is wrong with them."""
 
+import re
 from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from functools import cache
@@ -16,6 +17,10 @@ NO_VALUES = (*NULLS, "Null", "None", "NA", "N/A", "n/a", "NaT", "-", "0000-00-00
 _YES = "true t yes y 1 1.0 wahr vrai verdadero verdadeiro vero waar sant sann sand tosi prawda"
 _NO = "false f no n 0 0.0 falsch faux falso onwaar falskt usann falsk epätosi fałsz"
 TRUE, FALSE = _YES.split(), _NO.split()
+# Base64 that passes for a number, as "1e10" and "+123" do. All of it stands for returns.
+_NUMBER_IN_BASE64 = re.compile(r"(?=.*[Ee+])(?:[0-9Ee+]{4})+")
+_BASE64 = re.compile(r"(?:[\w+/]{2}[\w+/=]{2})+")
+_DECIMALS = "; if it is a decimal in base64, set Debezium's decimal.handling.mode to string"
 
 VoidWhen = str | tuple[str | int, ...] | None
 
@@ -59,12 +64,19 @@ def quantity_of(written: Any) -> int | Decimal:
     """A line with no quantity has one of its item. Fractions are exact, so that they can cancel."""
     if type(written) is int:
         return written
+    if is_blank(written) or type(written) is bool:
+        return int(written is not False)
+    spelled = "" if type(written) in (dict, list) else str(written)
     with suppress(InvalidOperation):
-        if is_blank(written) or type(written) is bool:
-            return int(written is not False)
-        if (number := Decimal(str(written))).is_finite() and abs(number.adjusted()) < 400:
+        number = Decimal(spelled)
+        in_doubt = (
+            type(written) is str and len(written) > 3 and _NUMBER_IN_BASE64.fullmatch(written)
+        )
+        if number.is_finite() and abs(number.adjusted()) < 400 and not in_doubt:
             return number
-    raise InputError("has a line whose quantity is not a number")
+    # A decimal with no fixed scale comes as {"scale": 0, "value": "AQ=="}.
+    in_base64 = "scale" in written if type(written) is dict else _BASE64.fullmatch(spelled)
+    raise InputError(f"has a line whose quantity is not a number{_DECIMALS if in_base64 else ''}")
 
 
 def is_void(void_when: VoidWhen, value: object) -> bool:

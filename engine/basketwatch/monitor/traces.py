@@ -9,7 +9,7 @@ import orjson
 from basketwatch.answers.request import Slice, Where
 from basketwatch.baskets import fields
 from basketwatch.baskets.calendar import Calendar
-from basketwatch.baskets.times import instant_us
+from basketwatch.baskets.times import instant_us, sale_time_us
 from basketwatch.errors import InputError
 from basketwatch.monitor.group import Lengths
 from basketwatch.settings import MonitorSettings
@@ -67,7 +67,9 @@ class Traces:
 
     def _interval(self, time: Any, fine_epochs: bool = False) -> int:
         calendar = self._relation.calendar
-        return calendar.interval_at(instant_us(calendar.zone, time, fine_epochs))
+        return calendar.interval_at(
+            sale_time_us(calendar.zone, calendar.day_start_us, fine_epochs, time)
+        )
 
 
 def end_of(calendar: Calendar, message: Mapping[str, Any]) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import orjson
@@ -13,7 +13,7 @@ from basketwatch.baskets.basket_table import LISTED, NO_EDIT, BasketTable
 from basketwatch.baskets.calendar import Calendar
 from basketwatch.baskets.fields import ABSENT
 from basketwatch.baskets.segment import Labels, Names, Segment, Void
-from basketwatch.baskets.times import instant_us, iso, regular_times_us, version_number
+from basketwatch.baskets.times import iso, regular_times_us, sale_time_us, version_number
 from basketwatch.durations import DAY_US
 from basketwatch.errors import InputError
 from basketwatch.messages import Rejected
@@ -143,12 +143,13 @@ class Decoder:
             values = list(map(fields.joined, pairs))
             path = " and ".join(path)
         if not self._needs_times:
-            values = [0 if value is ABSENT else value for value in values]
+            if values.count(ABSENT) == len(values):
+                return np.zeros(len(values), np.int64)
+            values = [iso(0, zone) if value is ABSENT else value for value in values]
         times_us = regular_times_us(values)
         if times_us is None:
-            read = partial(instant_us, zone)
-            if self._settings.input.fine_epochs:
-                read = partial(read, fine_epochs=True)
+            day_start_us = cache(self.calendar.day_start_us)
+            read = partial(sale_time_us, zone, day_start_us, self._settings.input.fine_epochs)
             times_us = np.array(columns.convert(path, read, values, 0), np.int64)
 
         ahead = (times_us > now_us + DAY_US) & self._for_store

@@ -40,7 +40,7 @@ def flagged_batches(
             as_flagged = msgspec.structs.replace(settings, input=flagged)
             for warning in unseen_paths(as_flagged, batch.values[:SAMPLE_MESSAGES]):
                 warn(warning)
-        yield batch if flagged == settings.input else _renamed(batch, flagged, settings.input)
+        yield batch if flagged == settings.input else _renamed(batch, flagged, settings)
 
 
 def refuse_table_flags(options: FileOptions) -> None:
@@ -56,14 +56,14 @@ def _check_seen(batch: Batch, options: FileOptions) -> None:
             raise InputError(f"none of its first messages has {shown(path)}; check --{name}-column")
 
 
-def _renamed(batch: Batch, flagged: InputSettings, wanted: InputSettings) -> Batch:
+def _renamed(batch: Batch, flagged: InputSettings, settings: Settings) -> Batch:
     values, faults, lines = list(batch.values), dict(batch.faults), Lines(flagged)
     for at, value in enumerate(values):
         with suppress(orjson.JSONDecodeError):  # the decoder will report it
             if type(message := near_json.parse(value or b"")) is not dict:
                 continue
             try:
-                values[at] = orjson.dumps(message | _moved(message, flagged, wanted, lines))
+                values[at] = orjson.dumps(message | _moved(message, flagged, settings, lines))
             except InputError as error:
                 faults.setdefault(at, f"{flagged.items} {error}")
             except orjson.JSONEncodeError:
@@ -72,9 +72,10 @@ def _renamed(batch: Batch, flagged: InputSettings, wanted: InputSettings) -> Bat
 
 
 def _moved(
-    message: dict[str, Any], flagged: InputSettings, wanted: InputSettings, lines: Lines
+    message: dict[str, Any], flagged: InputSettings, settings: Settings, lines: Lines
 ) -> dict[str, Any]:
     """A field that has a whole path for its name is found before what lies at that path."""
+    wanted = settings.input
     moved = {wanted.id: value_at(message, flagged.id)}
     if flagged.time != wanted.time:
         paths = [flagged.time] if isinstance(flagged.time, str) else flagged.time
@@ -84,7 +85,7 @@ def _moved(
             moved[wanted.time] = time
         else:
             date, _, clock = str(time).replace("T", " ", 1).partition(" ")
-            moved |= {wanted.time[0]: date, wanted.time[1]: clock or "00:00"}
+            moved |= {wanted.time[0]: date, wanted.time[1]: clock or settings.blocks.day_starts}
     changed = (flagged.items, flagged.quantity) != (wanted.items, wanted.quantity)
     void = value_at(message, wanted.void) if isinstance(wanted.void, str) else None
     if changed and not is_void(wanted.void_when, void):
