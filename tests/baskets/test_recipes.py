@@ -53,26 +53,43 @@ def test_shopify_orders(outcome):
     assert outcome(SHOPIFY, [WEBHOOK, edited, cancelled]) == (0,)
 
 
-def test_line_rows_in_a_debezium_envelope(outcome):
-    tea = EVENT["after"]
-    jam = {**EVENT, "op": "r", "after": {**tea, "line_id": 902, "sku": "jam"}}
-    assert outcome(DEBEZIUM, [EVENT, jam, jam]) == ("jam", "tea", 0)
-    assert outcome(DEBEZIUM, [EVENT, {**jam, "after": {**jam["after"], "quantity": -1}}]) == (
-        "tea",
-        0,
-    )
-    for change, items in (({"sku": "oat"}, ("oat", "tea")), ({"quantity": 0}, ("tea",))):
-        update = {**EVENT, "op": "u", "before": tea, "after": {**tea, **change}}
-        assert outcome(DEBEZIUM, [EVENT, update]) == (*items, 0)
+def change(lsn, op, before, after):
+    return {"op": op, "before": before, "after": after, "source": {"lsn": lsn}}
 
-    delete = {**EVENT, "op": "d", "before": tea, "after": None}
-    assert outcome(DEBEZIUM, [EVENT, jam, delete]) == (0,)
-    voidless = {k: v for k, v in DEBEZIUM["input"].items() if not k.startswith("void")}
-    assert outcome({**DEBEZIUM, "input": voidless}, [EVENT, jam, delete]) == ("jam", "tea", 1)
+
+def test_debezium_inserts_updates_and_deletes_single_lines(outcome):
+    tea, lsn = EVENT["after"], EVENT["source"]["lsn"]
+    jam = {**tea, "line_id": 902, "sku": "jam"}
+    read = change(lsn - 1, "r", None, jam)
+    assert outcome(DEBEZIUM, [EVENT, read, read]) == ("jam", "tea", 0)
+    for edit, items in (({"sku": "oat"}, ("jam", "oat")), ({"quantity": "0.000"}, ("jam",))):
+        update = change(lsn + 1, "u", tea, tea | edit)
+        assert outcome(DEBEZIUM, [EVENT, read, update]) == (*items, 0)
+
+    delete = change(lsn + 1, "d", tea, None)
+    assert outcome(DEBEZIUM, [EVENT, read, delete]) == ("jam", 0)
+    assert outcome(DEBEZIUM, [EVENT, delete]) == (0,)
+    assert outcome(DEBEZIUM, [EVENT, delete, change(lsn + 2, "c", None, tea)]) == ("tea", 0)
+
+
+@pytest.mark.parametrize(
+    ("cells", "setting"),
+    [
+        ({"sold_at": 19786}, "time.precision.mode"),
+        *(
+            ({"quantity": each}, "decimal.handling.mode")
+            for each in ("AQ==", "A+g=", "D0JA", "1e10", "+123", {"scale": 0, "value": "AQ=="})
+        ),
+    ],
+)
+def test_debezium_days_and_base64_decimals_are_refused_by_name(new_store, cells, setting):
+    intake = new_store(**DEBEZIUM).add([{**EVENT, "after": EVENT["after"] | cells}])
+    assert setting in intake.first_rejected["reason"]
+    assert setting in PAGE.read_text()
 
 
 def test_a_rejected_envelope_keeps_the_fields_that_are_read_and_no_other(new_store):
     row = {**EVENT["after"], "sold_at": "soon"}
     intake = new_store(**DEBEZIUM).add([{**EVENT, "after": {**row, "card": "4111"}}])
-    del row["line_id"]
-    assert json.loads(intake.first_rejected["value"]) == {"op": "c", "before": None, "after": row}
+    kept = change(EVENT["source"]["lsn"], "c", None, row)
+    assert json.loads(intake.first_rejected["value"]) == kept

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import basketwatch as bw
 from tests import oracle
 from tests.processes import COMMAND, Service, eventually, json_lines, run, write_feed
 from tests.samples import messages
@@ -43,6 +44,32 @@ def test_loading_a_file_again_changes_nothing(home):
     assert [each["source"] for each in rejected] == [{"file": "feed.jsonl", "line": 3}]
     run("load", "feed.jsonl", cwd=home)
     assert state() == before
+
+
+def test_a_corrected_export_is_reported_and_replaces_its_blocks_or_nothing(tmp_path):
+    def load(*words, **more):
+        return run("load", *words, cwd=tmp_path, **more).stderr
+
+    def stored():
+        with bw.open(tmp_path / "basketwatch-data", read_only=True) as store:
+            return oracle.keyed(store.query(kind="maximal", min_count=1))
+
+    tables = {
+        "a": ["1,2024-03-04 10:00,tea", "2,2024-03-04,figs", "3,2024-03-05,soup"],
+        "b": ["1,2024-03-04 10:05,jam"],
+        "new": ["1,2024-03-04 10:00,oat"],
+        "bad": ["1,soon,oat"],
+    }
+    for name, rows in tables.items():
+        (tmp_path / name).write_text("\n".join(["id,time,item", *rows]))
+    write_feed(tmp_path / "x.jsonl", messages(["x"], "2024-03-04"))
+    assert "--replace" not in load("a", "b")
+    assert re.search(r"changed 1 stored basket\. .* --replace", load("new"))
+    for files in (["bad"], ["x.jsonl", "new", "bad"]):
+        assert "no basket was stored or replaced" in load(*files, "--replace", status=2)
+    assert stored() == {("jam", "oat", "tea"): 1, ("figs",): 1, ("soup",): 1}
+    assert "--replace" not in load("new", "--replace")
+    assert stored() == {("oat",): 1, ("soup",): 1}
 
 
 def test_flags_override_a_request_and_reading_needs_no_settings_file(home, tmp_path):

@@ -1,54 +1,13 @@
 """How rows become baskets."""
 
 import json
-import random
-from collections import defaultdict
-from datetime import datetime, timedelta
 
 import numpy as np
 import pandas
 import pytest
 
 from basketwatch.settings import resolve_settings
-from basketwatch.sources.files import FileOptions, grouping, read_messages, verdicts
-
-
-def test_lines_within_an_hour_of_the_first_are_one_basket_at_its_time(files):
-    clocks = {"c": "11:00:00", "a": "10:00:00", "d": "11:00:01", "b": "10:40:00", "e": "12:00:01"}
-    text = "id,time,item\n" + "".join(f"1,2024-03-04 {clocks[item]},{item}\n" for item in clocks)
-    assert [(line, *message.values()) for line, message, _ in files.entries(text)] == [
-        (2, "1", "2024-03-04T10:00:00", ["a", "b", "c"]),
-        (4, "1", "2024-03-04T11:00:01", ["d", "e"]),
-    ]
-
-
-def test_the_hour_is_real_time_when_clocks_go_forward(files):
-    text = "id,time,item\n1,2024-03-31 01:50,a\n1,2024-03-31 03:10,b\n"
-    assert files.baskets(text, {"blocks": {"timezone": "Europe/Berlin"}}) == [["a", "b"]]
-    assert files.baskets(text) == [["a"], ["b"]]
-
-
-@pytest.mark.parametrize("rows_at_once", [100, 10_000])
-def test_shuffled_lines_group_as_a_plain_loop_does(files, monkeypatch, rows_at_once):
-    monkeypatch.setattr(grouping, "ROWS_AT_ONCE", rows_at_once)
-    pick = random.Random(1).randrange
-    start = datetime(2024, 3, 4)
-    rows = [
-        (start + timedelta(minutes=10 * pick(40)), str(pick(40)), str(pick(3)), f"i{pick(30)}")
-        for _ in range(600)
-    ]
-    opened, expected = {}, defaultdict(list)
-    for time, receipt, store, item in sorted(rows):
-        if time - opened.setdefault((receipt, store), time) > timedelta(hours=1):
-            opened[receipt, store] = time
-        expected[receipt, opened[receipt, store].isoformat(), store].append(item)
-    expected = {key: sorted(items) for key, items in expected.items()}
-
-    text = "time,id,store,item\n" + "".join(",".join(map(str, row)) + "\n" for row in rows)
-    messages = files.messages(text)
-    assert {(m["id"], m["time"], m["store"]): m["items"] for m in messages} == expected
-    assert [m["time"] for m in messages] == sorted(time for _, time, _ in expected)
-    assert sorted(files.baskets(text)) == sorted(sorted(set(each)) for each in expected.values())
+from basketwatch.sources.files import FileOptions, read_messages, verdicts
 
 
 def test_messages_have_the_shape_of_the_settings_and_flags_only_choose_columns(files):
@@ -171,15 +130,6 @@ def test_a_table_can_be_loaded_into_a_store_whose_feed_has_any_shape(files, new_
     store, table = new_store(input={"items": path}), files.save("id,time,x\n1,2024-03-04,tea\n")
     store.load(read_messages(table, store.settings, FileOptions(item_column="x"), coded=True))
     assert store.query(kind="itemsets").columns()["items"] == [["tea"]]
-
-
-@pytest.mark.parametrize(("clock", "baskets"), [("10:00", 1), ("10:01", 2)])
-def test_a_receipt_in_two_files_is_one_only_at_one_time(files, new_store, clock, baskets):
-    store = new_store()
-    for line in ("1,2024-03-04 10:00,tea", f"1,2024-03-04 {clock},jam"):
-        path = files.save(f"id,time,item\n{line}\n")
-        store.load(read_messages(path, store.settings, FileOptions()))
-    assert store.query().baskets == baskets
 
 
 def test_naming_the_only_sheet_gives_its_baskets_the_same_ids(files):

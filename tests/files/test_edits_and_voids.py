@@ -2,6 +2,9 @@
 
 import json
 import random
+from collections import Counter
+from datetime import UTC, datetime
+from itertools import product
 
 import duckdb
 import pytest
@@ -10,6 +13,8 @@ import xlsxwriter
 from basketwatch.errors import InputError
 from basketwatch.sources.files import FileOptions, grouping, read_messages
 from basketwatch.store import Store
+from tests import amendments, oracle
+from tests.amendments import amended_feed, outcome
 
 HEADER = ("id", "time", "item", "version", "void")
 DAY = "2024-03-04"
@@ -69,29 +74,126 @@ def test_a_later_file_voids_a_sale_of_an_earlier_one(files):
     assert loaded(files.folder, sales, voids) == [["jam"]]
 
 
-@pytest.mark.parametrize("rows_at_once", [100, 10_000])
-def test_random_rows_give_what_the_same_messages_give(files, monkeypatch, rows_at_once):
-    monkeypatch.setattr(grouping, "ROWS_AT_ONCE", rows_at_once)
-    pick = random.Random(2).randrange
-    names = ("id", "time", "item", "version", "void", "quantity")
-    rows = [
-        (pick(60), f"{DAY}T1{2 * pick(2)}:00:00", pick(20), pick(-1, 2), not pick(9), pick(-1, 4))
-        for _ in range(500)
-    ]
-    messages = [dict(zip(names, row, strict=True)) for row in rows]
-    lines = "\n".join(json.dumps(each | {"lines": [each]}) for each in messages)
-    expected = files.baskets(files.save(lines, "a.jsonl"), {"input": {"items": "lines[].item"}})
-    assert len(expected) > 50
-    assert sorted(files.baskets(as_csv([names, *rows]))) == sorted(expected)
+def stored(store):
+    rows = store.query(kind="itemsets", min_count=1).rows()
+    blocks = store.query(kind="blocks").rows()
+    return oracle.keyed(rows), Counter({row["from"][:10]: row["baskets"] for row in blocks})
 
 
-def test_every_version_within_the_hour_goes_out_at_the_time_of_the_sale(files):
-    rows = [(1, f"{DAY} 10:00", "a", 0, 0), (1, f"{DAY} 10:30", "a", 1, 1)]
-    sale = {"id": "1", "time": f"{DAY}T10:00:00"}
-    assert files.entries(as_csv([HEADER, *rows])) == [
-        (2, sale | {"version": 0, "void": False, "items": ["a"]}, None),
-        (3, sale | {"version": 1, "void": True, "items": []}, None),
+@pytest.mark.parametrize("seed", range(4))
+def test_rows_in_several_tables_give_what_the_same_messages_give(
+    files, new_store, monkeypatch, seed
+):
+    monkeypatch.setattr(grouping, "ROWS_AT_ONCE", 300 if seed == 0 else 10_000)
+    rng, lines, unique_ids = random.Random(seed), seed % 2 == 1, seed > 1
+    feed = _where_no_lines_join(amended_feed(rng, lines=lines, size=200), lines)
+    baskets, links, _ = outcome(feed, unique_ids=unique_ids)
+    assert links > 20
+    names = ("id", "store", "time", "version", "void", "line")
+    rows = [(*map(each.get, names), item) for each in feed for item in each["items"] or [None]]
+    rng.shuffle(rows)
+    paths = [files.save(as_csv([(*names, "item"), *rows[at::3]]), f"{at}.csv") for at in range(3)]
+
+    store = new_store(input={"unique_ids": unique_ids} | ({"line": "line"} if lines else {}))
+    itemsets = oracle.answer([items for *_, items in baskets], {"kind": "itemsets", "min_count": 1})
+    days = Counter(str(datetime.fromtimestamp(time, UTC).date()) for _, time, _ in baskets)
+    for order in (paths, paths[::-1]):
+        intake = store.load(read_messages(order, store.settings, FileOptions(), print))
+        assert (stored(store), intake.changed) == ((itemsets, days), 0)
+
+
+def _where_no_lines_join(feed, lines):
+    """Without the ids whose rows a table joins by nearness, which messages never are."""
+    joined, sales = set(), [each for each in feed if not each.get("void")]
+    for first, then in product(sales, feed):
+        gap = then["time"] - first["time"]
+        if gap <= 0 or (first["id"], first["store"]) != (then["id"], then["store"]):
+            continue
+        if first["time"] // amendments.DAY != then["time"] // amendments.DAY:
+            joins = gap <= 3600
+        elif then.get("void"):
+            joins = then.get("line") is not None and "version" not in then
+        else:
+            joins = lines or not first.get("version", 0) < then.get("version", 0) < 1000
+        if joins:
+            joined.add((first["id"], first["store"]))
+    return [each for each in feed if (each["id"], each["store"]) not in joined]
+
+
+def test_a_void_keeps_its_own_time_its_items_and_its_lack_of_a_version(files):
+    rows = [(1, f"{DAY} 10:00", "a", 3, 0), (1, f"{DAY} 10:30", "a", None, 1)]
+    assert [message for _, message, _ in files.entries(as_csv([HEADER, *rows]))] == [
+        {"id": "1", "time": f"{DAY}T10:00:00", "version": 3, "void": False, "items": ["a"]},
+        {"id": "1", "time": f"{DAY}T10:30:00", "void": True, "items": ["a"]},
     ]
+
+
+@pytest.mark.parametrize(
+    ("rows", "baskets"),
+    [
+        (["4 10:00,a,1,", "4 10:05,b,1,", "4 15:00,c,2,", "4 15:01,d,2,"], ["cd"]),
+        (["4 10:00,a,1,", "4 10:20,,,y", "4 10:40,b,1,"], ["b"]),
+        (["4 10:00,a,5000,", "4 10:30,b,5001,"], ["b"]),
+        (["4 10:00,a,5000,", "4 11:30,b,5001,"], ["a", "b"]),
+        (["4 23:50,a,1,", "5 00:10,b,2,"], ["b"]),
+        (["4 23:50,a,1,", "5 01:10,b,2,"], ["a", "b"]),
+        (["3 10:00,z,1,", "4 23:50,a,1,", "5 00:10,,,y"], ["z"]),
+        (["3 10:00,z,1,", "4 23:50,a,1,", "5 00:10,b,1,", "5 09:00,,,y"], ["z"]),
+        (["4 10:00,a,1,", "4 10:20,b,,y"], ["a"]),
+    ],
+)
+def test_the_lines_of_a_sale_or_an_edit_join_and_are_then_linked(files, rows, baskets):
+    text = "id,time,item,version,void\n" + "".join(f"1,2024-03-0{row}\n" for row in rows)
+    assert sorted(map("".join, files.baskets(text))) == baskets
+
+
+LINE_ROWS = """id,time,No,item,qty,version,void
+1,2024-03-04 10:00,1,tea,1,1,
+1,2024-03-04 10:01,2,jam,1,2,
+1,2024-03-04 10:02,3,roll,1,3,
+1,2024-03-04 10:03,4,figs,1,4,
+1,2024-03-04 10:20,1,coffee,1,5,
+1,2024-03-04 10:21,2,,,,y
+1,2024-03-04 10:22,4,figs,0,7,
+2,2024-03-04 11:00,1,tea,1,8,
+2,2024-03-04 11:30,,,,,y
+"""
+
+
+@pytest.mark.parametrize(
+    ("given", "flags"),
+    [
+        ({"line": "No"}, {}),
+        ({"line": "position"}, {"line_column": "No"}),
+        (
+            {"line": "lines[].n", "items": "lines[].sku"},
+            {"line_column": "No", "item_column": "item"},
+        ),
+    ],
+)
+def test_with_line_ids_a_version_or_a_void_holds_for_its_line(files, new_store, given, flags):
+    store, path = new_store(input=given), files.save(LINE_ROWS)
+    intake = store.load(read_messages(path, store.settings, FileOptions(**flags), print))
+    assert (store.query().baskets, intake.rejected) == (1, 0)
+    assert store.query(kind="maximal").columns()["items"] == [["coffee", "roll"]]
+
+
+def test_the_line_flag_alone_serves_to_mine_but_not_to_load(files):
+    assert files.baskets(LINE_ROWS, line_column="No") == [["coffee", "roll"]]
+    rows = [{"id": 1, "n": n, "version": v, "items": [v]} for n, v in ((1, 1), (2, 2), (1, 3))]
+    path = files.save("\n".join(map(json.dumps, rows)), "a.jsonl")
+    assert files.baskets(path, line_column="n") == [["2", "3"]]
+    with pytest.raises(InputError, match=r"--line-column needs `line` under \[input\]"):
+        files.messages(LINE_ROWS, line_column="No")
+    with pytest.raises(InputError, match="check --line-column"):
+        files.baskets(path, line_column="m")
+
+
+def test_the_objects_of_a_list_may_have_line_ids(files):
+    lists = [[{"n": 1, "sku": "a"}, {"n": 2, "sku": "b"}], [{"n": 1, "sku": "c"}]]
+    text = "id;version;lines\n" + "".join(f"1;{v};{json.dumps(x)}\n" for v, x in enumerate(lists))
+    config = {"input": {"items": "lines[].sku", "line": "lines[].n"}}
+    assert files.baskets(text, config) == [["b", "c"]]
 
 
 @pytest.mark.parametrize(

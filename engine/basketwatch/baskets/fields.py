@@ -69,9 +69,7 @@ def quantity_of(written: Any) -> int | Decimal:
     spelled = "" if type(written) in (dict, list) else str(written)
     with suppress(InvalidOperation):
         number = Decimal(spelled)
-        in_doubt = (
-            type(written) is str and len(written) > 3 and _NUMBER_IN_BASE64.fullmatch(written)
-        )
+        in_doubt = type(written) is str and _NUMBER_IN_BASE64.fullmatch(written)
         if number.is_finite() and abs(number.adjusted()) < 400 and not in_doubt:
             return number
     # A decimal with no fixed scale comes as {"scale": 0, "value": "AQ=="}.

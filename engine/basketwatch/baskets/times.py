@@ -26,7 +26,7 @@ _TOO_SMALL = (
     "is too small for epoch seconds, and is no date such as 20240304; if it counts days since "
     "1970, as Debezium sends a date, set the connector's time.precision.mode to isostring"
 )
-_DAYS_AND_CLOCK = re.compile(r"\d{1,6} ")
+_DAYS_AND_CLOCK = re.compile(r"\d{5} ")
 
 
 def sale_time_us(

@@ -51,7 +51,12 @@ def guess_columns(path: Path, options: FileOptions) -> Parts:
 def without_columns(options: FileOptions) -> FileOptions:
     """The options that settings cannot hold."""
     return replace(
-        options, id_column=None, time_column=None, item_column=None, quantity_column=None
+        options,
+        id_column=None,
+        time_column=None,
+        item_column=None,
+        quantity_column=None,
+        line_column=None,
     )
 
 

@@ -26,7 +26,8 @@ _MEANINGS = {
     "id": "Tells which basket a line or a message belongs to.",
     "time": "The time of sale, or its date and time of day.",
     "items": "What was bought. A code, a name or a category will do.",
-    "quantity": "Lines with zero or less are returns, and are left out.",
+    "quantity": "An item whose quantities in a basket add up to zero or less is left out.",
+    "line": "A line's own id. A version or a void holds for that line alone.",
     "context": "Where each context field is. Receipts of different stores and tills never fuse.",
     "version": "Of two messages for one basket, the one with the higher version wins.",
     "void": "Marks a cancelled sale.",
@@ -48,6 +49,8 @@ def propose(path: Path, options: FileOptions, now_us: int, warn: Warn) -> Propos
     """The sample is read with the guessed settings, so they are known to work."""
     with blaming(path):
         config = _guess(path, options).config()
+        if options.line_column:
+            config["input"]["line"] = options.line_column
         settings = resolve_settings(config)
     batches = read_messages(path, settings, without_columns(options), warn, needs_times=False)
     with closing(batches):

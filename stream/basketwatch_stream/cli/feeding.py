@@ -32,6 +32,8 @@ if TYPE_CHECKING:
     from basketwatch_stream.kafka.cluster import Cluster
 
 Files = Annotated[list[Path], Parameter(help="JSON Lines, CSV, TSV, Parquet or xlsx files.")]
+_UNCHANGED = "no basket was stored or replaced"
+_CUT_SHORT = "only part of the input is stored and its blocks are open, so load all the files again"
 
 
 def load(
@@ -40,6 +42,9 @@ def load(
     *,
     data: Data = DEFAULT_DATA,
     config: ConfigFile = None,
+    replace: Annotated[
+        bool, Parameter(help="Make the files all that the blocks which they touch hold.")
+    ] = False,
     reading: Reading = FileOptions(),
 ) -> None:
     """Run files through the pipeline, with no broker. Loading one twice changes nothing."""
@@ -47,17 +52,25 @@ def load(
     given = read_settings_file(config)
     with progress_bars() as bars, opening_store(data, given) as (settings, opening):
         batches = _read(files, settings, reading, bars, coded=True, meanwhile=opening)
-        batches = chain(list(islice(batches, 1)), batches)
-        store, task = opening().result(), bars.add_task("", visible=False)
         try:
-            intake = store.load(
-                batches, lambda to: bars.update(task, description=f"Monitors at {to}", visible=True)
-            )
+            batches = chain(list(islice(batches, 1)), batches)
         except InputError as error:
-            raise InputError(
-                f"{error}; what was read before that is stored, and the next load closes its blocks"
-            ) from None
+            raise InputError(f"{error}; {_UNCHANGED}") if replace else error from None
+        store, task = opening().result(), bars.add_task("", visible=False)
+
+        def on_slide(to: str) -> None:
+            bars.update(task, description=f"Monitors at {to}", visible=True)
+
+        try:
+            intake = store.load(batches, on_slide, replace)
+        except InputError as error:
+            raise InputError(f"{error}; {_UNCHANGED if replace else _CUT_SHORT}") from None
     print(f"{intake.accepted:,} messages loaded, {intake.rejected:,} rejected")
+    if intake.changed and not replace:
+        note(
+            f"This changed {intake.changed:,} stored basket{'s' * (intake.changed > 1)}. To have "
+            "the files take the place of what their blocks held, load them with --replace."
+        )
     _explain(intake.first_rejected, intake.accepted)
 
 
@@ -100,7 +113,6 @@ def send(
 
 
 def _explain(first: Rejected | None, accepted: int) -> None:
-
     if first and not accepted:
         raise InputError(f"every message was rejected, the first at {describe_rejected(first)}")
     if first:
@@ -122,9 +134,14 @@ def _read(
     coded: bool = False,
     meanwhile: Callable[[], object] = lambda: None,
 ) -> Iterator[Batch]:
-    for file in files:
-        task = bars.add_task(f"Reading {printable(file.name)}", total=None)
-        for batch in read_messages(file, settings, reading, note, coded=coded, meanwhile=meanwhile):
-            yield batch
-            bars.advance(task, len(batch.values))
-        bars.remove_task(task)
+    task = bars.add_task("Reading", total=None)
+
+    def on_file(file: Path) -> None:
+        bars.update(task, description=f"Reading {printable(file.name)}")
+
+    for batch in read_messages(
+        files, settings, reading, note, coded=coded, on_file=on_file, meanwhile=meanwhile
+    ):
+        yield batch
+        bars.advance(task, len(batch.values))
+    bars.remove_task(task)

@@ -3,6 +3,8 @@
 import warnings
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from basketwatch.baskets.amendments import Amendments
 from basketwatch.baskets.merging import merge_segments
 from basketwatch.baskets.segment import Labels, Segment
@@ -21,6 +23,8 @@ def read_whole(
     path: Path, settings: Settings, options: FileOptions, now_us: int, warn: Warn = warnings.warn
 ) -> tuple[Baskets, Skipped]:
     """Its messages are decoded and merged as they would be for a store."""
+    if options.line_column and not settings.input.line:
+        settings = replace(settings, input=replace(settings.input, line="line"))
     decoder, labels = Decoder(settings, needs_times=False, for_store=False), Labels()
     segments, skipped = [], Skipped()
     for batch in read_messages(path, settings, options, warn, coded=True, needs_times=False):

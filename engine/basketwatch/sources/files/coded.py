@@ -1,14 +1,14 @@
 """A table's baskets with their items as codes, since most of decoding goes into item names."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
 from basketwatch.settings import Settings
 from basketwatch.sources.batch import Batch, Columns, Origin
-from basketwatch.sources.files.plan import TablePlan
+from basketwatch.sources.files.sale_lines import LINE_BITS, LINE_IN_TABLE, Shape
 from basketwatch.sources.files.sql import Fetching, Scratch, text_list
-from basketwatch.sources.files.table_messages import bare_fields, sound_message
+from basketwatch.sources.files.table_messages import IN_ORDER, bare_fields, sound_message
 
 if TYPE_CHECKING:
     from basketwatch.mining.jit import Codes, Words
@@ -17,27 +17,28 @@ if TYPE_CHECKING:
 BASKETS_AT_ONCE = 250_000
 
 
-def can_code(plan: TablePlan, settings: Settings) -> bool:
-    return not plan.revisable and "[]" not in settings.input.items
+def can_code(shape: Shape, settings: Settings) -> bool:
+    return not shape.revisable and "[]" not in settings.input.items
 
 
 def coded_batches(
-    scratch: Scratch, plan: TablePlan, settings: Settings, origin: Origin
+    scratch: Scratch, shape: Shape, settings: Settings, origins: Sequence[Origin]
 ) -> Iterator[Batch]:
-    """The sound baskets. Batches are in time order, but the baskets within one need not be."""
-    fields, message = bare_fields(scratch, plan, settings), sound_message(plan, settings)
+    """The sound baskets. A table's batches are in time order, but their baskets need not be."""
+    fields, message = bare_fields(scratch, shape, settings), sound_message(shape, settings)
     selected = ", ".join(f"{sql} as f{at}" for at, sql in enumerate(fields.values()))
 
-    def messages(chosen: str) -> Batch:
-        values, lines = scratch.arrays(f"select {message}, line {chosen} order by moment, line")
+    def messages(origin: Origin, chosen: str) -> Batch:
+        values, lines = scratch.arrays(f"select {message}, {LINE_IN_TABLE} {chosen} {IN_ORDER}")
         return Batch(origin, list(map(str.encode, values)), lines.tolist())
 
-    for chosen in _portions(scratch, plan):
+    for origin, chosen in _portions(scratch, shape, origins):
         with scratch.fetching(_item_queries(chosen, settings)) as fetched:
-            arrays = scratch.arrays(f"select line, {selected} {chosen}")
+            arrays = scratch.arrays(f"select {LINE_IN_TABLE}, {selected} {chosen}")
             lines, *columns = (array.tolist() for array in arrays)
             bare = dict(zip(fields, columns, strict=True))
-            parsed = Columns(bare, partial(_coded_items, fetched), partial(messages, chosen))
+            as_messages = partial(messages, origin, chosen)
+            parsed = Columns(bare, partial(_coded_items, fetched), as_messages)
             yield Batch(origin, [b"{}"] * len(lines), lines, columns=parsed)
 
 
@@ -79,14 +80,19 @@ def _places(known: Words, hashes: Words) -> Codes:
     return places
 
 
-def _portions(scratch: Scratch, plan: TablePlan) -> list[str]:
+def _portions(
+    scratch: Scratch, shape: Shape, origins: Sequence[Origin]
+) -> Iterator[tuple[Origin, str]]:
     """A `from` clause for each batch. It gives the same rows in the same order each time."""
-    [(baskets,)] = scratch.run("select count(*) from baskets")
+    sizes = scratch.run(f"select line >> {LINE_BITS}, count(*) from baskets group by 1 order by 1")
     # Baskets with no id are still a join, whose order may differ from one query to the next.
-    if 0 < baskets <= BASKETS_AT_ONCE and plan.id is not None:
-        return ["from baskets"]
-    scratch.run("create table ordered as from baskets order by moment, line")
-    return [
-        f"from ordered where rowid >= {first} and rowid < {first + BASKETS_AT_ONCE}"
-        for first in range(0, baskets, BASKETS_AT_ONCE)
-    ]
+    if len(sizes) == 1 and sizes[0][1] <= BASKETS_AT_ONCE and shape.has_id:
+        yield origins[sizes[0][0]], "from baskets"
+        return
+    scratch.run(f"create table ordered as from baskets {IN_ORDER}")
+    end = 0
+    for table, size in sizes:
+        start, end = end, end + size
+        for first in range(start, end, BASKETS_AT_ONCE):
+            beyond = min(first + BASKETS_AT_ONCE, end)
+            yield origins[table], f"from ordered where rowid >= {first} and rowid < {beyond}"

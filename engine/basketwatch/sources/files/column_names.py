@@ -111,8 +111,10 @@ class ColumnNames:
     quantity: WantedColumn
     version: WantedColumn
     void: WantedColumn
+    line: WantedColumn
     fields: dict[str, WantedColumn]  # context and scope, by their keys in a message
     item_key: str  # where the item column holds objects, as in "lines[].sku"
+    line_key: str  # the same for a line's id
     turned_off: tuple[str, ...]  # columns that are neither a version or a void, nor an item
 
     @classmethod
@@ -123,6 +125,8 @@ class ColumnNames:
         quantity = given.quantity if isinstance(given.quantity, str) else None
         item = options.item_column or (given.items if given.items != default.items else "")
         column, _, item_key = item.partition("[].")
+        line = options.line_column or given.line or ""
+        line_key = line.partition("[].")[2]
         fields: dict[str, WantedColumn] = {}
         for field in (*settings.blocks.context, *given.scope):
             key = given.context.get(field, field)
@@ -142,8 +146,10 @@ class ColumnNames:
             ),
             _wanted_mark("version", given.version),
             _wanted_mark("void", given.void),
+            WantedColumn((line,) if line else (), "--line-column", bool(line) and not line_key),
             fields,
             item_key,
+            line_key,
             tuple(role for role in ("version", "void") if not getattr(given, role)),
         )
 

@@ -30,7 +30,7 @@ def choose_columns(every: Sequence[Field], naming: ColumnNames, *, bold: bool) -
         found = (each.column(header) for each in wanted if each.required)
         return [every[column] for column in found if column is not None]
 
-    taken = flagged(naming.id, *naming.time, naming.item, naming.quantity)
+    taken = flagged(naming.id, *naming.time, naming.item, naming.quantity, naming.line)
     run = [every[column] for column in naming.item_run(header)]
     taken += run
 

@@ -1,10 +1,13 @@
 """Reads a column of times, in the one way that fits the whole column."""
 
+import re
 from datetime import datetime
 from typing import NamedTuple
 
 from basketwatch.errors import InputError, shown
+from basketwatch.settings import BlockSettings
 from basketwatch.sources.files.sql import PADDING, Scratch, literal, text_list, trimmed
+from basketwatch.sources.files.text import Warn
 
 JOINT = "\x1f"  # between a date and a time of day that come from two columns
 # Spreadsheets and data frames give a date the time 00:00, and a time of day their first date.
@@ -31,6 +34,8 @@ _SHORT_NAMED = r"\d\d? \pL+ \d\d"
 _UNSETTLED = "may start with the day or the {}, and no other date settles it"
 _LONG_AGO_YEARS = 10
 _EPOCH = r"(\d{9,10}|\d{13})(\.\d+)?"
+_RUN_TOGETHER = r"\d{8}T?\d{4,6}"
+_AT_MIDNIGHT = "zone = '' and local = date_trunc('day', local)"
 _CLOCK_TIME = """case
     when clock = '' then interval 0 hour
     else to_microseconds(epoch_us(try_cast(replace(clock, ',', '.') as time))) + to_hours(case
@@ -41,9 +46,14 @@ _YEAR_FIRST = "['%Y %m %d', '%Y %b %d', '%Y%m%d', '%Y%m%dT%H%M%S', '%Y%m%d%H%M',
 
 
 def read_times(
-    scratch: Scratch, rows: str, date_format: str | None, zone: str, *, two_columns: bool
+    scratch: Scratch,
+    rows: str,
+    date_format: str | None,
+    blocks: BlockSettings,
+    warn: Warn,
+    two_columns: bool,
 ) -> None:
-    """Make the table `times`: each readable `stamp` of `rows`, its `moment` and its `local` time.
+    """Make `times`: each readable `stamp` of `rows`, its `moment`, `local` time and business `day`.
 
     A row whose `line` is null has no say in the order of day and month.
     """
@@ -59,23 +69,52 @@ def read_times(
             '{_PARTS}', ['date', 'clock', 'half', 'zone']))
         from stamps where not is_iso""")
     day = _formatted(scratch, date_format) if date_format else _settled(scratch)
-    instant = "local" if zone == "UTC" else f"timezone({literal(zone)}, local)::timestamp"
+    # Some dates hold a time of day, though none was split off.
+    timed = rf"regexp_full_match(date, '{_RUN_TOGETHER}') or {_has_hour(date_format)}"
+    scratch.run(f"""
+        create view written as
+        select stamp, try_cast(text as timestamp) as local, '' as zone, len(text) > 10 as has_clock
+        from stamps where is_iso
+        union all
+        select stamp, day + clock_time, if(is_epoch or zone similar to '[A-Za-z]+', 'Z', zone),
+            clock <> '' or {timed}
+        from (select stamp, date, clock, zone, day, {_CLOCK_TIME} as clock_time,
+                regexp_full_match(date, '{_EPOCH}') and {date_format is None} as is_epoch
+            from parts join ({day}) using (date))""")
+    day_starts, dated = f"interval '{blocks.day_starts}:00'", "written"
+    if blocks.day_starts != "00:00":
+        is_date = f"{_AT_MIDNIGHT} and (not has_clock or {_are_dates(scratch, rows, warn)})"
+        dated = (
+            f"(select * replace (if({is_date}, local + {day_starts}, local) as local) from written)"
+        )
+    instant, wall = "local", "moment"
+    if blocks.timezone != "UTC":
+        instant = f"timezone({literal(blocks.timezone)}, local)::timestamp"
+        wall = f"if(zone = '', local, timezone({literal(blocks.timezone)}, moment::timestamptz))"
     scratch.run(f"""
         create table times as
-        with read as (
-            select stamp, try_cast(text as timestamp) as local, '' as zone from stamps where is_iso
-            union all
-            select stamp, day + clock_time, if(is_epoch or zone similar to '[A-Za-z]+', 'Z', zone)
-            from (select stamp, zone, day, {_CLOCK_TIME} as clock_time,
-                    regexp_full_match(date, '{_EPOCH}') and {date_format is None} as is_epoch
-                from parts join ({day}) using (date))
-        ), placed as (
+        with placed as (
             select *, if(zone = '', {instant},
                 try_cast(local::varchar || zone as timestamptz)::timestamp) as moment
-            from read where year(local) between 1905 and 8999
+            from {dated} where year(local) between 1905 and 8999
         )
-        select stamp, moment, if(zone = '', local, 'infinity') as local
+        select stamp, moment, ({wall} - {day_starts})::date as day,
+            if(zone = '', local, 'infinity') as local
         from placed where moment is not null""")
+
+
+def _has_hour(date_format: str | None) -> bool:
+    return bool(re.search("%-?[HITXc]", date_format or ""))
+
+
+def _are_dates(scratch: Scratch, rows: str, warn: Warn) -> bool:
+    """Whether several sales are all at 00:00, which is how data frames and databases save dates."""
+    timed = f"select 1 from written where not ({_AT_MIDNIGHT} and has_clock) limit 1"
+    several = f"select 1 from {rows} having min(receipt) < max(receipt)"
+    if scratch.run(timed) or not scratch.run(several):
+        return False
+    warn("every time is 00:00, so each was taken for the date of a business day")
+    return True
 
 
 def _joined(written: str) -> str:

@@ -1,84 +1,207 @@
-"""Gathers rows into baskets."""
+"""Gathers `lines` into `baskets`, each with its first `line`, `moment` and `local`.
 
-from basketwatch.sources.files.plan import TablePlan
+As a rule one id's lines of one business day are a basket. The few ids that need more thought
+are then taken apart again, and `receipts.py` decides. With versions, voids or line ids there is
+a row for each `version`, `is_void` and `line_id`.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import batched, groupby
+from operator import itemgetter
+
+from basketwatch.durations import HOUR_US
+from basketwatch.errors import InputError, shown
+from basketwatch.settings import InputSettings
+from basketwatch.sources.batch import Origin
+from basketwatch.sources.files.quantities import is_purchase
+from basketwatch.sources.files.reuse import find_reuse
+from basketwatch.sources.files.sale_lines import LINE_BITS, Shape
 from basketwatch.sources.files.sql import Scratch
+from basketwatch.sources.files.verdicts import judged
 
 # duckdb cannot move half-built lists to disk, so a large table is grouped in shares.
 ROWS_AT_ONCE = 2_000_000
-_SPAN = "interval 1 hour"
+_INSTANTS_AT_ONCE = 100_000
+_MARKS = "version, is_void, line_id"
+_PURCHASES = "select * replace (if(bought, items, null) as items)"
 
 
-def group_rows(scratch: Scratch, plan: TablePlan) -> None:
-    """Make `baskets` from `sales`, each with its first `line`, `moment` and `local`.
-
-    Rows with the same id, context and scope, within an hour of the earliest, are one basket.
-    The next later row opens another, since tills use their receipt numbers again.
-    A basket with edits or voids has a row for each `version` and `is_void`, all at its time.
-    """
-    keys = ", ".join(["id", *(f"k{at}" for at in range(len(plan.fields)))])
-    if plan.revisable:
-        items = "items" if plan.listed else "[items]"
-        entry = f"""{{line: line, version: version, is_void: is_void,
-            items: if(bought and not is_void, {items}, [])}}"""
-        _gather(scratch, plan, keys, entry, listed=False)
+def group_lines(
+    scratch: Scratch, shape: Shape, given: InputSettings, origins: Sequence[Origin], rows: int
+) -> list[str]:
+    """`rows` is about how many lines there are. Returns what the user should know."""
+    # With a version, a row that is no purchase still replaces the lower ones.
+    kept = f"({_PURCHASES} from lines)" if shape.revisable else "(from lines where bought)"
+    if not shape.has_id and (shape.listed or not shape.whole_baskets):
+        items = "items" if shape.listed else "if(items is null, null, [items])"
         scratch.run(f"""create view baskets as
-            with revisions as (
-                select {keys}, moment, local, items as entries,
-                    unnest(list_distinct([(each.version, each.is_void) for each in items])) as mark
-                from gathered
-            ), parted as (
-                select *, [each for each in entries if (each.version, each.is_void) = mark] as own
-                from revisions
-            )
-            select {keys}, moment, local, own[1].version as version, own[1].is_void as is_void,
-                list_min([each.line for each in own]) as line,
-                flatten([each.items for each in own]) as items
-            from parted""")
-    else:
-        _gather(scratch, plan, keys, "items", listed=plan.listed)
-        scratch.run("create view baskets as from gathered")
+            select * replace (coalesce({items}, []) as items) from {kept}""")
+        return []
+    _gather(scratch, shape, kept, "day", rows, listed=shape.listed, sparse=shape.revisable)
+    remarks = list(_limit_spans(scratch, shape, given))
+    if shape.has_returns:  # as a table, so that duckdb knows how few they are
+        scratch.run("create table returns as from lines where returned")
+    odd = " union ".join(f"({query})" for query in _odd_receipts(shape))
+    scratch.run(f"create table odd as select row_number() over () as receipt, * from ({odd})")
+    if scratch.run("select 1 from odd limit 1"):
+        _place_lines(scratch, shape, amends=bool(given.amend_within_us))
+        if shape.has_returns and (cancelled := _cancel_returns(scratch, shape, origins)):
+            lines = f"{cancelled:,} line{'s' * (cancelled > 1)}"
+            remarks.append(f"left out {lines} that a return in the same basket cancels")
+        scratch.run(f"delete from baskets where ({shape.keys}) in (select ({shape.keys}) from odd)")
+        [(rows,)] = scratch.run("select count(*) from placed")
+        kept = f"({_PURCHASES} from placed where is_kept)"
+        _gather(scratch, shape, kept, "(basket, later)", rows, listed=False, sparse=True)
+    return remarks
 
 
-def _gather(scratch: Scratch, plan: TablePlan, keys: str, entry: str, *, listed: bool) -> None:
-    """Make `gathered`, whose `items` lists the `entry` of each of a basket's rows."""
-    scratch.run(f"""create view entries as
-        select {keys}, line, moment, local, {entry} as items from sales""")
-    if plan.id is None:
-        items = "items" if listed else "[items]"
-        scratch.run(f"create view gathered as select * replace ({items} as items) from entries")
-        return
-    gathered = f"""{keys}, min(line) as line, min(moment) as moment, max(moment) as last,
-        arg_min(local, moment) as local, {"flatten(list(items))" if listed else "list(items)"}
-        as items"""
-    scratch.run(f"create table gathered as select {gathered} from entries group by {keys} limit 0")
-    [(rows,)] = scratch.run("select count(*) from rows")
+def _gather(
+    scratch: Scratch, shape: Shape, lines: str, by: str, rows: int, *, listed: bool, sparse: bool
+) -> None:
+    """Add to `baskets`. If `lines` is sparse, some have no items."""
+    items = "list(items) filter (items is not null)" if sparse else "list(items)"
+    items = f"coalesce({f'flatten({items})' if listed else items}, [])"
+    shared = f"{shape.keys}, {_MARKS}" if shape.revisable else shape.keys
+    lines = f"(select {shared}, {by} as part, line, day, moment, local, items from {lines})"
+
+    def gathered(lines: str) -> str:
+        return f"""select {shared}, min(day) as day, min(line) as line, min(moment) as moment,
+            max(moment) as last, arg_min(local, moment) as local, {items} as items
+            from {lines} group by {shared}, part"""
+
+    scratch.run(f"create table if not exists baskets as {gathered(lines)} limit 0")
     shares = -(-rows // ROWS_AT_ONCE)
     if shares > 1:
         # In this order each share is read back without a pass over the others.
-        scratch.run(f"""create table dealt as
-            select hash({keys}) % {shares} as share, * from entries order by share""")
+        scratch.run(f"""create or replace table dealt as
+            select hash({shape.keys}) % {shares} as share, * from {lines} order by share""")
     for share in range(shares):
-        sales = f"(from dealt where share = {share})" if shares > 1 else "entries"
-        scratch.run(f"insert into gathered select {gathered} from {sales} group by {keys}")
-        too_long = f"last > moment + {_SPAN}"
-        if scratch.run(f"select 1 from gathered where {too_long} limit 1"):
-            scratch.run(f"""
-                create or replace table reused as
-                from {sales} semi join (from gathered where {too_long}) using ({keys});
-                delete from gathered where {too_long};
-                insert into gathered select {gathered}
-                from reused asof join ({_openings(keys)}) using ({keys}, moment)
-                group by {keys}, opening""")
+        some = f"(from dealt where share = {share})" if shares > 1 else lines
+        scratch.run(f"insert into baskets {gathered(some)}")
 
 
-def _openings(keys: str) -> str:
-    """A query for the moments at which an id that is used again opens a basket."""
-    return f"""
-        with moments as (
-            select {keys}, list_sort(list(distinct moment)) as moments from reused group by {keys}
-        ), openings as (
-            select {keys}, unnest(list_reduce([[moment] for moment in moments],
-                lambda opened, next: if(next[1] > opened[-1] + {_SPAN}, opened || next, opened)
-            )) as opening from moments
+def _limit_spans(scratch: Scratch, shape: Shape, given: InputSettings) -> Iterator[str]:
+    """Make `spans`: each `place` that uses a number twice in a day, and its receipts' `span_us`."""
+    receipts = "baskets"
+    if shape.revisable:
+        receipts = f"""(select {shape.keys}, min(moment) as moment, max(last) as last
+            from baskets group by {shape.keys}, day)"""
+    scratch.run(f"""
+        create table spans (place varchar[], span_us bigint);
+        create table long_receipts as
+        select {shape.keys} from {receipts} where last > moment + interval 1 hour""")
+    if given.unique_ids or not scratch.run("select 1 from long_receipts limit 1"):
+        return
+    if shape.whole_baskets or not given.amend_within_us:
+        scratch.run(
+            f"insert into spans select distinct {shape.place}, {HOUR_US} from long_receipts"
         )
-        select *, opening as moment from openings"""
+        return
+    find_reuse(scratch, shape)
+    if scratch.run("select 1 from spans limit 1"):
+        yield "receipt numbers come round within a day, so lines over an hour apart were not joined"
+    [(joined,)] = scratch.run(f"""select count(*) from baskets anti join spans
+        on place = {shape.place} where last > moment + interval 1 hour""")
+    if joined:
+        yield (
+            f"joined lines over an hour apart in {joined:,} receipt{'s' * (joined > 1)}; if tills "
+            "use a number twice in a day, set input.amend_within to false"
+        )
+
+
+def _odd_receipts(shape: Shape) -> Iterator[str]:
+    """Queries for the ids whose lines of one day may not be one basket as they stand."""
+    keys = shape.keys
+    yield f"""select {keys} from baskets join spans on place = {shape.place}
+        where epoch_us(last - moment) > span_us"""
+    # Only the baskets around the turn of a day are joined, which is quicker than all.
+    yield f"""with days as (
+            select day, min(moment) as opened, max(last) as closed from baskets group by day
+        ), late as (
+            select {keys}, days.day, last from baskets join days on days.day = baskets.day + 1
+            where opened <= last + interval 1 hour
+        ), early as (
+            select {keys}, baskets.day, moment from baskets join days on days.day = baskets.day - 1
+            where moment <= closed + interval 1 hour
+        )
+        select {keys} from late join early using ({keys}, day)
+        where moment <= last + interval 1 hour"""
+    if shape.revisable:
+        yield f"""select {keys} from baskets group by {keys}, day
+            having min(moment) < max(last) and (count(*) > 1 or bool_or(is_void))"""
+    if shape.has_returns:
+        same = keys if shape.listed else f"{keys}, items"
+        yield f"""select {keys} from (from lines where bought)
+            semi join returns using ({same})"""
+
+
+def _place_lines(scratch: Scratch, shape: Shape, *, amends: bool) -> None:
+    """Make `placed`: each item of the odd ids, with its `basket` and that basket's time."""
+    from basketwatch.sources.files.receipts import Instant, parts_of  # which imports numba
+
+    item = "unnest(if(len(items) > 0, items, [null]))" if shape.listed else "items"
+    version = "0" if shape.has_line else "version"
+    scratch.run(f"""
+        create table odd_lines as
+        select * replace ({item} as items), bought or {shape.revisable} as is_kept
+        from lines join odd using ({shape.keys}) where is_kept or returned;
+
+        create table instants as
+        select row_number() over (order by receipt, moment) as number, receipt, moment,
+            any_value(local) as local, any_value(day) as day, any_value(span_us) as span_us,
+            min({version}) filter (not is_void) as lowest,
+            max({version}) filter (not is_void) as highest,
+            bool_and(line_id is not null) as by_line, not bool_or(is_kept) as only_returns
+        from odd_lines left join spans on place = {shape.place} group by receipt, moment;
+
+        create table moves (number bigint, basket bigint, target bigint, later_us bigint)""")
+    query = """select receipt, span_us, number, epoch_us(moment), day - date '1970-01-01',
+        lowest, highest, by_line, only_returns from instants order by number"""
+    moves = (
+        (instant.number, part.instants[0].number, part.at.number, part.later_us)
+        for (_, span_us), rows in groupby(scratch.stream(query), itemgetter(0, 1))
+        for part in parts_of((Instant._make(row[2:]) for row in rows), span_us, amends=amends)
+        for instant in part.instants
+    )
+    for some in batched(moves, _INSTANTS_AT_ONCE, strict=False):
+        scratch.insert("moves", *zip(*some, strict=True))
+    # A void with no version beats every version only if it comes after the sale.
+    beats_all = "false"
+    if amends and shape.has_line and shape.has_version:
+        beats_all = "is_void and version is null and own.moment > target.moment"
+    scratch.run(f"""create table placed as
+        select odd_lines.* exclude (moment, local), basket, {beats_all} as beats_all,
+            to_microseconds(later_us + beats_all::int) as later,
+            target.moment + later as moment, target.local + later as local
+        from odd_lines join instants own using (receipt, moment) join moves using (number)
+            join instants target on target.number = moves.target""")
+
+
+def _cancel_returns(scratch: Scratch, shape: Shape, origins: Sequence[Origin]) -> int:
+    """Mark as not bought each item whose quantities add up to nothing. Returns how many lines."""
+    standing, same = "from placed where not is_void", "basket, items, version"
+    if shape.has_line:
+        # A line that is in the files twice counts once.
+        rank, same = "(beats_all, coalesce(version, 0), is_void)", "basket, items"
+        standing = f"""from placed qualify not is_void
+            and {rank} = max({rank}) over (partition by basket, line_id)
+            and (line_id is null or 1 = row_number() over (
+                partition by basket, {_MARKS}, items, quantity))"""
+    scratch.run(f"""create table tallies as
+        with standing as ({standing})
+        select {same}, min(line) as line,
+            to_json(list_sort(list([coalesce(quantity, '1'), decimal_mark])))::varchar as tally
+        from standing semi join (from standing where returned) using ({same}) group by {same}""")
+    verdicts = f"tallies join {judged(scratch, 'tallies', 'tally', is_purchase)} using (tally)"
+    doubts = f"select line, items from {verdicts} where verdict is null order by line limit 1"
+    for place, item in scratch.run(doubts):
+        table, line = divmod(place, 1 << LINE_BITS)
+        raise InputError(
+            f"{origins[table].source['file']}: whether the returns of {shown(item)} cancel it in "
+            f"the basket of line {line} depends on whether a comma marks thousands; save the "
+            "quantities with no thousands mark and a decimal point"
+        )
+    [(cancelled,)] = scratch.run(f"""update placed set bought = false
+        where bought and not is_void
+            and ({same}) in (select ({same}) from {verdicts} where verdict = 0)""")
+    return int(cancelled)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -21,6 +21,13 @@ _ENTRY = rf"""({_QUOTED})|[^,\s][^,]*"""
 _SPACED_NUMBERS = r"[\d.\s]*"
 
 
+class ItemCells(NamedTuple):
+    items: str  # SQL for a row's one item, or for its list
+    runs_on: bool = False  # whether items run on to the right
+    entries: str = ""  # for a list of objects, SQL for each one's item, quantity and line_id
+    has_line: bool = False  # whether those have ids
+
+
 def item_cells(
     header: list[str],
     rows: list[list[str]],
@@ -28,38 +35,37 @@ def item_cells(
     ids: list[tuple[str, ...]],
     options: FileOptions,
     naming: ColumnNames,
-) -> tuple[str, bool]:
-    """SQL for the item column's one item or its list, and whether items run on to the right."""
+) -> ItemCells:
     cell = f"c{column}"
     if options.layout == "lines":
-        return cell, False
+        return ItemCells(cell)
     signs = [folded_name(header[column]).endswith("s"), len(set(ids)) == len(ids)]
     runs_on = not any(header[column + 1 :]) and any(any(row[column + 1 :]) for row in rows)
     if runs_on and (options.layout or all(signs)):
-        return split(f"cells[{column + 1}:]", options.item_separator), True
+        return ItemCells(split(f"cells[{column + 1}:]", options.item_separator), runs_on=True)
     if options.item_separator:
-        return split(f"[{cell}]", options.item_separator), False
+        return ItemCells(split(f"[{cell}]", options.item_separator))
     texts = [row[column] for row in rows if row[column]]
     lists = [text for text in texts if re.fullmatch(_BRACKETED, text)]
     if 2 * len(lists) > len(texts):
         nested = any(re.match(_NESTED, text) for text in lists)
         if nested:
-            return _in_objects(cell, header[column], lists, naming), False
-        return _in_list(cell), False
+            return _in_objects(cell, header[column], lists, naming)
+        return ItemCells(_in_list(cell))
     marks = " " if "".join(texts).replace(" ", "").isdigit() else "|;,"
     holding = {mark: [text for text in texts if mark in text] for mark in marks}
     mark = max(marks, key=lambda mark: len(holding[mark]))
     # A plural name, ids that never repeat and a mark in most cells all speak for lists.
     signs.append(len(holding[mark]) >= len(texts) / 2)
     if not holding[mark] or (sum(signs) < 2 and not options.layout):
-        return cell, False
+        return ItemCells(cell)
     if not (all(signs) or options.layout):
         raise InputError(
             f"{shown(holding[mark][0])} may be one item or several; "
             f"say --layout lines or --item-separator '{mark}'"
         )
     _check_one_mark(texts, mark)
-    return split(f"[{cell}]", mark), False
+    return ItemCells(split(f"[{cell}]", mark))
 
 
 def split(cells: str, separator: str | None) -> str:
@@ -93,8 +99,8 @@ def _in_list(cell: str) -> str:
         coalesce(try_cast(try_cast({cell} as json) as varchar[]), {written}), null)"""
 
 
-def _in_objects(cell: str, name: str, lists: Sequence[str], naming: ColumnNames) -> str:
-    """SQL for the items in a JSON list of lines, but for those with a quantity of zero or less."""
+def _in_objects(cell: str, name: str, lists: Sequence[str], naming: ColumnNames) -> ItemCells:
+    """For a JSON list of lines."""
     lines: list[dict[str, Any]] = []
     for text in lists:
         with suppress(orjson.JSONDecodeError):
@@ -102,15 +108,20 @@ def _in_objects(cell: str, name: str, lists: Sequence[str], naming: ColumnNames)
     keys = list(dict.fromkeys(each for line in lines for each in line))
     values = [["" if line.get(k) is None else str(line[k]) for k in keys] for line in lines]
     inner, key = roles.column_fields(keys, values), naming.item_key
-    if not key and (item := roles.named_item(inner)):
-        key = item.path
+    if not key and (named := roles.named_item(inner)):
+        key = named.path
     if key not in keys:
         raise InputError(
             f"the items in {shown(lists[0])} cannot be told from the rest; save each cell as a "
             f"JSON list of objects, and name the item's field, as in --item-column '{name}[].sku'"
         )
-    bought = "true"
-    if naming.quantity.names and (quantity := roles.quantity_field(inner)):
-        bought = f"coalesce(try_cast(entry ->> {literal(quantity.path)} as double), 1) > 0"
-    entries = f"try_cast(try_cast({cell} as json) as json[])"
-    return f"[(entry ->> {literal(key)}) for entry in {entries} if {bought}]"
+    quantity, line_id, has_line = "null", "null", naming.line_key in keys
+    if naming.quantity.names and (field := roles.quantity_field(inner)):
+        written = f"(entry ->> {literal(field.path)})"
+        quantity = f"case {written} when 'true' then '1' when 'false' then '0' else {written} end"
+    if has_line:
+        line_id = f"(entry ->> {literal(naming.line_key)})"
+    item, objects = f"(entry ->> {literal(key)})", f"try_cast(try_cast({cell} as json) as json[])"
+    entry = f"{{item: {item}, quantity: ({quantity})::varchar, line_id: {line_id}::varchar}}"
+    items, entries = (f"[{each} for entry in {objects}]" for each in (item, entry))
+    return ItemCells(items, entries=entries, has_line=has_line)

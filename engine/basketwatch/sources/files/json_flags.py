@@ -31,8 +31,12 @@ def flagged_batches(
         "time": times[0] if len(times) == 1 else times,
         "items": options.item_column,
         "quantity": options.quantity_column,
+        "line": options.line_column,
     }
-    named = {key: path for key, path in flags.items() if path}
+    named = {k: path for k, path in flags.items() if path and path != getattr(settings.input, k)}
+    nested = settings.input.has_nested_lines or "[]" in (options.line_column or "")
+    if nested and named.keys() - {"id", "time"}:
+        raise InputError("lines with ids of their own take no flags; name their paths in [input]")
     flagged = msgspec.structs.replace(settings.input, **named)
     for number, batch in enumerate(json_batches(path, options.encoding)):
         if number == 0:
@@ -50,8 +54,9 @@ def refuse_table_flags(options: FileOptions) -> None:
 
 
 def _check_seen(batch: Batch, options: FileOptions) -> None:
-    """A message may lack its id or quantity, so a misspelt path would go unnoticed."""
-    for name, path in (("id", options.id_column), ("quantity", options.quantity_column)):
+    """A message may lack its id, quantity or line, so a misspelt path would go unnoticed."""
+    for name in ("id", "quantity", "line"):
+        path = getattr(options, f"{name}_column")
         if path and is_unseen(list(json_objects(batch.values[:SAMPLE_MESSAGES])), name, path):
             raise InputError(f"none of its first messages has {shown(path)}; check --{name}-column")
 
@@ -77,6 +82,8 @@ def _moved(
     """A field that has a whole path for its name is found before what lies at that path."""
     wanted = settings.input
     moved = {wanted.id: value_at(message, flagged.id)}
+    if flagged.line != wanted.line:
+        moved[str(wanted.line)] = value_at(message, str(flagged.line))
     if flagged.time != wanted.time:
         paths = [flagged.time] if isinstance(flagged.time, str) else flagged.time
         parts = tuple(value_at(message, path) for path in paths)

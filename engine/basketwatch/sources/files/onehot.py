@@ -44,7 +44,7 @@ def flag_columns(
 
     usual = (naming.id, *naming.time)
     named = [each for each in usual if each.required]
-    others = (*named, naming.version, naming.void, *naming.fields.values())
+    others = (*named, naming.version, naming.void, naming.line, *naming.fields.values())
     taken = {at for wanted in others for at in wanted.find(header)}
     of_a_sale = {folded_name(name) for wanted in usual for name in wanted.names}
     return [

@@ -28,7 +28,10 @@ class FileOptions:
     """The column with the item, or with a basket's list of items."""
 
     quantity_column: str | None = None
-    """The column with the quantity. Lines with zero or less are not purchases."""
+    """The column with the quantity. An item whose quantities add up to 0 or less is left out."""
+
+    line_column: str | None = None
+    """The column with a line's own id. A version or a void then holds for that line alone."""
 
     date_format: str | None = None
     """How dates are written, such as %d/%m/%Y. A time of day after the date is read as well."""

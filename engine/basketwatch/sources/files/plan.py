@@ -8,7 +8,7 @@ from basketwatch.errors import shown
 from basketwatch.sources.files import roles
 from basketwatch.sources.files.column_names import ColumnNames, folded_name, mostly_dated
 from basketwatch.sources.files.columns import ChosenColumns, choose_columns
-from basketwatch.sources.files.item_cells import item_cells, split
+from basketwatch.sources.files.item_cells import ItemCells, item_cells, split
 from basketwatch.sources.files.onehot import flag_columns, flagged_items, one_hot_header
 from basketwatch.sources.files.options import FileOptions
 from basketwatch.sources.files.tables import FileTable
@@ -34,6 +34,10 @@ class TablePlan:
     version: int | None = None
     void: int | None = None
     fields: dict[str, int] = field(default_factory=dict)  # by their keys in a message
+    keys: dict[str, str] = field(default_factory=dict)  # the name in SQL of each that it may have
+    line: int | None = None
+    has_line: bool = False  # in that column, or in the objects of the item column
+    entries: str = ""  # as in ItemCells
     first_item: int = 0
     min_width: int = 0
     max_width: int | None = None  # a row with more cells has slipped
@@ -46,47 +50,55 @@ class TablePlan:
     @property
     def revisable(self) -> bool:
         """Whether a row may edit or void a basket, so that counting needs the merge."""
-        return self.version is not None or self.void is not None
+        return self.version is not None or self.void is not None or self.has_line
 
 
 def plan_reading(
     table: FileTable, naming: ColumnNames, options: FileOptions, warn: Warn
 ) -> TablePlan:
+    keys = {key: f"k{at}" for at, key in enumerate(naming.fields)}
     at = one_hot = one_hot_header(table.head, naming, options)
     if at is None:
         at = 0 if table.names_apart else naming.header_in(table.head)
     if at is None:
         title = title_lines(table.head, options.item_separator, warn)
         _check_bare_baskets([row for row in table.head[title:] if any(row)], naming, options)
-        return TablePlan(split("cells", options.item_separator), listed=True, title_lines=title)
+        every_cell = split("cells", options.item_separator)
+        return TablePlan(every_cell, listed=True, keys=keys, title_lines=title)
     header, rows = table.head[at], roles.rows_below(table.head, at)
     flags = [] if one_hot is None else flag_columns(header, rows, naming)
     every = roles.column_fields(["" if n in flags else c for n, c in enumerate(header)], rows)
     chosen = choose_columns(every, naming, bold=False)
     if not (item_columns := flags or chosen.items):
         raise naming.item.missing(header, _OR_ONE_HOT)
-    version, void = naming.version.column(header), naming.void.column(header)
+    version, void, line = (
+        each.column(header) for each in (naming.version, naming.void, naming.line)
+    )
     found = {key: wanted.column(header) for key, wanted in naming.fields.items()}
     places = {key: column for key, column in found.items() if column is not None}
-    named = {chosen.id, chosen.quantity, version, void, *chosen.time, *places.values()} - {None}
+    named = {chosen.id, chosen.quantity, version, void, line, *chosen.time, *places.values()}
+    named.discard(None)
 
-    first, runs_on, odd_flag = item_columns[0], False, ""
+    first, odd_flag = item_columns[0], ""
     if flags:
         items, odd_flag = flagged_items(header, flags, counts=options.layout == "onehot")
+        cells = ItemCells(items)
     elif len(item_columns) > 1:
-        items = f"[{', '.join(f'c{column}' for column in item_columns)}]"
+        cells = ItemCells(f"[{', '.join(f'c{column}' for column in item_columns)}]")
     else:
         # An edit or a void repeats its basket's id, and that is no sign of one item a line.
         marks = [column for column in (chosen.id, version, void) if column is not None]
         ids = [] if chosen.id is None else [tuple(row[at] for at in marks) for row in rows]
-        items, runs_on = item_cells(header, rows, first, ids, options, naming)
-    listed = items != f"c{first}"
+        cells = item_cells(header, rows, first, ids, options, naming)
+    listed, has_line = cells.items != f"c{first}", cells.has_line or line is not None
+    if naming.line_key and not has_line:
+        raise naming.line.missing(header)
     unread = [name for column, name in enumerate(header) if name and column not in {*named, first}]
     if chosen.id is None and not listed and unread and options.layout != "baskets":
         raise naming.id.missing(header, _OR_BASKETS)
     id_ = None if chosen.id is None else every[chosen.id]
     return TablePlan(
-        items,
+        cells.items,
         listed,
         tuple(header),
         0 if table.names_apart else at + 1,
@@ -96,9 +108,13 @@ def plan_reading(
         version,
         void,
         places,
+        keys,
+        line,
+        has_line,
+        cells.entries,
         first,
         min_width=1 + max((column or 0 for column in named), default=0),
-        max_width=None if runs_on else len(header),
+        max_width=None if cells.runs_on else len(header),
         numbered=bool(id_ and id_.mostly(_NUMBERED)),
         opening=_opening(every, chosen, list(places.values())),
         odd_flag=odd_flag,

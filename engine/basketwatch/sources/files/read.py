@@ -1,22 +1,23 @@
-"""Reads a file as messages for the pipeline, and takes a table through the steps to baskets."""
+"""Reads files as messages for the pipeline, and takes tables through the steps to baskets."""
 
 import warnings
-from collections.abc import Callable, Generator, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Generator, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from basketwatch.errors import InputError, blaming, shown
 from basketwatch.settings import Settings
-from basketwatch.sources.batch import Batch
+from basketwatch.sources.batch import Batch, Origin
 from basketwatch.sources.files.coded import can_code, coded_batches
 from basketwatch.sources.files.column_names import ColumnNames
 from basketwatch.sources.files.file_bytes import origin_of, suffix
-from basketwatch.sources.files.grouping import group_rows
+from basketwatch.sources.files.grouping import group_lines
 from basketwatch.sources.files.json_flags import flagged_batches
 from basketwatch.sources.files.jsonlines import is_json_lines
 from basketwatch.sources.files.options import FileOptions
 from basketwatch.sources.files.plan import TablePlan, plan_reading
 from basketwatch.sources.files.rows import load_rows, odd_id
+from basketwatch.sources.files.sale_lines import Pool, Shape
 from basketwatch.sources.files.sql import Scratch, open_scratch
 from basketwatch.sources.files.table_messages import basket_batches, fault_batches
 from basketwatch.sources.files.tables import FileTable, open_table
@@ -26,47 +27,106 @@ _NO_TIMES = (
     "it has no times, so its baskets cannot be put in blocks; mine it as a whole with "
     "`basketwatch mine`, or name the column with --time-column"
 )
+_NO_LINES = "--line-column needs `line` under [input], which makes versions and voids hold by line"
 
 
 def read_messages(
-    path: Path,
+    paths: Path | Sequence[Path],
     settings: Settings,
     options: FileOptions,
     warn: Warn = warnings.warn,
     *,
     coded: bool = False,
     needs_times: bool = True,
+    on_file: Callable[[Path], object] = lambda _: None,
     meanwhile: Callable[[], object] = lambda: None,
 ) -> Generator[Batch]:
-    """A file as messages. A table gives its faulty rows, then its baskets in time order.
+    """Files as messages: JSON Lines, each table's faulty rows, then the baskets of all tables.
 
     `warn` hears of guesses that may be wrong. `coded` batches are quicker, and only for a decoder.
     `meanwhile` is called when duckdb takes over a table, which leaves Python free for a thread.
     """
-
-    def warn_of_file(text: str) -> None:
-        warn(f"{path}: {text}")
-
-    with blaming(path):
-        if is_json_lines(path):
-            yield from flagged_batches(path, settings, options, warn_of_file)
-            return
+    if options.line_column and not settings.input.line:
+        raise InputError(_NO_LINES)
+    paths = [paths] if isinstance(paths, Path) else paths
+    for path in filter(is_json_lines, paths):
+        on_file(path)
+        with blaming(path):
+            yield from flagged_batches(path, settings, options, _about(path, warn))
+    if tables := [path for path in paths if not is_json_lines(path)]:
         with open_scratch() as scratch:
-            naming = ColumnNames.of(settings, options)
-            table = open_table(scratch, path, options, naming.fit, warn_of_file)
-            options = options_for(path, table, naming, options)
-            plan = plan_reading(table, naming, options, warn_of_file)
-            if needs_times and not plan.time:
-                raise InputError(_NO_TIMES)
-            meanwhile()
-            load_rows(scratch, table, plan, options.date_format, settings)
-            for remark in _remarks(scratch, plan):
-                warn_of_file(remark)
-            group_rows(scratch, plan)
-            origin = origin_of(path, table.sheet)
-            yield from fault_batches(scratch, plan, settings, origin)
-            batches = coded_batches if coded and can_code(plan, settings) else basket_batches
-            yield from batches(scratch, plan, settings, origin)
+            reader = _Tables(scratch, settings, options, warn, coded, needs_times)
+            yield from reader.batches(tables, on_file, meanwhile)
+
+
+def options_for(
+    path: Path, table: FileTable, naming: ColumnNames, options: FileOptions
+) -> FileOptions:
+    """A FIMI file holds baskets, however even its rows are."""
+    if suffix(path) == ".dat" and naming.header_in(table.head) is None:
+        return replace(options, layout=options.layout or "baskets")
+    return options
+
+
+@dataclass(frozen=True)
+class _Tables:
+    scratch: Scratch
+    settings: Settings
+    options: FileOptions
+    warn: Warn
+    coded: bool
+    needs_times: bool
+
+    def batches(
+        self, paths: list[Path], on_file: Callable[[Path], object], meanwhile: Callable[[], object]
+    ) -> Iterator[Batch]:
+        scratch, pool, seen = self.scratch, Pool(self.scratch), set[str]()
+        for path in paths:
+            on_file(path)
+            with blaming(path):
+                table, plan = self._open(path)
+                meanwhile()
+                origin = origin_of(path, table.sheet)
+                if origin.name in seen:  # or its quantities would be added twice
+                    continue
+                seen.add(origin.name)
+                shape = self._load(path, table, plan)
+            yield from fault_batches(scratch, plan, self.settings, origin)
+            if shape.has_id and len(paths) > 1:
+                pool.add(shape, origin)
+            else:
+                yield from self._baskets(shape, [origin], "rows", _about(path, self.warn))
+            scratch.clear()
+        if together := pool.together():
+            yield from self._baskets(*together, "lines", self.warn)
+
+    def _open(self, path: Path) -> tuple[FileTable, TablePlan]:
+        naming, warn = ColumnNames.of(self.settings, self.options), _about(path, self.warn)
+        table = open_table(self.scratch, path, self.options, naming.fit, warn)
+        plan = plan_reading(table, naming, options_for(path, table, naming, self.options), warn)
+        if self.needs_times and not plan.time:
+            raise InputError(_NO_TIMES)
+        return table, plan
+
+    def _load(self, path: Path, table: FileTable, plan: TablePlan) -> Shape:
+        warn = _about(path, self.warn)
+        shape = load_rows(self.scratch, table, plan, self.options.date_format, self.settings, warn)
+        for remark in _remarks(self.scratch, plan):
+            warn(remark)
+        return shape
+
+    def _baskets(
+        self, shape: Shape, origins: list[Origin], counted: str, warn: Warn
+    ) -> Iterator[Batch]:
+        [(rows,)] = self.scratch.run(f"select count(*) from {counted}")
+        for remark in group_lines(self.scratch, shape, self.settings.input, origins, rows):
+            warn(remark)
+        batches = coded_batches if self.coded and can_code(shape, self.settings) else basket_batches
+        return batches(self.scratch, shape, self.settings, origins)
+
+
+def _about(path: Path, warn: Warn) -> Warn:
+    return lambda text: warn(f"{path}: {text}")
 
 
 def _remarks(scratch: Scratch, plan: TablePlan) -> Iterator[str]:
@@ -77,15 +137,6 @@ def _remarks(scratch: Scratch, plan: TablePlan) -> Iterator[str]:
     )
     if returns:
         yield f"left out {returns:,} line{'s' * (returns > 1)} with a quantity of 0 or less"
-    footer = f"select id from sales where line = {last or 0} and {odd_id(plan)}"
+    footer = f"select id from sales where line = {last or 0} and bought and {odd_id(plan)}"
     for (id_,) in scratch.run(footer):
         yield f"line {last}, with the id {shown(id_)}, is counted; if it is a footer, delete it"
-
-
-def options_for(
-    path: Path, table: FileTable, naming: ColumnNames, options: FileOptions
-) -> FileOptions:
-    """A FIMI file holds baskets, however even its rows are."""
-    if suffix(path) == ".dat" and naming.header_in(table.head) is None:
-        return replace(options, layout=options.layout or "baskets")
-    return options

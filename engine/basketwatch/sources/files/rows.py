@@ -9,15 +9,13 @@ from basketwatch.errors import InputError, shown
 from basketwatch.settings import Settings
 from basketwatch.sources.files.dates import JOINT, read_times
 from basketwatch.sources.files.plan import TablePlan
+from basketwatch.sources.files.quantities import QuantityColumn
+from basketwatch.sources.files.sale_lines import Shape
 from basketwatch.sources.files.sql import PADDING, Scratch, among, literal, trimmed
 from basketwatch.sources.files.tables import FileTable, reading_rows
+from basketwatch.sources.files.text import Warn
 from basketwatch.sources.files.titles import REMARK
-from basketwatch.sources.files.verdicts import (
-    judged,
-    quantity_verdict,
-    version_verdict,
-    void_verdict,
-)
+from basketwatch.sources.files.verdicts import judged, version_verdict, void_verdict
 
 ROUNDED = r"\d([.,]\d+)?[Ee]\+\d+"  # a long number as a spreadsheet shows it
 _TOTALS = (
@@ -30,46 +28,56 @@ _ROW_BYTES = "strlen(array_to_string(cells, ','))"
 
 
 def load_rows(
-    scratch: Scratch, table: FileTable, plan: TablePlan, date_format: str | None, settings: Settings
-) -> None:
-    """Make the views `sales`, of the usable rows, and `faults`, of the others.
+    scratch: Scratch,
+    table: FileTable,
+    plan: TablePlan,
+    date_format: str | None,
+    settings: Settings,
+    warn: Warn,
+) -> Shape:
+    """Make the views `sales`, of the usable rows, `faults`, of the others, and `lines`.
 
-    Both have `line`, `id`, `items`, and `k0`, `k1` and so on for context and scope. Rows in
-    neither are blank, above the data, or have a quantity of zero or less. Where there are
-    versions, such a row stays in `sales`, not `bought`, since it still replaces lower ones.
+    Rows in neither are blank, above the data, or no purchase and of no use to their basket.
     A row has slipped if its width is not the header's. `slipped_bytes` is then its size.
     """
     with reading_rows():
         _load_cells(scratch, table, plan, settings)
+    quantities = QuantityColumn()
     if plan.quantity is not None:
-        _judge_quantities(scratch, plan)
-    data = f"(from rows where bought or fault is not null or {plan.version is not None})"
+        _judge_quantities(scratch, plan, quantities)
+    if plan.entries:
+        _load_entries(scratch, table, plan, quantities)
+    needed = f"bought or fault is not null or {plan.revisable}"
+    data = f"(from rows where {needed} or returned)"
     if plan.time:
-        line = f"if({odd_id(plan)}, null, line) as line"
-        sound = f"(select stamp, {line} from {data} where fault is null)"
-        zone = settings.blocks.timezone
-        read_times(scratch, sound, date_format, zone, two_columns=len(plan.time) > 1)
+        line = f"if({odd_id(plan)} or not ({needed}), null, line) as line"
+        receipt = "line::varchar" if plan.id is None else "id"
+        sound = f"(select stamp, {receipt} as receipt, {line} from {data} where fault is null)"
+        read_times(scratch, sound, date_format, settings.blocks, warn, len(plan.time) > 1)
         written = f"replace({trimmed('stamp', PADDING)}, '{JOINT}', ' ')"
         unread = """'the time ' || to_json(stamp[:60])
             || ' cannot be read; see --date-format and --time-column'"""
         no_time = f"if(stamp = '', 'the row has no time', {unread})"
         faulty = "fault is not null"
         if scratch.run("select (select count(*) from times) < count(*) from stamps") == [(True,)]:
-            faulty += " or stamp not in (select stamp from times)"
+            faulty += f" or (({needed}) and stamp not in (select stamp from times))"
         sales = f"from {data} join times using (stamp)"
         faults = f"select * replace ({written} as stamp) from {data} where {faulty}"
         cause = f"coalesce(fault, {no_time})"
     else:
-        sales = f"select *, null::timestamp as moment, moment as local from {data}"
+        times = "'epoch'::timestamp as moment, moment as local, moment::date as day"
+        sales = f"select *, {times} from {data}"
         faults, cause = "from rows where fault is not null", "fault"
     scratch.run(f"""
         create view sales as {sales} where fault is null;
-        create view faults as select *, {_reason(cause)} as reason from ({faults})""")
-    if not scratch.run("select 1 from sales limit 1"):
+        create view faults as select *, {_reason(cause)} as reason from ({faults});
+        create view lines as {_lines(plan, quantities.decimal_mark)}""")
+    if not scratch.run(f"select 1 from sales where {needed} limit 1"):
         for line, reason in scratch.run("select line, reason from faults order by line limit 1"):
             raise InputError(f"no row can be used; on line {line}, {reason}")
         if not scratch.run("select 1 from rows limit 1"):
             raise InputError(f"it has no rows below the header {shown(', '.join(plan.header))}")
+    return Shape.of(plan, has_returns=quantities.has_returns)
 
 
 def odd_id(plan: TablePlan) -> str:
@@ -89,7 +97,7 @@ def _load_cells(scratch: Scratch, table: FileTable, plan: TablePlan, settings: S
     def optional(column: int | None) -> str:
         return f"if({among(cell(column), NO_VALUES)}, '', {cell(column)})"
 
-    cells = {f"k{at}": cell(column) for at, column in enumerate(plan.fields.values())}
+    cells = {plan.keys[key]: cell(column) for key, column in plan.fields.items()}
     cells["id"] = cell(plan.id)
     # Trimming each row is slow, so a quantity or a time is trimmed once for each distinct cell.
     # The usual quantity, 1, is kept as null, which later passes skip quickly.
@@ -98,6 +106,10 @@ def _load_cells(scratch: Scratch, table: FileTable, plan: TablePlan, settings: S
     if plan.revisable:
         cells |= {"version_text": optional(plan.version), "void_text": optional(plan.void)}
     empty = " and ".join(f"{name} is not distinct from ''" for name in cells)
+    if plan.revisable:
+        cells["line_id"] = f"nullif({optional(plan.line)}, '')"
+    if plan.entries:
+        cells["entries"] = plan.entries
     if plan.listed:
         items = f"[{trimmed('item', table.padding)} for item in {plan.items}]"
         cells["items"] = f"list_filter({items}, lambda item: not {_is_null('item')})"
@@ -122,7 +134,7 @@ def _load_cells(scratch: Scratch, table: FileTable, plan: TablePlan, settings: S
         source = _with_revisions(scratch, source, settings)
     scratch.run(f"""
         create table rows as
-        select * exclude (shape_fault, emptied), true as bought,
+        select * exclude (shape_fault, emptied), true as bought, false as returned,
             coalesce(shape_fault, {_cell_fault(plan, table)}) as fault
         from {source};
         reset preserve_insertion_order""")
@@ -139,15 +151,59 @@ def _with_revisions(scratch: Scratch, rows: str, settings: Settings) -> str:
         join {judged(scratch, "picked", "void_text", void)} voids using (void_text))"""
 
 
-def _judge_quantities(scratch: Scratch, plan: TablePlan) -> None:
+def _judge_quantities(scratch: Scratch, plan: TablePlan, quantities: QuantityColumn) -> None:
     """Mark the rows that are no purchase. A void's quantity is ignored."""
-    verdicts = judged(scratch, "rows where quantity is not null", "quantity", quantity_verdict)
+    verdicts = judged(scratch, "rows where quantity is not null", "quantity", quantities.sign)
     unreadable = _unreadable("quantity", "rows.quantity", "a number")
     scratch.run(f"""
-        update rows set bought = false, fault = if(verdict is null, {unreadable}, null)
+        update rows set bought = false, returned = verdict is not distinct from -1,
+            fault = if(verdict is null, {unreadable}, null)
         from (from {verdicts} where verdict is distinct from 1) others
         where rows.quantity = others.quantity and fault is null
             and not {"is_void" if plan.revisable else "false"}""")
+
+
+def _load_entries(
+    scratch: Scratch, table: FileTable, plan: TablePlan, quantities: QuantityColumn
+) -> None:
+    """Make `entries`: each object in the item column, with the `sign` of its quantity."""
+    item, is_void = trimmed("entry.item", table.padding), "is_void" if plan.revisable else "false"
+    scratch.run(f"""create table objects as
+        select line, {item} as item, if(is_void, '', coalesce(entry.quantity, '')) as count,
+            nullif(entry.line_id, '') as entry_id
+        from (select line, {is_void} as is_void, unnest(entries) as entry
+            from rows where fault is null)
+        where not {_is_null(item)}""")
+    verdicts = judged(scratch, "objects", "count", quantities.sign)
+    scratch.run(f"""
+        create view entries as select *, verdict as sign from objects join {verdicts} using (count);
+        update rows set fault = {_unreadable("quantity", "count", "a number")}
+        from (select line, min(count) as count from entries where sign is null group by line) odd
+        where rows.line = odd.line""")
+
+
+def _lines(plan: TablePlan, decimal_mark: str) -> str:
+    """A query for `sales` as `sale_lines.py` describes them. Each object of a list is a line."""
+    columns = {name: name if key in plan.fields else "''" for key, name in plan.keys.items()}
+    columns |= {name: name for name in ("line", "moment", "local", "day", "items", "quantity")}
+    columns |= {"bought": "bought", "returned": "returned", "decimal_mark": literal(decimal_mark)}
+    columns["id"] = "line::varchar" if plan.id is None else "id"
+    columns |= {"version": "0::bigint", "is_void": "false", "line_id": "null::varchar"}
+    if plan.revisable:
+        version = "if(is_void and version_text = '', null, version)"
+        columns |= {"version": version, "is_void": "is_void", "line_id": "line_id"}
+        if not plan.listed:  # a void needs no item
+            columns["items"] = f"if({_is_null('items')}, null, items)"
+    if plan.entries:
+        columns |= {
+            "items": "item",
+            "quantity": "if(bought, count, quantity)",
+            "bought": "bought and coalesce(sign, 1) > 0",
+            "returned": "returned or (bought and coalesce(sign, 1) < 0)",
+            "line_id": f"coalesce(entry_id, {columns['line_id']})",
+        }
+    picks = ", ".join(f"{sql} as {name}" for name, sql in columns.items())
+    return f"select {picks} from sales {'left join entries using (line)' if plan.entries else ''}"
 
 
 def _slipped(plan: TablePlan, table: FileTable) -> str:

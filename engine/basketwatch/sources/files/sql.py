@@ -8,6 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
+import orjson
+
 from basketwatch.errors import InputError
 
 if TYPE_CHECKING:
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 Fetching = Future[list["NDArray[Any]"]]
 
 _MEMORY_LIMIT = "2GB"
+_ROWS_A_FETCH = 20_000
 PADDING = " \0\t\n\xa0"
 
 
@@ -31,6 +34,26 @@ class Scratch:
     def arrays(self, query: str) -> list[NDArray[Any]]:
         """One for each column."""
         return list(self.database.execute(query).fetchnumpy().values())
+
+    def stream(self, query: str) -> Iterator[tuple[Any, ...]]:
+        """Rows that are fetched as they are wanted. Other statements may run meanwhile."""
+        with self.database.cursor() as cursor:
+            cursor.execute(query)
+            while rows := cursor.fetchmany(_ROWS_A_FETCH):
+                yield from rows
+
+    def insert(self, table: str, *columns: Sequence[str | int | None]) -> None:
+        lists = (literal(orjson.dumps(column).decode()) for column in columns)
+        kinds = (kind for _, kind, *_ in self.run(f"describe {table}"))
+        unnested = ", ".join(map("unnest({}::json::{}[])".format, lists, kinds, strict=True))
+        self.run(f"insert into {table} select {unnested}")
+
+    def clear(self) -> None:
+        """Drop all tables and views, but for those in other schemas."""
+        for kind in ("view", "table"):
+            own = f"select {kind}_name from duckdb_{kind}s where schema_name = 'main'"
+            for (name,) in self.run(own):
+                self.run(f"drop {kind} {name}")
 
     @contextmanager
     def fetching(self, queries: Sequence[str]) -> Iterator[list[Fetching]]:

@@ -1,4 +1,4 @@
-"""Reads a table's quantities, versions and voids with the functions that read a message's.
+"""Reads a table's versions and voids with the functions that read a message's.
 
 A column has few distinct cells, so Python judges each once, and SQL joins the verdicts to the rows.
 All that is decided here is how a table may spell a value.
@@ -7,28 +7,16 @@ All that is decided here is how a table may spell a value.
 import re
 from collections.abc import Callable
 from datetime import tzinfo
+from itertools import batched
 
-import orjson
-
-from basketwatch.baskets.fields import FALSE, TRUE, VoidWhen, is_void, quantity_of
+from basketwatch.baskets.fields import FALSE, TRUE, VoidWhen, is_void
 from basketwatch.baskets.times import version_number
 from basketwatch.errors import InputError
-from basketwatch.sources.files.sql import PADDING, Scratch, literal
+from basketwatch.sources.files.sql import Scratch
 
 _CELLS_AT_ONCE = 100_000
-_SPACES = " \xa0\u2000-\u200a\u202f\u3000"
-# Such as "(2)", "2-", "1 000" or "1,5 kg".
-_AMOUNT = re.compile(rf"[-+−(]?[\d.,'{_SPACES}]*\d[.,]* ?[-−)]? ?[^\W\d_]*\.?")
 _WHOLE_NUMBER = re.compile(r"([-+]?\d{1,19})([.,]00?)?")  # three zeros could be a thousand
 _TRUTHS = dict.fromkeys(TRUE, True) | dict.fromkeys(("", *FALSE), False)
-
-
-def quantity_verdict(cell: str) -> bool:
-    cell = cell.strip(PADDING)
-    if _AMOUNT.fullmatch(cell):
-        # Only the sign matters, so it makes no difference whether "1.234" is one or a thousand.
-        cell = ("-" if re.search("[-−(]", cell) else "") + re.sub(r"\D", "", cell)
-    return quantity_of(cell) > 0
 
 
 def version_verdict(zone: tzinfo, cell: str) -> int:
@@ -55,14 +43,9 @@ def judged(scratch: Scratch, rows: str, column: str, judge: Callable[[str], int]
         except InputError:
             return None
 
-    def unnested(values: object, kind: str) -> str:
-        return f"unnest({literal(orjson.dumps(values).decode())}::json::{kind}[])"
-
     table = f"{column}_verdicts"
-    scratch.run(f"create table {table} ({column} varchar, verdict bigint)")
-    with scratch.database.cursor() as writer:
-        distinct = scratch.database.execute(f"select distinct {column} from {rows}")
-        while cells := [cell for (cell,) in distinct.fetchmany(_CELLS_AT_ONCE)]:
-            verdicts = unnested(list(map(verdict, cells)), "bigint")
-            writer.execute(f"insert into {table} select {unnested(cells, 'varchar')}, {verdicts}")
+    scratch.run(f"create or replace table {table} ({column} varchar, verdict bigint)")
+    distinct = (cell for (cell,) in scratch.stream(f"select distinct {column} from {rows}"))
+    for cells in batched(distinct, _CELLS_AT_ONCE, strict=False):
+        scratch.insert(table, cells, list(map(verdict, cells)))
     return table

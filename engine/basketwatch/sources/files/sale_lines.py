@@ -1,0 +1,99 @@
+"""The sound rows of any number of tables, as one view `lines` with the same columns for all.
+
+line                    the row's place; of several tables, `table << LINE_BITS | line`
+id, k0, k1 and so on    with context and scope, what tells one receipt from another
+moment, local, day      its time in UTC and as written, and its business day
+items                   one item or a list; null for none
+bought, returned        whether the quantity is above zero, or below
+quantity, decimal_mark  as written; the usual 1 is null
+version, is_void, line_id
+"""
+
+from dataclasses import dataclass
+
+from basketwatch.sources.batch import Origin
+from basketwatch.sources.files.plan import TablePlan
+from basketwatch.sources.files.sql import Scratch
+
+LINE_BITS = 40
+LINE_IN_TABLE = f"line & {(1 << LINE_BITS) - 1}"
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What some tables have between them."""
+
+    fields: dict[str, str]  # the column of each context and scope field, by its key in a message
+    has_id: bool
+    has_time: bool
+    has_version: bool
+    has_void: bool
+    has_line: bool
+    listed: bool  # whether `items` is a list
+    whole_baskets: bool  # whether every row of the tables is a basket
+    has_returns: bool = False
+
+    @classmethod
+    def of(cls, plan: TablePlan, *, has_returns: bool = False) -> Shape:
+        return cls(
+            {key: plan.keys[key] for key in plan.fields},
+            plan.id is not None,
+            bool(plan.time),
+            plan.version is not None,
+            plan.void is not None,
+            plan.has_line,
+            plan.listed and not plan.entries,
+            plan.listed,
+            has_returns,
+        )
+
+    def __or__(self, other: Shape) -> Shape:
+        united = {name: mine | getattr(other, name) for name, mine in vars(self).items()}
+        united["whole_baskets"] = self.whole_baskets and other.whole_baskets
+        return Shape(**united)
+
+    @property
+    def revisable(self) -> bool:
+        return self.has_version or self.has_void or self.has_line
+
+    @property
+    def keys(self) -> str:
+        """The columns that a receipt's lines share."""
+        return ", ".join(["id", *self.fields.values()])
+
+    @property
+    def place(self) -> str:
+        """SQL for the store or till within which a receipt has its number."""
+        return f"[{', '.join(self.fields.values())}]::varchar[]"
+
+
+class Pool:
+    """Keeps the lines of several tables, while the next is read in the same scratch database."""
+
+    def __init__(self, scratch: Scratch) -> None:
+        self._scratch = scratch
+        self._shape: Shape | None = None
+        self._origins: list[Origin] = []
+
+    def add(self, shape: Shape, origin: Origin) -> None:
+        items = "items" if shape.listed else "if(items is null, [], [items])"
+        lines = f"select * replace ({items} as items), {len(self._origins)} as source from lines"
+        self._scratch.run(f"""
+            create schema if not exists pool;
+            create table if not exists pool.lines as {lines} limit 0;
+            insert into pool.lines {lines}""")
+        self._shape = self._shape | shape if self._shape else shape
+        self._origins.append(origin)
+
+    def together(self) -> tuple[Shape, list[Origin]] | None:
+        """Make `lines` of them all. Tables are numbered by content, so their order has no say."""
+        if self._shape is None:
+            return None
+        origins = sorted(self._origins, key=lambda origin: origin.name)
+        firsts = {origin.name: at << LINE_BITS for at, origin in enumerate(origins)}
+        first = f"({[firsts[origin.name] for origin in self._origins]}::bigint[])[source + 1]"
+        items = "items" if self._shape.listed else "items[1]"
+        self._scratch.run(f"""create view lines as
+            select * exclude (source) replace (line + {first} as line, {items} as items)
+            from pool.lines""")
+        return self._shape, origins
