@@ -18,7 +18,8 @@ from basketwatch.settings import Settings
 from basketwatch.storage.segment_values import Summary, since_of
 from basketwatch.storage.snapshot import Snapshot, is_folded
 
-MAX_LOOSE_BYTES = 64 << 20  # that one fold reads, besides the slabs
+MAX_LOOSE_BYTES = 64 << 20  # past this, all intervals are due
+_READ_BYTES = 80 << 20  # by one fold, besides the slabs; a little more, so that it leaves none
 _STEP_ROWS = 100_000
 
 
@@ -58,7 +59,7 @@ def fold(snapshot: Snapshot, due: Fold, settings: Settings, now_us: int) -> Iter
 def _oldest(loose: Iterable[Summary]) -> list[Summary]:
     chosen, nbytes = [], 0
     for summary in sorted(loose, key=attrgetter("as_of")):
-        if nbytes > MAX_LOOSE_BYTES:
+        if nbytes > _READ_BYTES:
             break
         chosen.append(summary)
         nbytes += summary.nbytes

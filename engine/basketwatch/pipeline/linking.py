@@ -16,7 +16,7 @@ from basketwatch.baskets.segment import Segment
 from basketwatch.log.entries import Add, Header, Linked
 from basketwatch.mining.jit import Ints
 from basketwatch.settings import Settings
-from basketwatch.storage.families import NO_KEYS, Families, among
+from basketwatch.storage.families import NO_KEYS, Families, among, united
 from basketwatch.storage.segment_values import Summary, since_of
 from basketwatch.storage.snapshot import Snapshot
 
@@ -87,11 +87,11 @@ class _Linker:
             ascending = np.sort(every[among(every, keys)])
             found.append(ascending[1:][ascending[1:] == ascending[:-1]])
         found += [hits for _, hits in self._elsewhere(period, keys)]
-        return np.unique(np.concatenate(found))
+        return united(*found)
 
     def _gather(self, seeds: Mapping[int, Ints]) -> BasketTable:
         """Follow each row to those that its link depends on, until no more turn up."""
-        every_key = np.unique(np.concatenate(list(seeds.values())))
+        every_key = united(*seeds.values())
         read = cache(lambda period: self._stored.rows(period, every_key))
         waiting, gathered = dict(seeds), dict[int, Ints]()
 
@@ -101,9 +101,10 @@ class _Linker:
 
         while waiting:
             period, keys = waiting.popitem()
-            if not (keys := np.setdiff1d(keys, gathered.get(period, NO_KEYS))).size:
+            had = gathered.get(period, NO_KEYS)
+            if not (keys := keys[~among(keys, had)]).size:
                 continue
-            gathered[period] = np.union1d(keys, gathered.get(period, NO_KEYS))
+            gathered[period] = united(keys, had)
             rows = rows_of(period, keys)
             related = [*self._elsewhere(period, rows["key"]), *self._amended_sales(rows)]
             # Two earlier sales leave a void unmatched, whatever came before those.
@@ -111,11 +112,11 @@ class _Linker:
             for earlier in self._stored.near(period, self._within_us, 0):
                 if voids.size and among(self._stored.keys(earlier), voids).any():
                     found = rows_of(earlier, voids)
-                    related.append((earlier, sold := np.unique(found["key"][found["sold"] > 0])))
-                    voids = np.setdiff1d(voids, np.intersect1d(sold, seen_once))
-                    seen_once = np.union1d(seen_once, sold)
+                    related.append((earlier, sold := found["key"][found["sold"] > 0]))
+                    voids = voids[~(among(voids, sold) & among(voids, seen_once))]
+                    seen_once = united(seen_once, sold)
             for other, hits in related:
-                waiting[other] = np.union1d(hits, waiting.get(other, NO_KEYS))
+                waiting[other] = united(hits, waiting.get(other, NO_KEYS))
         return BasketTable.join([rows_of(*each) for each in gathered.items()])
 
     def _elsewhere(self, period: int, keys: Ints) -> Iterator[tuple[int, Ints]]:
@@ -141,4 +142,4 @@ class _Linker:
         instants = instants.take(np.lexsort((instants["time_us"], instants["key"])))
         days = self.amendments.days.intervals_at(instants["time_us"])
         firsts = run_starts(instants["key"], days)[:-1]
-        return np.unique(instants["key"][firsts][instants["sold"][firsts] == 0])
+        return np.compress(instants["sold"][firsts] == 0, instants["key"][firsts])

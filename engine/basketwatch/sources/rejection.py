@@ -1,6 +1,6 @@
 """Builds the message that reports a basket which was not counted."""
 
-from collections.abc import Collection
+from functools import cache
 from itertools import chain
 from typing import Any
 
@@ -47,7 +47,7 @@ def rejected(id_: str, reason: str, source: Source, size: int, copied: bytes = b
     }
 
 
-def _only(value: Any, paths: Collection[str], is_read: bool) -> Any:
+def _only(value: Any, paths: frozenset[str], is_read: bool) -> Any:
     """A parsed value with no object's fields but those at the given paths.
 
     Text or a number stays only where it `is_read`, and is None where an object was expected.
@@ -63,7 +63,14 @@ def _only(value: Any, paths: Collection[str], is_read: bool) -> Any:
         return value if is_read else None
     kept = {}
     for name, inner in value.items():
-        below = [path[len(name) + 1 :] for path in paths if path.startswith(f"{name}.")]
+        below = _below(paths).get(name, frozenset())
         if below or name in paths:
             kept[name] = _only(inner, below, name in paths)
     return kept
+
+
+@cache
+def _below(paths: frozenset[str]) -> dict[str, frozenset[str]]:
+    """For each name that some paths begin with, the rest of those. A name may have dots in it."""
+    cuts = [(path[:at], path[at + 1 :]) for path in paths for at, c in enumerate(path) if c == "."]
+    return {name: frozenset(rest for other, rest in cuts if other == name) for name, _ in cuts}

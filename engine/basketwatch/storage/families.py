@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from basketwatch.baskets.basket_table import BasketTable
+from basketwatch.baskets.basket_table import BasketTable, run_starts
 from basketwatch.baskets.calendar import Calendar
 from basketwatch.baskets.merging import merge_baskets
 from basketwatch.mining.jit import Flags, Ints
@@ -72,10 +72,17 @@ class Families:
         return merge_baskets(BasketTable.join(found))
 
 
+def united(*keys: Ints) -> Ints:
+    """Each key once. Sorting hashes is many times faster than `np.unique`."""
+    ascending = np.sort(np.concatenate(keys))
+    return ascending[run_starts(ascending)[:-1]]
+
+
 def among(keys: Ints, wanted: Ints) -> Flags:
-    """As `np.isin`, and several times faster for hashes: their low bits rule most of them out."""
+    """As `np.isin`, and many times faster for hashes: their low bits rule most of them out."""
     seen = np.zeros(1 << min(24, 5 + wanted.size.bit_length()), np.bool_)
     seen[wanted & (seen.size - 1)] = True
     found: Flags = seen[keys & (seen.size - 1)]
-    found[found] = np.isin(keys[found], wanted)
+    ascending, likely = np.sort(wanted), keys[found]
+    found[found] = ascending.take(ascending.searchsorted(likely), mode="clip") == likely
     return found
