@@ -142,9 +142,10 @@ def test_an_items_quantities_are_added_exactly(files, quantities, bought):
     assert files.baskets(text) == [["jam", "tea"] if bought else ["tea"]]
 
 
-def test_a_purchase_that_depends_on_what_a_comma_means_stops_the_file(files):
+@pytest.mark.parametrize("quantity", ["1,500", "1.500"])
+def test_a_purchase_that_depends_on_the_decimal_mark_stops_the_file(files, quantity):
     with pytest.raises(InputError, match=r"'jam' cancel it in the basket of line 3 .* comma"):
-        files.baskets("id;item;qty\n1;tea;1\n2;jam;1,500\n2;jam;-2\n")
+        files.baskets(f"id;item;qty\n1;tea;1\n2;jam;{quantity}\n2;jam;-2\n")
 
 
 def test_each_version_adds_its_own_quantities(files):
@@ -157,7 +158,7 @@ def test_quantities_are_added_within_a_list_of_objects(files, ids):
     def cell(*lines):
         return json.dumps([{"sku": sku, "quantity": quantity} for sku, quantity in lines])
 
-    cells = ["items", cell(("a", 1), ("b", 0.5), ("b", -0.5)), cell(("b", 2), ("b", -1), ("c", 0))]
+    cells = ["items", cell(("a", 1), ("b", 1.125), ("b", -2)), cell(("b", 2), ("b", -1), ("c", 0))]
     text = "".join(f"{id_}{each};\n" for id_, each in zip(ids, cells, strict=True))
     assert files.baskets(text) == [["a"], ["b"]]
 

@@ -198,8 +198,8 @@ def _cancel_returns(scratch: Scratch, shape: Shape, origins: Sequence[Origin]) -
         table, line = divmod(place, 1 << LINE_BITS)
         raise InputError(
             f"{origins[table].source['file']}: whether the returns of {shown(item)} cancel it in "
-            f"the basket of line {line} depends on whether a comma marks thousands; save the "
-            "quantities with no thousands mark and a decimal point"
+            f"the basket of line {line} depends on whether a point or a comma marks thousands; "
+            "write a quantity such as 1.125 as 1125 or as 1.1250"
         )
     [(cancelled,)] = scratch.run(f"""update placed set bought = false
         where bought and not is_void

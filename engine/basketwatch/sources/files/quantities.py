@@ -39,15 +39,19 @@ class QuantityColumn:
 def is_purchase(tally: str) -> bool:
     """`tally` is a JSON list of quantities, each a cell and its column's decimal mark.
 
-    In a column that shows no mark, a point is the decimal one, as in a message. A comma may be.
+    Where a column shows no mark, the answer must be the same with either.
     """
-    cells, readings = orjson.loads(tally), set[bool]()
-    for comma in ".,":
-        added = (_quantity(cell, mark or (comma if "," in cell else ".")) for cell, mark in cells)
-        readings.add(sum(map(Fraction, added)) > 0)
+    cells = orjson.loads(tally)
+    readings = {_total(cells, mark) > 0 for mark in ".,"}
     if len(readings) > 1:
         raise InputError("the decimal mark is in doubt")
     return readings.pop()
+
+
+def _total(cells: list[list[str]], assumed_mark: str) -> Fraction:
+    return sum(
+        (Fraction(_quantity(cell, mark or assumed_mark)) for cell, mark in cells), Fraction()
+    )
 
 
 def _quantity(cell: str, column_mark: str) -> int | Decimal:

@@ -197,6 +197,7 @@ def _lines(plan: TablePlan, decimal_mark: str) -> str:
     if plan.entries:
         columns |= {
             "items": "item",
+            "decimal_mark": literal(decimal_mark or "."),  # as JSON's numbers have
             "quantity": "if(bought, count, quantity)",
             "bought": "bought and coalesce(sign, 1) > 0",
             "returned": "returned or (bought and coalesce(sign, 1) < 0)",
