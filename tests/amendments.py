@@ -94,9 +94,10 @@ def _by_day(instants, within):
         today = [sale for sale in earlier if sale // DAY == time // DAY]
         found = today[-1:] or [sale for sale in earlier if time - sale <= within]
         if len(found) == 1:
-            had = {i for at in sale_of if sale_of[at] == found[0] for i in _items(instants[at])}
+            had = [_items(instants[at]) for at in sale_of if sale_of[at] == found[0]]
             whole = [each for each in instants[time] if each.get("line") is None]
-            if not had or {item for each in whole for item in each.get("items", ())} <= had:
+            listed = {item for each in whole for item in each.get("items", ())}
+            if not (listed and any(had)) or listed in had:
                 voids[time] = found[0]
     return sale_of | voids
 

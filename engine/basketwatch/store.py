@@ -18,13 +18,13 @@ from basketwatch.answers.result import Result
 from basketwatch.baskets.times import instant_us
 from basketwatch.durations import duration_us, wall_clock_us
 from basketwatch.errors import InputError
-from basketwatch.log.entries import Add, Close, Emit, Entry, Forget, Header, Order, Remove
+from basketwatch.log.entries import Add, Emit, Entry, Forget, Header, Order, Remove
 from basketwatch.messages import Emitted, OutputTopic, Rejected
 from basketwatch.monitor.checkpoints import Checkpoint, checkpoint_note
 from basketwatch.monitor.monitor import Monitor, check_monitors
 from basketwatch.monitor.rewriting import put_back, remove_traces
 from basketwatch.monitor.traces import Traces
-from basketwatch.pipeline.advancing import advance, closing, loose_bytes
+from basketwatch.pipeline.advancing import advance, closing, closing_all, loose_bytes
 from basketwatch.pipeline.applying import apply
 from basketwatch.pipeline.folding import MAX_LOOSE_BYTES, Fold, fold
 from basketwatch.pipeline.linking import link
@@ -102,7 +102,10 @@ class Store:
             raise InputError("add takes a list of messages; put a single one in a list")
         intake, grace_us = Intake(), duration_us(self.settings.blocks.grace)
         with self._writing:
-            runs_us, now_us = self._take(batches_of(iter(messages)), intake), self._clock_us()
+            runs_us, now_us = (
+                self._take_linked(batches_of(iter(messages)), intake),
+                self._clock_us(),
+            )
             latest_us = latest_credible_us(self.relation.snapshot, runs_us)
             watermark_us = None if latest_us is None else reached_us(latest_us, now_us, grace_us)
             self._advance(watermark_us, intake)
@@ -120,8 +123,8 @@ class Store:
         relation, intake = self.relation, Intake()
         with self._writing:
             before = relation.snapshot
-            (self._take_in_place if replace else self._take)(batches, intake)
-            self._close_stored()
+            runs_us = (self._take_in_place if replace else self._take_linked)(batches, intake)
+            self._append(filter(None, [closing_all(relation.snapshot, runs_us, self._clock_us())]))
             self._fold(Fold(relation.snapshot.unfolded), intake)
             intake.changed = changed_baskets(before, relation.snapshot)
             del before  # which keeps what has been deleted on disk
@@ -180,7 +183,7 @@ class Store:
         def placed(entry: Entry) -> Entry:
             if not isinstance(entry, Add):
                 return entry
-            header = msgspec.structs.replace(entry.header, as_of=position)
+            header = msgspec.structs.replace(entry.header, as_of=entry.header.as_of or position)
             return dataclasses.replace(
                 entry, header=header, name=uuid.uuid4().hex, position=position
             )
@@ -204,28 +207,30 @@ class Store:
                 self._fold(Fold(relation.snapshot.unfolded), intake)
         return runs_us
 
-    def _take_in_place(self, batches: Iterable[Batch], intake: Intake) -> None:
+    def _take_linked(self, batches: Iterable[Batch], intake: Intake) -> tuple[int, ...]:
+        """Also if reading fails, no reader is left with an edit beside its sale."""
+        try:
+            return self._take(batches, intake)
+        finally:
+            self._link()
+
+    def _take_in_place(self, batches: Iterable[Batch], intake: Intake) -> tuple[int, ...]:
         """Nothing is deleted until all has been read, so the new segments stay apart till then."""
         self._fold_all_due(intake)  # which finishes an earlier order that was cut short
         relation, start = self.relation, self.relation.snapshot.position
         try:
             self._append([])  # so that the new segments lie past that position
-            self._take(batches, intake, fold=False)
+            runs_us = self._take(batches, intake, fold=False)
         except BaseException:
-            self._append(Remove(each.name) for each in added_after(relation.snapshot, start))
+            self._append(
+                Remove(each.name, is_undone=True) for each in added_after(relation.snapshot, start)
+            )
             raise
         if order := replacing(relation.snapshot, start):
             self._append([Order(EXPIRY, order)], sync=True)
             self._link(also=relinked_after(relation.snapshot, order, self.settings))
             self._finish_order(intake)
-
-    def _close_stored(self) -> None:
-        """A till whose clock is ahead must not close blocks that have not begun."""
-        snapshot, calendar = self.relation.snapshot, self.relation.calendar
-        stored = [at for at in snapshot.summaries if at <= (snapshot.frontier or 0)]
-        if stored:
-            last = min(max(stored), calendar.interval_at(self._clock_us()))
-            self._append([Close(calendar.start_us(last + 1))])
+        return runs_us
 
     def _link(self, also: Iterable[int] = ()) -> None:
         for entry in link(self.relation.snapshot, self.settings, self._clock_us(), also):
@@ -235,7 +240,6 @@ class Store:
         self, watermark_us: int | None, intake: Intake, on_slide: OnSlide | None = None
     ) -> None:
         """Make all that was written safe on disk, and carry out what is due."""
-        self._link()
         close = closing(self.relation.snapshot, watermark_us)
         self._append([close] if close else [], sync=True)
         self._fold_all_due(intake)
@@ -258,6 +262,8 @@ class Store:
         """Nothing is replayed here, so an order is kept only until its baskets are deleted."""
         relation = self.relation
         self._fold_all_due(Intake())  # which finishes an earlier order that was cut short
+        if relation.snapshot.traits["marks"]:  # so that each amendment lies beside its link
+            self._fold(Fold(relation.snapshot.unfolded), Intake())
         placed = msgspec.structs.replace(forget, offset=relation.snapshot.position)
         self._append([*also, Order(EXPIRY, placed)], sync=True)
         self._finish_order(Intake())

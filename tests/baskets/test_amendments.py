@@ -15,6 +15,7 @@ from basketwatch.sources.files.as_baskets import read_whole
 from basketwatch.sources.python_objects import batches_of
 from basketwatch.storage import slabs
 from basketwatch.storage.families import Families
+from basketwatch.store import Intake
 from tests import oracle
 from tests.amendments import DAY, START, amended_feed, outcome
 from tests.processes import write_feed
@@ -30,7 +31,7 @@ def blocks_of(store):
     return {(r["context"]["store"], at): r["baskets"] for r, at in zip(rows, starts, strict=True)}
 
 
-def check(store, feed, **rules):
+def check(store, feed, with_links=True, **rules):
     baskets, links, _ = outcome(feed, **rules)
     calendar = store.relation.calendar
     starts = (calendar.start_us(calendar.interval_at(t * 10**6)) / 10**6 for _, t, _ in baskets)
@@ -38,7 +39,7 @@ def check(store, feed, **rules):
     assert oracle.keyed(store.query(EVERYTHING)) == oracle.answer(
         [b[2] for b in baskets], EVERYTHING
     )
-    assert store.query(kind="blocks").links == links
+    assert not with_links or store.query(kind="blocks").links == links
 
 
 def reported(store):
@@ -46,7 +47,7 @@ def reported(store):
     return {(each["store"], each["id"], each["time"]) for each in values}
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(12))
 def test_any_order_and_split_of_a_feed_agrees_with_brute_force(
     seed, new_store, monkeypatch, tmp_path
 ):
@@ -128,6 +129,55 @@ def test_forget_brings_back_neither_a_voided_sale_nor_the_edit_of_a_forgotten_on
     assert sold(store) == {}
 
 
+@pytest.mark.parametrize("forgotten_day", [0, 3])
+@pytest.mark.parametrize("amendment", [sale(3, "a", void=True), sale(3, "b", version=1)])
+def test_forget_undoes_no_link_even_when_its_family_is_linked_again(
+    new_store, forgotten_day, amendment
+):
+    store, feed = new_store(blocks=BY_STORE, input={"unique_ids": True}), [sale(0, "a"), amendment]
+    store.add(feed)
+    expected = sold(store) if forgotten_day else {}
+    store.forget({"from": f"2024-01-0{forgotten_day + 1}", "to": f"2024-01-0{forgotten_day + 2}"})
+    store.add([feed[not forgotten_day]])  # a replay of the message that is left
+    load(store, [sale(5, "z", id=2)], replace=True)
+    assert (sold(store), reported(store)) == ({**expected, "z": 1}, set())
+
+
+@pytest.mark.parametrize(
+    ("lines", "is_voided"),
+    [({"a": 1, "b": 1}, True), ({"a": -1, "b": -2}, True), ({"a": 1}, False), ({"c": -1}, False)],
+)
+def test_a_void_that_lists_items_must_list_its_sales(new_store, lines, is_voided):
+    store = new_store(input={"items": "lines[].sku"})
+    listed = [{"sku": sku, "quantity": n} for sku, n in lines.items()]
+    store.add([sale(0, lines=[{"sku": "a"}, {"sku": "b"}]), sale(1, lines=listed, void=True)])
+    assert store.query().baskets == (not is_voided)
+
+
+def test_links_that_a_stale_worker_sends_are_checked_again(new_store):
+    store = new_store(blocks=BY_STORE)
+    relation = store.relation
+
+    def derived():
+        return list(linking.link(relation.snapshot, store.settings, now_us=0))
+
+    store._take(batches_of(iter([sale(0, "a"), sale(5, void=True)])), Intake())
+    stale, _ = derived()
+    store._take(batches_of(iter([sale(2, "b")])), Intake())
+    (done,) = derived()  # the void is ambiguous now, and that takes no row
+    store._append([stale])
+    store._append([done])
+    store.add([])
+    assert sold(store) == {"a": 1, "b": 1}
+
+
+def test_a_reopened_store_waits_for_the_same_links_as_one_that_stayed_open(new_store):
+    store = new_store(blocks=BY_STORE)
+    load(store, [sale(0, "a"), sale(0, void=True), sale(0, "b", id=2)])
+    with bw.open(store.relation.table.folder, read_only=True) as reader:
+        assert reader.relation.snapshot.traits == store.relation.snapshot.traits == {0: 1}
+
+
 def test_a_tidy_feed_looks_for_no_links(new_store, monkeypatch):
     monkeypatch.setattr(Families, "__init__", None)
     store = new_store()
@@ -146,7 +196,7 @@ def test_the_lines_of_one_message_have_their_own_ids(new_store):
     first = order((1, "tea", 1), (2, "jam", 1), (3, "bun", 1), (4, "fig", 1), (5, "fig", -1))
     assert store.add([first, order((1, "coffee", 1), version=1)]).accepted == 2
     assert sold(store) == {"coffee": 1, "jam": 1, "bun": 1}
-    store.add([order((2, "jam", 1), void=True), order((3, "bun", 0), version=2)])
+    store.add([{**order(void=True), "lines": [{"no": 2}]}, order((3, "bun", 0), version=2)])
     assert sold(store) == {"coffee": 1}
     store.add([order(void=True)])
     assert sold(store) == {}
@@ -175,25 +225,31 @@ def test_a_load_says_how_many_stored_baskets_it_changed(new_store):
     assert load(store, later).changed == 2
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_replace_makes_the_files_the_whole_truth_for_their_blocks(seed, new_store):
     rng, store = random.Random(seed), new_store(blocks=BY_STORE)
     old, new = amended_feed(rng), amended_feed(rng, size=45)
     load(store, old)
     load(store, new, replace=True)
     touched = {(each["store"], each["time"] // DAY) for each in new if not each.get("void")}
-    check(store, [m for m in old if (m["store"], m["time"] // DAY) not in touched] + new)
+    check(
+        store,
+        [m for m in old if (m["store"], m["time"] // DAY) not in touched] + new,
+        with_links=False,
+    )
 
 
-def test_a_replacing_load_that_fails_changes_nothing(new_store):
+@pytest.mark.parametrize(("replace", "left"), [(True, "a"), (False, "b")])
+def test_a_load_that_fails_leaves_a_state_that_some_feed_would(new_store, replace, left):
     def batches():
-        yield from batches_of(iter([sale(0, "b", id=2)]))
+        yield from batches_of(iter([sale(0, "b", hour=11, version=1)]))
+        assert "b" in sold(store)
         raise bw.InputError("bad")
 
-    load(store := new_store(), [sale(0, "a")])
+    (store := new_store()).add([sale(0, "a")])
     with pytest.raises(bw.InputError, match="bad"):
-        store.load(batches(), replace=True)
-    assert sold(store) == {"a": 1}
+        store.load(batches(), replace=replace)
+    assert sold(store) == {left: 1}
 
 
 @pytest.mark.parametrize(

@@ -60,3 +60,10 @@ def test_two_wrong_years_do_not_confirm_each_other(new_store):
     store = new_store()
     store.add(sales(range(10), 5) + sales([300, 700], 1))
     assert state(store) == (52, 2, day_of(9))
+
+
+def test_a_wrong_date_moves_nothing_when_the_feed_has_come_near_it(new_store):
+    store = new_store(blocks={"keep": "20d"})
+    for feed in sales(range(10)) + sales([44], 1), sales(range(10, 16)):
+        store.load(batches_of(iter(feed)))
+    assert state(store)[::2] == (16 * 300 + 1, day_of(16))

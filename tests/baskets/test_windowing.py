@@ -19,7 +19,7 @@ class Partition:
     def __init__(self, store):
         self.decoder, self.offset = Decoder(store.settings), 0
         self.windowing = Windowing(store.settings, self.decoder, Progress(), 0)
-        self.relation = store.relation
+        self.store = store
 
     def read(self, *seconds, now=NOW):
         values = [json.dumps({"time": START + s, "items": ["tea"]}).encode() for s in seconds]
@@ -30,7 +30,7 @@ class Partition:
         return self.due(now, caught_up=True)
 
     def due(self, now, caught_up):
-        return self.windowing.due(self.relation.snapshot, now, caught_up)
+        return self.windowing.due(self.store.relation.snapshot, now, caught_up)
 
 
 @pytest.fixture
@@ -67,6 +67,17 @@ def test_a_quiet_partition_hands_in_everything_but_one_with_a_backlog_is_not_idl
 
 def test_a_partitions_watermark_never_passes_the_clock(partition):
     assert partition.read(1_050_000).progress.watermark_us == NOW - 60 * SECOND
+
+
+def test_a_leap_that_nothing_confirms_is_handed_in_and_then_counts_for_nothing(partition):
+    day, now = 86_400, NOW + 99 * 86_400 * SECOND
+    partition.store.add([{"time": START, "items": ["tea"]}])
+    hand_in = partition.read(10, 40 * day, now=now)
+    assert (contents(hand_in), hand_in.progress.latest_us) == ([0, 1], (START + 10) * SECOND)
+    partition.due(now + 10 * SECOND, caught_up=True)
+    partition.store.add([{"time": START + 20 * day, "items": ["tea"]}])
+    later = partition.read(20 * day, now=now + 11 * SECOND)
+    assert later.progress.latest_us == (START + 20 * day) * SECOND
 
 
 ACTIVE = Progress(5, latest_us=500, watermark_us=490)

@@ -12,7 +12,7 @@ from basketwatch.pipeline.folding import fold
 from basketwatch.sources.batch import Batch, Origin
 from basketwatch.sources.decoder import Decoder
 from basketwatch_stream.kafka import blocks_topic
-from basketwatch_stream.kafka.log_entries import EntryReader
+from basketwatch_stream.kafka.log_entries import EntryReader, leftover_chunks
 from basketwatch_stream.kafka.parts import Assembler, cut
 
 
@@ -39,7 +39,11 @@ def store(new_store):
 @pytest.fixture
 def chunks(store, monkeypatch):
     monkeypatch.setattr(blocks_topic, "CHUNK_BYTES", 100)
-    batch = Batch(Origin("p", {}), [b'{"time": "1970-01-01", "items": ["tea"]}'], [0])
+    return chunks_for(store)
+
+
+def chunks_for(store):
+    batch = Batch(Origin("p", {}), [b'{"time": "1970-01-01", "store": 1, "items": ["tea"]}'], [0])
     decoded = Decoder(store.settings).decode(batch, now_us=1)
     header = Header(layout=store.settings.layout(), made_us=1, since={0: 0}, partition=0)
     return blocks_topic.segment_records(Add(decoded.segment, decoded.names, header))[1]
@@ -75,6 +79,29 @@ def test_what_an_order_takes_is_hidden_and_then_folded_away(store, chunks, end, 
     due = advance(store.relation, now_us=1).fold
     steps = fold(store.relation.snapshot, due, store.settings, now_us=1) if due else []
     assert [(step.added, len(step.removed)) for step in steps] == [([], 1)] * (1 - left)
+
+
+@pytest.mark.parametrize("split", range(3))
+def test_chunks_that_come_again_are_not_left_over(store, chunks, split):
+    apply(store, chunks + chunks[:split])
+    apply(store, chunks[split:])
+    assert (store.query().baskets, leftover_chunks(store.relation, 1)) == (1, [])
+
+
+def test_the_rest_of_a_half_deleted_segment_is_left_over(store, chunks):
+    first, *rest = (key for key, _ in chunks)
+    apply(store, [*chunks, (first, None)])
+    assert leftover_chunks(store.relation, 0) == rest != []
+    apply(store, [(key, None) for key in rest])
+    assert leftover_chunks(store.relation, 0) == []
+
+
+def test_a_segment_that_an_order_has_emptied_meets_another_in_the_same_write(new_store):
+    store = new_store(blocks={"context": ["store"]})
+    first, second = Forget(ends={0: 1}), Forget(where={"store": "1"})
+    orders = [blocks_topic.state_record(f"forget/{n}", o) for n, o in enumerate([first, second])]
+    apply(store, [orders[0], *chunks_for(store), orders[1]])
+    assert store.query().baskets == 0
 
 
 def test_a_large_checkpoint_counts_only_when_all_its_parts_agree(store, chunks):

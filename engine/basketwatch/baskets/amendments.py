@@ -17,6 +17,7 @@ from basketwatch.baskets.basket_table import (
     NO_EDIT,
     UNKNOWN,
     BasketTable,
+    mixed,
     run_starts,
 )
 from basketwatch.baskets.calendar import Calendar
@@ -46,7 +47,10 @@ class Amendments:
 
     def changes(self, families: BasketTable, version: int) -> BasketTable:
         """The rows that bring a merged table's links up to date. They beat lower versions."""
-        wanted = self._outcomes(_with_several_instants(families)).having(void=0)
+        wanted = self._outcomes(families)
+        if (severed := _severed(families, wanted)).size:
+            families = families.where(~np.isin(families.identities, severed))
+            wanted = self._outcomes(families)
         standing = families.where((families["line"] == AMENDED) & (families["void"] == 0))
         constant = {"line": AMENDED, "is_part": 0, "sold": 0, "sweeps": 0, "lowest": NO_EDIT}
         both = BasketTable.join([wanted, standing]).having(version=version, offset=0, **constant)
@@ -62,7 +66,7 @@ class Amendments:
         return both.where(undone | np.array(changed + [False] * standing.size, bool))
 
     def _outcomes(self, families: BasketTable) -> BasketTable:
-        rows = merge_baskets(families.where(families["line"] != AMENDED))
+        rows = merge_baskets(_with_several_instants(families.where(families["line"] != AMENDED)))
         rows = rows.take(np.lexsort((rows["time_us"], rows["key"], rows["context"])))
         starts = run_starts(rows["context"], rows["key"], rows["time_us"])
         owners = np.arange(starts.size - 1).repeat(np.diff(starts))  # each row's instant
@@ -83,7 +87,7 @@ class Amendments:
         links = instants.having(amends_us=instants["time_us"] - instants["time_us"][sales])
         return BasketTable.join(
             [baskets.where(baskets["is_part"] == 0), links.emptied(amending).where(amending)]
-        )
+        ).having(void=0)
 
     def _sales(self, instants: BasketTable) -> Ints:
         """For each instant, that of the sale which it belongs to."""
@@ -101,6 +105,19 @@ class Amendments:
         )
 
 
+def _severed(families: BasketTable, wanted: BasketTable) -> Ints:
+    """The identities of amendments whose sale has been deleted, and that find no other.
+
+    They stay as they are, or the edit of a forgotten basket would bring that back.
+    """
+    links = families.where((families["line"] == AMENDED) & (families["amends_us"] != 0))
+    if not links.size:
+        return links.identities
+    orphans = links.identities[~np.isin(links.amended_identities, families.identities)]
+    adopted = wanted.identities[~np.isin(wanted.amended_identities, orphans)]
+    return np.setdiff1d(orphans, adopted)
+
+
 def _with_several_instants(rows: BasketTable) -> BasketTable:
     order = np.argsort(rows["key"])
     starts, times_us = run_starts(rows["key"][order]), rows["time_us"][order]
@@ -112,15 +129,15 @@ def _with_several_instants(rows: BasketTable) -> BasketTable:
 def _listing_other_items(
     rows: BasketTable, owners: Ints, instants: BasketTable, sales: Ints
 ) -> Ints:
-    """The voids that list an item which their sale never had, as a sale abandoned at the till does.
+    """The voids that list other items than their sale or any edit of it, as abandoned sales do.
 
     A sale that was voided at its own instant has no items left to compare with.
     """
     is_listing = (rows["line"] == LISTED) & (instants["sold"][owners] == 0)
-    listings, voids = rows.items.take(np.flatnonzero(is_listing)), owners[is_listing]
-    voids, had = voids.repeat(listings.lengths), sales.repeat(instants.items.lengths)
-    known = np.isin((sales[voids] << 32) + listings.items, (had << 32) + instants.items.items)
-    return np.compress(~known & np.isin(sales[voids], had), voids)
+    listings, voids, has_items = rows.where(is_listing), owners[is_listing], instants.counted
+    had = (instants.item_hashes + mixed(sales))[has_items]
+    same = np.isin(listings.item_hashes + mixed(sales[voids]), had)
+    return np.compress(~same & np.isin(sales[voids], sales[has_items]), voids)
 
 
 @kernel

@@ -24,7 +24,7 @@ from itertools import chain
 import numpy as np
 
 from basketwatch.mining.jit import Flags, Ints
-from basketwatch.mining.rows import Rows
+from basketwatch.mining.rows import Rows, starts_of
 
 LISTED = -1  # the items that a void lists
 AMENDED = -2  # what the links to other instants make of the identity; see amendments.py
@@ -76,6 +76,22 @@ class BasketTable:
         return block_number(self["interval"], self["context"])
 
     @property
+    def identities(self) -> Ints:
+        """A hash of each row's identity."""
+        return self["key"] + mixed(self["time_us"])
+
+    @property
+    def amended_identities(self) -> Ints:
+        """The same of the sale that each row amends."""
+        return self["key"] + mixed(self["time_us"] - self["amends_us"])
+
+    @property
+    def item_hashes(self) -> Ints:
+        """Of each row's items, in any order."""
+        starts, items = self.items
+        return np.diff(starts_of(mixed(mixed(items.astype(np.int64) + 1)))[starts])
+
+    @property
     def link_count(self) -> int:
         return int(np.count_nonzero(self["amends_us"][self["line"] == AMENDED]))
 
@@ -125,6 +141,12 @@ class BasketTable:
 def block_number[Number: (int, Ints)](interval: Number, context: Number) -> Number:
     """One number for the two. Even intervals of a second need fewer than 36 bits."""
     return (interval << 27) + context
+
+
+def mixed(numbers: Ints) -> Ints:
+    """A hash of each."""
+    product = numbers * np.int64(0x2545F4914F6CDD1D)
+    return product ^ (product >> 29)
 
 
 def run_starts(*columns: Ints) -> Ints:

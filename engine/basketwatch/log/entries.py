@@ -14,7 +14,9 @@ from basketwatch.baskets.segment import Names, Segment
 from basketwatch.messages import OutputTopic
 from basketwatch.settings import InputSettings
 
-NoteKind = Literal["progress", "monitor", "part", "chunk", "damaged", "anchor", "applied"]
+NoteKind = Literal[
+    "progress", "monitor", "part", "chunk", "stranded", "damaged", "anchor", "applied"
+]
 
 
 class Header(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -47,6 +49,7 @@ class Remove:
     """A segment leaves the relation, since others hold all that is to be kept of it."""
 
     name: str
+    is_undone: bool = False  # none does: what added it is taken back
 
 
 @dataclass(frozen=True)

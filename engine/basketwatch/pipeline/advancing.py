@@ -1,5 +1,6 @@
 """What is due as time moves on. The worker and the embedded store only carry it out."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from basketwatch.durations import SECOND_US
@@ -7,6 +8,8 @@ from basketwatch.log.entries import Close, Forget
 from basketwatch.monitor.checkpoints import stored_checkpoint
 from basketwatch.pipeline.folding import MAX_LOOSE_BYTES, Fold
 from basketwatch.pipeline.linking import unlinked
+from basketwatch.pipeline.watermark import latest_credible_us
+from basketwatch.storage.leaps import frontier
 from basketwatch.storage.relation import Relation
 from basketwatch.storage.segment_values import Summary
 from basketwatch.storage.snapshot import Snapshot
@@ -31,6 +34,26 @@ def closing(snapshot: Snapshot, watermark_us: int | None) -> Close | None:
     first_open = snapshot.open_interval
     closes = first_open is None or watermark_us >= snapshot.calendar.start_us(first_open + 1)
     return Close(watermark_us) if closes else None
+
+
+def closing_all(snapshot: Snapshot, runs_us: Sequence[int], now_us: int) -> Close | None:
+    """The entry that closes every block after a load, but for a few baskets with a wrong date.
+
+    Those may be an earlier load's, which the feed has come near since. So past this load's own
+    sales, any gap must be confirmed.
+    """
+    calendar, latest_us = snapshot.calendar, latest_credible_us(snapshot, runs_us)
+    reached = [
+        snapshot.open_interval,
+        None if latest_us is None else calendar.interval_at(latest_us),
+    ]
+    first = max((each for each in reached if each is not None), default=None)
+    last = frontier(calendar, snapshot.summaries.keys(), first, snapshot.basket_count, leap_us=0)
+    stored = [at for at in snapshot.summaries if last is not None and at <= last]
+    if not stored:
+        return None
+    # A till whose clock is ahead must not close blocks that have not begun.
+    return Close(calendar.start_us(min(max(stored), calendar.interval_at(now_us)) + 1))
 
 
 def advance(relation: Relation, now_us: int, rest_us: int = 0) -> Due:

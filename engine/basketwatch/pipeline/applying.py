@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import msgspec
 
-from basketwatch.log.entries import Add, Close, Entry, Forget, Header, Linked, Note, Order, Remove
+from basketwatch.log.entries import Add, Close, Entry, Forget, Linked, Note, Order, Remove
 from basketwatch.settings import check_layout
 from basketwatch.storage.draft import Draft
 from basketwatch.storage.forgetting import Forgotten
@@ -22,9 +22,10 @@ def apply(relation: Relation, entries: Iterable[Entry], position: int, sync: boo
             match entry:
                 case Add():
                     _add(relation, draft, entry)
-                case Remove(name):
+                case Remove(name, is_undone):
                     if summary := draft.summary(name):
                         draft.remove(summary)
+                        draft.mark_changed(summary.rows if is_undone else ())
                 case Close(watermark_us):
                     if draft.watermark_us is None or watermark_us > draft.watermark_us:
                         draft.set_watermark(watermark_us)
@@ -58,7 +59,8 @@ def _add(relation: Relation, draft: Draft, entry: Add) -> None:
         has_forgotten=bool(forgotten.any()),
         made_us=header.made_us,
         since=header.since,
-        entered_at=entry.position if _may_bring_links(header, draft.linked) else None,
+        entered_at=None if header.absorbed else entry.position,
+        is_links=header.is_links,
     )
     draft.add(summary, segment.without(forgotten))
     draft.duplicates += header.duplicates
@@ -66,11 +68,6 @@ def _add(relation: Relation, draft: Draft, entry: Add) -> None:
     if not (header.absorbed and all(map(draft.summary, header.absorbed))):
         draft.mark_changed(summary.rows)
         draft.handed_in += baskets.size
-
-
-def _may_bring_links(header: Header, linked: Linked) -> bool:
-    """Links that a stale worker derived are checked again."""
-    return (header.as_of or 0) < linked.position if header.is_links else not header.absorbed
 
 
 def _mark_forgotten(relation: Relation, draft: Draft, order: Forget) -> None:

@@ -40,9 +40,10 @@ class Step:
 
 def fold(snapshot: Snapshot, due: Fold, settings: Settings, now_us: int) -> Iterator[Step]:
     """It may leave some of the intervals' segments for the next fold."""
+    due = Fold(due.intervals.intersection(snapshot.summaries))  # some may have gone since
     waiting = {each.name for each in unlinked(snapshot, settings)}
     loose = _oldest(each for each in snapshot.loose(due.intervals) if each.name not in waiting)
-    folder = _Folder(snapshot, settings.layout(), now_us, may_report=not waiting)
+    folder = _Folder(snapshot, settings.layout(), now_us)
     by_interval: dict[int, list[Summary]] = {interval: [] for interval in due.intervals}
     for summary in loose:
         for interval in summary.rows:
@@ -67,10 +68,7 @@ def _oldest(loose: Iterable[Summary]) -> list[Summary]:
 
 
 class _Folder:
-    def __init__(
-        self, snapshot: Snapshot, layout: dict[str, Any], now_us: int, may_report: bool
-    ) -> None:
-        self._may_report = may_report
+    def __init__(self, snapshot: Snapshot, layout: dict[str, Any], now_us: int) -> None:
         self._snapshot, self._layout, self._now_us = snapshot, layout, now_us
         self.step, self._rows = Step(), 0
 
@@ -78,7 +76,7 @@ class _Folder:
         snapshot, open_interval = self._snapshot, self._snapshot.open_interval
         closed = open_interval is not None and interval < open_interval
         # A void's sale may be in a segment that this fold does not read.
-        reports = closed and self._may_report and len(loose) == len(snapshot.loose([interval]))
+        reports = closed and len(loose) == len(snapshot.loose([interval]))
         for stack, share in snapshot.shares(interval, loose):
             if is_folded(stack) and not share:
                 continue

@@ -26,10 +26,12 @@ _PERIODS_AT_ONCE = 32
 
 def unlinked(snapshot: Snapshot, settings: Settings) -> list[Summary]:
     """The segments whose links are still to be derived. No fold takes them before that."""
-    if not (settings.input.unique_ids or snapshot.has_marks or len(snapshot.versions) > 1):
+    if not (settings.input.unique_ids or snapshot.traits["marks"] or len(snapshot.traits) > 1):
         return []
     loose, done = snapshot.loose(snapshot.unfolded), snapshot.linked.position
-    return [each for each in loose if each.entered_at is not None and each.entered_at >= done]
+    new = [each for each in loose if each.entered_at is not None and each.entered_at >= done]
+    # Any links but those of the last derivation may be a stale worker's, and are checked again.
+    return [each for each in new if not (each.is_links and each.as_of == done)]
 
 
 def link(

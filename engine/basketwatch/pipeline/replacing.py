@@ -2,16 +2,14 @@
 
 import numpy as np
 
+from basketwatch.baskets.basket_table import mixed
 from basketwatch.durations import DAY_US
 from basketwatch.log.entries import Forget
 from basketwatch.mining.jit import Ints
-from basketwatch.mining.rows import starts_of
 from basketwatch.settings import Settings
 from basketwatch.storage.segment_values import Summary
 from basketwatch.storage.selection import Selection
 from basketwatch.storage.snapshot import Snapshot
-
-_ODD = np.int64(0x2545F4914F6CDD1D)
 
 
 def added_after(snapshot: Snapshot, position: int) -> list[Summary]:
@@ -61,12 +59,5 @@ def _fingerprints(snapshot: Snapshot, interval: int) -> Ints:
     found = [np.zeros(0, np.int64)]
     for rows in snapshot.merged_rows(interval) if interval in snapshot.summaries else ():
         baskets = rows.purchases()
-        starts, items = baskets.items
-        sums = starts_of(_mixed(_mixed(items.astype(np.int64) + 1)))[starts]
-        found.append(_mixed(np.diff(sums) + baskets["key"]) + baskets["time_us"])
+        found.append(mixed(baskets.identities) + baskets.item_hashes)
     return np.concatenate(found)
-
-
-def _mixed(numbers: Ints) -> Ints:
-    product = numbers * _ODD
-    return product ^ (product >> 29)

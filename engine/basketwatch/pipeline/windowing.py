@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from basketwatch.baskets.basket_table import BasketTable
 from basketwatch.baskets.merging import merge_baskets
 from basketwatch.baskets.segment import Segment
-from basketwatch.durations import duration_us
+from basketwatch.durations import SECOND_US, duration_us
 from basketwatch.log.entries import Add, Header, Progress
 from basketwatch.pipeline.watermark import (
     extend_runs,
@@ -22,6 +22,7 @@ from basketwatch.storage.forgetting import Forgotten
 from basketwatch.storage.snapshot import Snapshot
 
 _MAX_HELD_BYTES = 8 << 20
+_DOUBT_US = 10 * SECOND_US  # for baskets that have been handed in to confirm their own leap
 _BEFORE_ALL, _AFTER_ALL = -(2**62), 2**62
 
 
@@ -50,12 +51,15 @@ class Windowing:
         self._held_since_us: int | None = None
         self._last_read_us = progress.quiet_since_us
         self._latest_held_us = _BEFORE_ALL
+        self._doubted_since_us: int | None = None
 
     def add(self, segment: Segment, next_offset: int, now_us: int) -> None:
         runs_us = self._progress.runs_us
         if segment.baskets.size:
             self._hold(segment)
             self._held_since_us = self._held_since_us or now_us
+            if not runs_us or segment.baskets["time_us"].max() > runs_us[-1]:
+                self._doubted_since_us = None
             runs_us = extend_runs(runs_us, segment.baskets["time_us"])
             self._last_read_us = now_us  # what is rejected or skipped keeps no partition active
         self._progress = replace(self._progress, offset=next_offset, runs_us=runs_us)
@@ -96,14 +100,20 @@ class Windowing:
         """Move the watermark. Returns whether the partition is idle, and so holds nothing back."""
         runs_us, last_read_us = self._progress.runs_us, self._last_read_us or now_us
         latest_us = latest_credible_us(snapshot, runs_us)
-        astray = bool(runs_us) and is_astray(snapshot, latest_us)
+        if runs_us[-1:] == (latest_us,):
+            self._doubted_since_us = None
+        elif runs_us and now_us - (since_us := self._doubted_since_us or now_us) < _DOUBT_US:
+            self._doubted_since_us = since_us
+        else:  # or it would move the watermark once the feed came within a leap of it
+            runs_us = tuple(each for each in runs_us if latest_us is not None and each <= latest_us)
+        astray = bool(runs_us or self._doubted_since_us) and is_astray(snapshot, latest_us)
         idle = caught_up and (astray or now_us - last_read_us >= self._idle_us)
+        reached = None if latest_us is None else reached_us(latest_us, now_us, self._grace_us)
         self._progress = replace(
             self._progress,
             latest_us=latest_us,
-            watermark_us=None
-            if latest_us is None
-            else reached_us(latest_us, now_us, self._grace_us),
+            runs_us=runs_us,
+            watermark_us=reached,
             quiet_since_us=last_read_us if idle else None,
         )
         return idle

@@ -34,24 +34,32 @@ class Lines:
         """The items as they are written. They are not yet checked."""
         return [item for item, quantity, _ in _netted(self._lines(message)) if quantity > 0]
 
-    def by_line(self, message: dict[str, Any]) -> list[tuple[Any, list[Any]]]:
-        """Each line's own id, and its item unless that is no purchase."""
+    def voided_items(self, message: dict[str, Any]) -> list[Any]:
+        """What a void lists. Some tills repeat the sale's quantities, and some negate them."""
+        lines = _netted(self._lines(message))
+        bought = [item for item, quantity, _ in lines if quantity > 0]
+        return bought or [item for item, quantity, _ in lines if quantity < 0]
+
+    def by_line(self, message: dict[str, Any], is_void: bool) -> list[tuple[Any, list[Any]]]:
+        """Each line's own id, and its item unless that is no purchase. A void needs no items."""
+        if is_void and is_blank(value_at(message, self._steps[0])):
+            return []
         return [
             (value_at(line, self._line_id), [item] if quantity > 0 else [])
-            for item, quantity, line in _netted(self._lines(message))
+            for item, quantity, line in _netted(self._lines(message, int(not is_void)))
         ]
 
-    def _lines(self, message: dict[str, Any]) -> list[Line]:
+    def _lines(self, message: dict[str, Any], times: int = 1) -> list[Line]:
         value, names = find(message, self._steps[0])
         if value is ABSENT and not self._skips_missing:
             raise InputError("is missing")
         if self._skips_missing and is_blank(value):
             return []
         if len(self._steps) > 1:
-            return self._in_lines(value, 1, 1)
+            return self._in_lines(value, 1, times)
         if not self._takes_rows or (type(value) is str and value.startswith('["')):
             raise InputError(_NOT_A_LIST)
-        return [(value, self._quantity_in(message, names, 1), message)]
+        return [(value, self._quantity_in(message, names, times), message)]
 
     def paths(self) -> Iterator[str]:
         """Every field that may be read, as a path with no brackets or alternatives."""

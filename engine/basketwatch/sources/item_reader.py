@@ -23,7 +23,7 @@ MAX_BASKET_ITEMS = 10_000
 
 
 class ItemReader:
-    """A fault in the items rejects a sale, but never a void, which needs none."""
+    """A fault in the items rejects a sale, but not a void, which needs none."""
 
     def __init__(self, given: InputSettings, labels: Vocabulary[str]) -> None:
         self._path, self._lines = given.items, Lines(given)
@@ -48,7 +48,7 @@ class ItemReader:
         for at, message in enumerate(messages):
             with suppress(InputError):
                 written = fields.value_at(message, self._path)
-                items = written if type(written) is list else self._lines.items(message)
+                items = written if type(written) is list else self._lines.voided_items(message)
                 listed[at] = self._basket_codes(items)
         return self._wanted(Rows.of(listed))
 
@@ -56,15 +56,9 @@ class ItemReader:
         """A row for each line of each message: its message, the hash of its id, and its item."""
 
         def read(at: int) -> list[tuple[int, list[int]]]:
-            try:
-                _check_size(lines := self._lines.by_line(columns.messages[at]))
-            except InputError:
-                if not voids[at]:
-                    raise
-                lines = []
+            _check_size(lines := self._lines.by_line(columns.messages[at], voids[at]))
             return [
-                (line_hash(id_), [] if voids[at] else self._basket_codes(items))
-                for id_, items in lines or [(None, [])]
+                (line_hash(id_), self._basket_codes(some)) for id_, some in lines or [(None, [])]
             ]
 
         found = columns.convert(self._path, read, range(voids.size), [(0, list[int]())])

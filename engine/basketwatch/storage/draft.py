@@ -10,9 +10,9 @@ from basketwatch.baskets.segment import Segment
 from basketwatch.log.entries import Emit, Forget, Linked, Note, NoteKind, Withdraw
 from basketwatch.storage import segment_values
 from basketwatch.storage.outbox import Outbox
-from basketwatch.storage.segment_values import STAYS_PACKED_FROM, VALUES, Summary
+from basketwatch.storage.segment_values import STAYS_PACKED_FROM, VALUES, Read, Summary
 from basketwatch.storage.snapshot import ByInterval, Snapshot, is_folded
-from basketwatch.storage.table import Table
+from basketwatch.storage.table import Changes, Table
 
 POSITION, WATERMARK, LINKED, ORDERS = "blocks-offset", "watermark", "linked", "forget/"
 UNSCRUBBED = "unscrubbed"  # the first and last interval whose forgotten baskets are still in files
@@ -40,9 +40,7 @@ class Draft:
         return filter(None, (self._summaries | self._new).values())
 
     def read(self, summary: Summary) -> Segment:
-        return segment_values.read_segment(
-            lambda key: self.changes.get(key) or self._before.read(key), summary
-        )
+        return segment_values.read_segment(with_overlay(self.changes, self._before.read), summary)
 
     def keep(self, summary: Summary) -> None:
         """Of a segment that is stored already."""
@@ -96,11 +94,14 @@ class Draft:
 
     def finish(self) -> Snapshot:
         before, arrived = self._before, dict[int, list[Summary]]()
+        traits = before.traits.copy()
         for name, new in self._new.items():
             if old := self._summaries.pop(name, None):
+                traits.subtract(old.traits)
                 arrived |= {interval: [] for interval in old.rows if interval not in arrived}
             if new:
                 self._summaries[name] = new
+                traits.update(new.traits)
                 for interval in new.rows:
                     arrived.setdefault(interval, []).append(new)
         summaries, revision = dict(before.summaries), before.revision + bool(self._changed)
@@ -109,12 +110,10 @@ class Draft:
             if stayed or some:
                 summaries[interval] = tuple(sorted(stayed + some, key=_slabs_in_order))
         unfolded = {at for at in arrived if not is_folded(summaries.get(at, ()))}
-        added = list(filter(None, self._new.values()))
         return replace(
             before,
             linked=self.linked,
-            has_marks=before.has_marks or any(each.marks for each in added),
-            versions=before.versions.union(*(each.versions for each in added)),
+            traits=+traits,
             watermark_us=self.watermark_us,
             orders=self.orders,
             summaries=summaries,
@@ -124,6 +123,11 @@ class Draft:
             handed_in=self.handed_in,
             duplicates=self.duplicates,
         )
+
+
+def with_overlay(overlay: Changes, read: Read) -> Read:
+    """Values that are not in the table yet come first."""
+    return lambda key: read(key) if (value := overlay.get(key)) is None else value
 
 
 def _slabs_in_order(summary: Summary) -> tuple[int, ...]:

@@ -55,4 +55,9 @@ class Forgotten:
         covered = np.array(list(map(selection.covers, intervals.tolist())), np.bool_)
         held = np.array([selection.holds(self._contexts[at]) for at in contexts.tolist()], np.bool_)
         flags: Flags = covered[when] & held[where]
+        if "amends_us" in baskets.columns:  # a void or edit stays for as long as its sale does
+            links = baskets.where(flags & (baskets["amends_us"] > 0))
+            sales = self._calendar.intervals_at(links["time_us"] - links["amends_us"]).tolist()
+            staying = np.array([not selection.covers(at) for at in sales], np.bool_)
+            flags &= ~np.isin(baskets.identities, links.identities[staying])
         return flags

@@ -15,20 +15,24 @@ _USUAL_DAYS = 28
 Size = Callable[[int], int]  # gives an interval's number of baskets
 
 
-def is_leap(calendar: Calendar, earlier: int, later: int) -> bool:
+def is_leap(calendar: Calendar, earlier: int, later: int, leap_us: int = LEAP_US) -> bool:
     """Between two intervals. The next one is never a leap, though a month may have 31 days."""
-    return later > earlier + 1 and calendar.start_us(later) - calendar.start_us(earlier) > LEAP_US
+    return later > earlier + 1 and calendar.start_us(later) - calendar.start_us(earlier) > leap_us
 
 
 def frontier(
-    calendar: Calendar, intervals: Collection[int], first_open: int | None, size: Size
+    calendar: Calendar,
+    intervals: Collection[int],
+    first: int | None,
+    size: Size,
+    leap_us: int = LEAP_US,
 ) -> int | None:
-    """The end of the last run of intervals that has enough baskets to confirm the leap to it."""
-    last = min(intervals, default=None) if first_open is None else first_open
+    """From `first` on, the end of the last run with enough baskets to confirm the leap to it."""
+    last = min(intervals, default=None) if first is None else first
     if last is None:
         return None
-    for run in _runs(calendar, sorted(at for at in intervals if at > last)):
-        if is_leap(calendar, last, run[0]):
+    for run in _runs(calendar, sorted(at for at in intervals if at > last), leap_us):
+        if is_leap(calendar, last, run[0], leap_us):
             if not _has(run, size, _CONFIRMING_BASKETS):
                 continue
             usual = _usual_day(calendar, [at for at in intervals if at <= last], size)
@@ -38,10 +42,10 @@ def frontier(
     return last
 
 
-def _runs(calendar: Calendar, intervals: Sequence[int]) -> Iterator[Sequence[int]]:
+def _runs(calendar: Calendar, intervals: Sequence[int], leap_us: int) -> Iterator[Sequence[int]]:
     first = 0
     for end in range(1, len(intervals) + 1):
-        if end == len(intervals) or is_leap(calendar, intervals[end - 1], intervals[end]):
+        if end == len(intervals) or is_leap(calendar, intervals[end - 1], intervals[end], leap_us):
             yield intervals[first:end]
             first = end
 

@@ -1,7 +1,7 @@
 """The pattern relation in its table. It has one writer; readers take its `snapshot`."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -22,6 +22,7 @@ from basketwatch.storage.draft import (
     WATERMARK,
     Draft,
     note_key,
+    with_overlay,
 )
 from basketwatch.storage.lookups import Lookups
 from basketwatch.storage.migrations.format_1_table import migration
@@ -108,7 +109,7 @@ class Relation:
             calendar=self.calendar,
             labels=self.labels,
             cache=self.cache,
-            read=_with_overlay(migrated, table.view().need),
+            read=with_overlay(migrated, table.view().need),  # a reader migrates in memory
             position=position,
             watermark_us=table.get_json(WATERMARK),
             linked=msgspec.json.decode(table.get(LINKED) or b"{}", type=Linked),
@@ -128,8 +129,3 @@ class Relation:
         items, contexts = self._labels_written
         new = [self.labels.items.labels[items:], self.labels.contexts.labels[contexts:]]
         return {f"labels/{numbered(items + contexts)}": orjson.dumps(new)} if any(new) else {}
-
-
-def _with_overlay(overlay: Changes, read: Callable[[str], bytes]) -> Callable[[str], bytes]:
-    """A reader may not write, so it keeps in memory what a migration would have written."""
-    return lambda key: overlay.get(key) or read(key)

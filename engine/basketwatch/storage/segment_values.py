@@ -39,9 +39,15 @@ class Summary(Struct, frozen=True, kw_only=True, omit_defaults=True):
     since: dict[int, int] = {}
     is_format_1: bool = False
     entered_at: int | None = None  # its position in the log, if it may bring links to derive
+    is_links: bool = False
     marks: bytes = b""  # the keys of its stray voids and AMENDED rows
     versions: tuple[int, ...] = ()  # those of its sales that an edit could have or beat
     links: int = 0  # its voids and edits that amend a sale at another time
+
+    @property
+    def traits(self) -> list[int | str]:
+        """What could link with another segment's rows."""
+        return [*self.versions, *["marks"] * bool(self.marks)]
 
     @property
     def cache_key(self) -> tuple[str, int]:

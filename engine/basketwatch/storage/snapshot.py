@@ -1,5 +1,6 @@
 """The relation at one moment. Any thread may read it, and none waits for the writer."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -52,8 +53,7 @@ class Snapshot:
     orders: Mapping[str, Forget]
     summaries: Mapping[int, tuple[Summary, ...]] = field(default_factory=dict)  # by interval
     unfolded: frozenset[int] = frozenset()  # the intervals that a fold has work in
-    has_marks: bool = False  # these two are of all the summaries that there have been
-    versions: frozenset[int] = frozenset()
+    traits: Counter[int | str] = field(default_factory=Counter)  # of the summaries
     # The rest count from when the relation was opened.
     revision: int = 0  # rises whenever baskets may have changed
     revisions: Mapping[int, int] = field(default_factory=dict)  # each interval's last
@@ -82,7 +82,7 @@ class Snapshot:
     @cached_property
     def frontier(self) -> int | None:
         """The last interval that the feed has credibly reached. See leaps.py."""
-        return frontier(self.calendar, self.summaries.keys(), self.open_interval, self._size)
+        return frontier(self.calendar, self.summaries.keys(), self.open_interval, self.basket_count)
 
     def intervals(self, selection: Selection | None = None) -> list[int]:
         """The intervals that have been handed anything, ascending."""
@@ -172,11 +172,11 @@ class Snapshot:
     def baskets_ahead(self) -> int:
         """Those that are dated past the frontier."""
         last = self.frontier
-        return sum(self._size(at) for at in self.summaries if last is not None and at > last)
+        return sum(self.basket_count(at) for at in self.summaries if last is not None and at > last)
 
     def link_count(self) -> int:
         """The voids and edits that amend a sale at another time."""
-        return sum(map(self._links_in, self.summaries)) if self.has_marks else 0
+        return sum(map(self._links_in, self.summaries)) if self.traits["marks"] else 0
 
     def merged_rows(self, interval: int) -> Iterator[BasketTable]:
         """An interval's rows, a slab at a time."""
@@ -193,7 +193,7 @@ class Snapshot:
             counts = np.array([rows.link_count for rows in self.merged_rows(interval)], np.int64)
         return int(self.cache.put(key, counts).sum())
 
-    def _size(self, interval: int) -> int:
+    def basket_count(self, interval: int) -> int:
         return int(self.block_sizes(interval)[1].sum())
 
     def _merged_blocks(self, interval: int, lean: bool, mined: bool) -> list[Blocks]:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import msgspec
@@ -22,6 +23,7 @@ class EntryReader:
     def __init__(self, relation: Relation) -> None:
         self._relation = relation
         self._notes: dict[tuple[NoteKind, str], bytes | None] = {}
+        self._stored: dict[str, bool] = {}  # the segments that this write adds or removes
 
     def entries(self, records: Iterable[Any]) -> Iterator[Entry]:
         for record in records:
@@ -53,19 +55,26 @@ class EntryReader:
     def _chunk(self, record: Any) -> Iterator[Entry]:
         key = record.key.decode()
         name = SegmentName.parse(key.rpartition("/")[0])
+        is_stored = self._stored.get(name.text, self._relation.summary(name.text) is not None)
         if record.value is None:
-            self._notes |= {("chunk", key): None, ("damaged", name.text): None}
+            if is_stored:  # a crash may keep the other tombstones from coming
+                self._notes |= {("stranded", each): b"" for each in name.keys}
+            self._notes |= dict.fromkeys(
+                [("chunk", key), ("stranded", key), ("damaged", name.text)]
+            )
+            self._stored[name.text] = False
             yield Remove(name.text)
         elif (data := opened_chunk(record.key, record.value)) is None:
             log.error(
                 "the chunk at %s fails its checksum; its input is read again", place_of(record)
             )
             self._notes["damaged", name.text] = orjson.dumps(record.offset)
-        elif not self._relation.summary(name.text) or ("chunk", key) in self._notes:
+        elif not is_stored:
             self._notes["chunk", key] = record.timestamp.to_bytes(8) + data
             chunks = list(filter(None, (self._note("chunk", each) for each in name.keys)))
             if len(chunks) == name.chunks:
-                self._notes |= dict.fromkeys(("chunk", each) for each in name.keys)
+                self._notes |= dict.fromkeys(product(("chunk", "stranded"), name.keys))
+                self._stored[name.text] = True
                 entry = name.decode(b"".join(chunk[8:] for chunk in chunks))
                 as_of = record.offset if entry.header.as_of is None else entry.header.as_of
                 header = msgspec.structs.replace(entry.header, as_of=as_of)
@@ -89,7 +98,8 @@ class EntryReader:
         return self._notes[key] if key in self._notes else self._relation.note(*key)
 
 
-def chunks_sent_before(relation: Relation, time_ms: int) -> list[str]:
-    """The keys of the chunks that have waited for the rest of their segments since then."""
-    chunks = relation.notes("chunk")
-    return [key for key, chunk in chunks.items() if int.from_bytes(chunk[:8]) < time_ms]
+def leftover_chunks(relation: Relation, sent_before_ms: int) -> list[str]:
+    """The keys of chunks whose segment was half deleted, or has been incomplete since a time."""
+    chunks = relation.notes("chunk").items()
+    old = [key for key, chunk in chunks if int.from_bytes(chunk[:8]) < sent_before_ms]
+    return [*old, *relation.notes("stranded")]

@@ -6,7 +6,7 @@ from basketwatch.durations import DAY_US, wall_clock_us
 from basketwatch.log.entries import Add
 from basketwatch.pipeline.folding import Fold, Step, fold
 from basketwatch_stream.kafka.blocks_topic import SegmentName, segment_records
-from basketwatch_stream.kafka.log_entries import chunks_sent_before
+from basketwatch_stream.kafka.log_entries import leftover_chunks
 from basketwatch_stream.kafka.output import send_rejected
 from basketwatch_stream.kafka.sending import KafkaRecord
 from basketwatch_stream.worker.state import Worker
@@ -46,7 +46,7 @@ async def delete_leftovers(worker: Worker) -> None:
     """Chunks that were left behind, and damaged segments whose input is being read again."""
     follower = worker.follower
     await follower.catch_up()
-    keys = chunks_sent_before(worker.relation, (wall_clock_us() - DAY_US) // 1000)
+    keys = leftover_chunks(worker.relation, (wall_clock_us() - DAY_US) // 1000)
     marks = follower.progress()
     for name, offset in follower.damaged():
         if all(number in marks and marks[number].mended_to > offset for number in name.since):
