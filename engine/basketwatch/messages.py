@@ -1,5 +1,6 @@
 """The messages on basketwatch's topics. The schemas in topics/ are generated from these types."""
 
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 Row = dict[str, Any]
@@ -12,6 +13,15 @@ class Emitted(NamedTuple):
 
     topic: OutputTopic
     message: dict[str, Any]
+
+
+def standing[Message: Mapping[str, Any]](messages: Iterable[Message]) -> list[Message]:
+    """The highest revision of each of a topic's messages, less those that are withdrawn."""
+    latest: dict[str, Message] = {}
+    for each in messages:
+        if each.get("revision", 0) >= latest.get(each["id"], each).get("revision", 0):
+            latest[each["id"]] = each
+    return [each for each in latest.values() if not each.get("withdrawn")]
 
 
 class Basket(TypedDict):
@@ -218,6 +228,8 @@ class Alert(TypedDict):
     q_value: float | None
     summary: str
     watch: NotRequired[str]
+    revision: int
+    withdrawn: NotRequired[bool]
 
 
 class Volume(TypedDict):
@@ -252,6 +264,8 @@ class Digest(TypedDict):
     moves: list[Move]
     moves_total: int
     summary: str
+    revision: int
+    withdrawn: NotRequired[bool]
 
 
 class Source(TypedDict, total=False):

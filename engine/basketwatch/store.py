@@ -20,9 +20,9 @@ from basketwatch.durations import duration_us, wall_clock_us
 from basketwatch.errors import InputError
 from basketwatch.log.entries import Add, Emit, Entry, Forget, Header, Order, Remove
 from basketwatch.messages import Emitted, OutputTopic, Rejected
-from basketwatch.monitor.checkpoints import Checkpoint, checkpoint_note
 from basketwatch.monitor.monitor import Monitor, check_monitors
-from basketwatch.monitor.rewriting import put_back, remove_traces
+from basketwatch.monitor.reruns import rerun_order
+from basketwatch.monitor.rewriting import old_places, put_back, remove_traces
 from basketwatch.monitor.traces import Traces
 from basketwatch.pipeline.advancing import advance, closing, closing_all, loose_bytes
 from basketwatch.pipeline.applying import apply
@@ -149,7 +149,7 @@ class Store:
             )
             self._monitors = []
             self._order(order, entries)
-            self._run_monitors(None)
+            self._run_monitors(None, old_places(removed))
             for entry in put_back(relation, removed):
                 self._append([entry])
         return deleted
@@ -170,7 +170,22 @@ class Store:
         else:
             settings = convert({"name": "backtest", **monitor}, MonitorSettings, "setting")
             check_monitors(Settings(self.settings.blocks, monitor=(settings,)))
-        return Monitor(settings, self.relation, Checkpoint()).replay()
+        return Monitor(settings, self.relation, afresh=True).replay()
+
+    def rerun(self, monitor: str, from_: str | None = None) -> list[Emitted]:
+        """Decide a monitor's alerts and digests again from a date on, by the present settings.
+
+        Returns those that this adds, revises or withdraws. They are emitted too.
+        """
+        order, outbox = rerun_order(self.settings, monitor, from_), self.relation.outbox
+        with self._writing:
+            after = outbox.next_number - 1
+            self._monitors = [Monitor(each, self.relation) for each in self.settings.monitor]
+            next(each for each in self._monitors if each.settings.name == monitor).rerun(order)
+            self._run_monitors(None)
+            self._append([], sync=True)
+            topics = (topic for topic in MONITOR_TOPICS if topic != "windows")
+            return [Emitted(t, message) for t in topics for _, message in outbox.read(t, after)]
 
     def close(self) -> None:
         with self._writing:
@@ -283,18 +298,21 @@ class Store:
             if selection.covers(calendar.interval_at(instant_us(calendar.zone, end)) - 1)
         ]
 
-    def _run_monitors(self, on_slide: OnSlide | None) -> None:
-        """If a run is interrupted, the next starts over from the stored checkpoints."""
+    def _run_monitors(self, on_slide: OnSlide | None, places: dict[str, int] | None = None) -> None:
+        """If a run is interrupted, the next starts over from the stored checkpoints.
+
+        `places` has, by id, where among the emitted messages some are to go.
+        """
         monitors = self._monitors or [
             Monitor(each, self.relation) for each in self.settings.monitor
         ]
-        self._monitors = []
+        self._monitors, place = [], (places or {}).get
         for monitor in monitors:
             # The last step has no messages, and stores where the monitor has come to rest.
             for emitted in chain(monitor.catch_up(), [[]]):
-                checkpoint = checkpoint_note(monitor.settings, monitor.checkpoint())
-                self._append([*(Emit(each.topic, each.message) for each in emitted), checkpoint])
-                if on_slide and emitted:
+                entries = [Emit(topic, each, place(each["id"])) for topic, each in emitted]
+                self._append([*entries, *monitor.notes()])
+                if on_slide and emitted and emitted[0].topic == "windows":
                     on_slide(emitted[0].message["to"])
         self._monitors = monitors
 

@@ -71,6 +71,13 @@ class AsyncClient:
     ) -> AsyncGenerator[Digest]:
         return await self._subscribe("digests", Place(from_start, follow))
 
+    async def rerun(self, monitor: str, from_: str | None = None) -> None:
+        """Order a monitor to decide its alerts and digests again from a date on."""
+        from basketwatch_stream.kafka.rerunning import order_rerun  # which imports numba
+
+        with self._connected() as cluster:
+            await order_rerun(cluster, monitor, from_)
+
     async def _subscribe(self, role: str, place: Place) -> AsyncGenerator[Any]:
         """The subscription ends with its client, if not before."""
 
@@ -140,6 +147,10 @@ class Client:
 
     def digests(self, *, from_start: bool = False, follow: bool = True) -> Iterator[Digest]:
         return self._each(self._wait(self._client.digests(from_start=from_start, follow=follow)))
+
+    def rerun(self, monitor: str, from_: str | None = None) -> None:
+        """Order a monitor to decide its alerts and digests again from a date on."""
+        self._wait(self._client.rerun(monitor, from_))
 
     def close(self) -> None:
         """Disconnect. Subscriptions end, also those that other threads are waiting on."""

@@ -15,7 +15,7 @@ from basketwatch.messages import OutputTopic
 from basketwatch.settings import InputSettings
 
 NoteKind = Literal[
-    "progress", "monitor", "part", "chunk", "stranded", "damaged", "anchor", "applied"
+    "progress", "monitor", "part", "chunk", "stranded", "damaged", "anchor", "applied", "rerun"
 ]
 
 
@@ -94,6 +94,14 @@ class Note:
     kind: NoteKind
     name: str
     value: bytes | None
+
+
+class Rerun(Struct, frozen=True):
+    """An order to run a monitor again. On Kafka it is a note; an embedded store does not log it."""
+
+    monitor: str
+    first: int  # the first end of its window to test again
+    position: int = -1  # its own, in the log
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from basketwatch.mining.rows import Rows
 from basketwatch.mining.thresholds import exact, min_count_for
 from basketwatch.monitor import sentences
 from basketwatch.monitor.changes import PeriodChanges, Shift
-from basketwatch.monitor.checkpoints import Checkpoint
 from basketwatch.monitor.group import Lengths
+from basketwatch.monitor.latches import GroupLatches
 from basketwatch.settings import MonitorSettings, WatchedRule
 from basketwatch.storage.relation import Relation
 from basketwatch.swmax.swmax import SWMax
@@ -31,8 +31,8 @@ class Occasion:
     """One group at one end of its window."""
 
     group: dict[str, str]
-    end: int
     at: str
+    latches: GroupLatches
 
 
 def sender(settings: MonitorSettings) -> dict[str, str]:
@@ -41,25 +41,15 @@ def sender(settings: MonitorSettings) -> dict[str, str]:
 
 
 class Alerting:
-    """`latches` holds the last window end at which each change was significant.
+    """Its messages are drafts, which have no revision yet."""
 
-    A change is news again only after it has been quiet for a window.
-    """
-
-    def __init__(
-        self, settings: MonitorSettings, relation: Relation, lengths: Lengths, start: Checkpoint
-    ) -> None:
+    def __init__(self, settings: MonitorSettings, relation: Relation, lengths: Lengths) -> None:
         self._settings, self._level = settings, relation.lookups.level(settings.level)
         self._items = self._level.items
-        self._quiet = max(lengths.window, lengths.slide)
         self._periods = [
             sentences.length(count, relation.settings.blocks.interval)
             for count in (lengths.window, lengths.recent, lengths.baseline)
         ]
-        self.latches, self.standings = dict(start.latches), dict(start.standings)
-
-    def release(self, end: int) -> None:
-        self.latches = {name: at for name, at in self.latches.items() if end - at <= self._quiet}
 
     def alerts(self, changes: PeriodChanges, occasion: Occasion) -> list[Emitted]:
         alerts = []
@@ -114,9 +104,7 @@ class Alerting:
         holds = enough and hits >= exact(rule.confidence) * tries
 
         name = self._name(occasion, rule.name, left, right)
-        held, hits_before, tries_before = self.standings.pop(name, (False, 0, 0))
-        if tries:
-            self.standings[name] = holds, hits, tries
+        held, hits_before, tries_before = occasion.latches.exchange(name, (holds, hits, tries))
         if holds == held:
             return []
         rate = Rate(np.array([hits, hits_before]), np.array([tries, tries_before]))
@@ -165,9 +153,7 @@ class Alerting:
         return {"id": xxh3_128_hexdigest(orjson.dumps([about, subject])), **about}
 
     def _is_news(self, occasion: Occasion, *subject: Any) -> bool:
-        name = self._name(occasion, *subject)
-        news, self.latches[name] = name not in self.latches, occasion.end
-        return news
+        return occasion.latches.is_news(self._name(occasion, *subject))
 
     def _name(self, occasion: Occasion, *subject: Any) -> str:
         """With `where` and `level` in it, a monitor that is pointed elsewhere starts afresh."""

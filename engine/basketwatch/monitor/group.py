@@ -43,6 +43,11 @@ class Lengths(NamedTuple):
         return max(self.window, self.recent + self.baseline if self.baseline else 0)
 
     @property
+    def quiet(self) -> int:
+        """How long a change must not have been significant, to be news again."""
+        return max(self.window, self.slide)
+
+    @property
     def reach(self) -> int:
         """How far back a message's numbers come from. `left` is of the window before."""
         return max(self.span, self.window + self.slide)
@@ -102,17 +107,20 @@ class Group:
         }
         return window_contents(window, self._labels, rules, previous, self._settings)
 
+    def drop_rules(self) -> None:
+        """For when the window before has changed."""
+        self._rules = {}
+
     def changes(
-        self, end: int, panes: Panes, since: int
+        self, end: int, panes: Panes, has_whole_baseline: bool
     ) -> tuple[PeriodChanges | None, Sensitivity]:
         """The changes to test, and the tests' power. There are none until a baseline is whole."""
         if not (self._settings.alerts or self._settings.digest):
             return None, {"status": "off", "detectable": None}
         if not self._lengths.baseline:
             return None, {"status": "too short a keep", "detectable": None}
-        start = end - self._lengths.recent - self._lengths.baseline
         try:
-            changes = self._changes(end, panes) if since <= start else None
+            changes = self._changes(end, panes) if has_whole_baseline else None
         except TooCostlyError:
             return None, {"status": "too many rules", "detectable": None}
         detectable = changes.detectable() if changes else None

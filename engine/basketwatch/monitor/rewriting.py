@@ -1,6 +1,7 @@
 """Takes forgotten baskets out of what an embedded store has emitted.
 
-Each message that may hold them is deleted. Those that the other baskets still give are put back.
+Each message that may hold them is deleted. Those that the other baskets still give are put back:
+alerts and digests by the monitors' reviews, and past windows by a replay.
 """
 
 from collections import defaultdict
@@ -11,9 +12,10 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from basketwatch.log.entries import Emit, Entry, Withdraw
-from basketwatch.monitor.checkpoints import Checkpoint, checkpoint_note
 from basketwatch.monitor.group import Lengths
+from basketwatch.monitor.journal import Journal, monitors_with_journals
 from basketwatch.monitor.monitor import Monitor
+from basketwatch.monitor.telling import blank_forgotten
 from basketwatch.monitor.traces import Traces, end_of
 from basketwatch.settings import MonitorSettings
 from basketwatch.storage.outbox import MONITOR_TOPICS
@@ -25,6 +27,7 @@ class Removed(NamedTuple):
     monitor: str
     group: dict[str, str]
     end: int
+    stood: bool  # it was no withdrawal
 
 
 def remove_traces(relation: Relation, traces: Traces) -> tuple[list[Entry], list[Removed]]:
@@ -40,6 +43,7 @@ def remove_traces(relation: Relation, traces: Traces) -> tuple[list[Entry], list
             message["monitor"],
             message["group"],
             end_of(relation.calendar, message),
+            not message.get("withdrawn"),
         )
         for topic in MONITOR_TOPICS
         for number, message in relation.outbox.read(topic)
@@ -48,15 +52,27 @@ def remove_traces(relation: Relation, traces: Traces) -> tuple[list[Entry], list
     for settings in relation.settings.monitor:
         monitor = Monitor(settings, relation)
         monitor.forget(traces)
-        entries.append(checkpoint_note(settings, monitor.checkpoint()))
+        entries += monitor.notes()
+    for name in monitors_with_journals(relation) - {
+        each.name for each in relation.settings.monitor
+    }:
+        journal = Journal(relation, name, {})
+        blank_forgotten(journal, traces)
+        entries += journal.file(serial=0)
     return entries + [each.entry for each in removed], removed
 
 
+def old_places(removed: Sequence[Removed]) -> dict[str, int]:
+    """By id, where each alert and digest that stood had its last revision."""
+    last = {each.entry.id: each for each in removed if each.entry.topic != "windows"}
+    return {id_: each.entry.number for id_, each in last.items() if each.stood}
+
+
 def put_back(relation: Relation, removed: Sequence[Removed]) -> Iterator[Emit]:
-    """Each at its old place, so that a follower does not take it for news."""
+    """The windows, each at its old place, so that a follower does not take it for news."""
     by_monitor: dict[str, dict[str, Removed]] = defaultdict(dict)
     for each in removed:  # a window's last revision comes last
-        if not relation.outbox.has(each.entry.topic, each.entry.id):
+        if each.entry.topic == "windows" and not relation.outbox.has("windows", each.entry.id):
             by_monitor[each.monitor][each.entry.id] = each
     kept_from = relation.snapshot.kept_from
     for settings in relation.settings.monitor:
@@ -69,8 +85,9 @@ def put_back(relation: Relation, removed: Sequence[Removed]) -> Iterator[Emit]:
         }
         for message in _replayed(relation, settings, list(wanted.values())):
             if old := wanted.get(message["id"]):
-                revised = {"revision": old.entry.revision + 1} if "revision" in message else {}
-                yield Emit(old.entry.topic, message | revised, old.entry.number)
+                yield Emit(
+                    "windows", message | {"revision": old.entry.revision + 1}, old.entry.number
+                )
 
 
 def _replayed(
@@ -81,6 +98,6 @@ def _replayed(
         return iter(())
     groups = {field: list({each.group[field] for each in wanted}) for field in settings.by}
     narrowed = replace(settings, where={**settings.where, **groups})
-    messages = (each.message for each in Monitor(narrowed, relation, Checkpoint()).replay())
+    messages = (each.message for each in Monitor(narrowed, relation, afresh=True).replay())
     last = max(each.end for each in wanted)
     return takewhile(lambda message: end_of(relation.calendar, message) <= last, messages)

@@ -6,6 +6,7 @@ from typing import Any
 
 _UNITS = {"s": "second", "m": "minute", "h": "hour", "d": "day", "w": "week", "mo": "month"}
 _NAMED_MOVES = 3
+FORGOTTEN = "Withdrawn: it drew on baskets that have been forgotten."
 
 
 def tested(alert: Mapping[str, Any], recent: str, baseline: str) -> str:
@@ -39,6 +40,10 @@ def digest(moves: Sequence[Mapping[str, Any]], group: Mapping[str, str]) -> str:
         )
     more = f"; {len(moves) - len(told)} more moved" if len(moves) > len(told) else ""
     return f"As a share of baskets{_place(group)}, {'; '.join(told)}{more}."
+
+
+def withdrawn(summary: str) -> str:
+    return f"Withdrawn: {summary}"
 
 
 def _and(items: Sequence[str]) -> str:

@@ -27,6 +27,9 @@ class Traces:
         self._span = range(intervals[0], intervals[-1] + 1) if intervals else _ALL_TIME
         self._monitors = {each.name: each for each in relation.settings.monitor}
 
+    def covers(self, interval: int) -> bool:
+        return interval in self._span and self._deleted.covers(interval)
+
     def in_window(self, monitor: MonitorSettings, group: Mapping[str, str], end: int) -> bool:
         """Whether the deleted baskets may be in a group's window, alerts or digest."""
         reach = Lengths.of(monitor, self._relation.settings.blocks).reach

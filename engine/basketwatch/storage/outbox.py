@@ -32,7 +32,10 @@ class Outbox:
         """The messages after a number, each with its own. No cursor stays open between them."""
         while found := next(self._table.scan(f"emitted/{topic}/", numbered(after)), None):
             after = number_in(found[0])
-            yield after, unpack(found[1])[0]
+            message = unpack(found[1])[0]
+            if topic in MONITOR_TOPICS:  # an earlier release's alerts and digests have none
+                message.setdefault("revision", 0)
+            yield after, message
 
     def listed(self, topic: OutputTopic) -> Iterator[tuple[Withdraw, str]]:
         """For each message, the entry that would delete it, and the end of its window."""
@@ -44,7 +47,11 @@ class Outbox:
         return any(self._table.scan(f"emitted-id/{topic}/{id_}/"))
 
     def change(self, entry: Emit | Withdraw, changes: dict[str, bytes | None]) -> None:
-        """Add to a write's changes. A message whose id and revision were emitted is left out."""
+        """Add to a write's changes.
+
+        A message whose id and revision were emitted is left out, and so is the withdrawal of one
+        that has been deleted.
+        """
         if isinstance(entry, Withdraw):
             changes[f"emitted-id/{entry.topic}/{entry.id}/{entry.revision}"] = None
             changes[f"emitted/{entry.topic}/{numbered(entry.number)}"] = None
@@ -52,6 +59,8 @@ class Outbox:
         message, number = entry.message, entry.number
         seen = f"emitted-id/{entry.topic}/{message['id']}/{message.get('revision', 0)}"
         if seen in changes or self._table.get(seen):
+            return
+        if message.get("withdrawn") and not self.has(entry.topic, message["id"]):
             return
         if number is None:
             number = int(changes.get(_COUNT) or self.next_number)

@@ -16,13 +16,13 @@ from basketwatch_stream.cli.initialising import init
 from basketwatch_stream.cli.operating import forget, resend, status
 from basketwatch_stream.cli.serving import broker, demo, serve, worker
 from basketwatch_stream.cli.terminal import prepare_output
-from basketwatch_stream.cli.watching import backtest, watch
+from basketwatch_stream.cli.watching import backtest, rerun, watch
 from basketwatch_stream.printable import printable
 
 BAD_INPUT, FAILED, INTERRUPTED = 2, 1, 130
 Commands = list[Callable[..., None]]  # in the order in which help lists them
 _EVERYDAY: Commands = [demo, serve, init, load, send, mine, query, watch, backtest]
-_OCCASIONAL: Commands = [worker, broker, status, resend, forget, generate]
+_OCCASIONAL: Commands = [worker, broker, status, resend, forget, rerun, generate]
 
 
 def main() -> None:

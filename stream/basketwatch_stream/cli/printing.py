@@ -82,9 +82,10 @@ def print_emitted(topic: str, message: Mapping[str, Any], format_: str) -> None:
         print(printable(_window(message)))
     else:
         mark, colour = _MARKS.get(message.get("change", ""), ("•", "39"))
+        mark, colour = ("✕", "39") if message.get("withdrawn") else (mark, colour)
         mark = f"\x1b[{colour}m{mark}\x1b[0m" if sys.stdout.isatty() else mark
         print(
-            f"{_when(message['at'])}  {printable(message['monitor'])} {mark}",
+            f"{_when(message['at'])}  {printable(message['monitor'])}{_revision(message)} {mark}",
             printable(message["summary"]),
         )
 
@@ -99,8 +100,7 @@ def describe_rejected(message: Mapping[str, Any]) -> str:
 
 def _window(window: Mapping[str, Any]) -> str:
     name = " ".join([window["monitor"], *map("=".join, window["group"].items())])
-    revision = f" (revision {window['revision']})" if window["revision"] else ""
-    line = f"{_when(window['to'])}  {name}{revision}: {window['baskets']:,} baskets"
+    line = f"{_when(window['to'])}  {name}{_revision(window)}: {window['baskets']:,} baskets"
     if "error" in window:
         return f"{line}; {window['error']}"
     status = window["alerts"]["status"]
@@ -109,6 +109,10 @@ def _window(window: Mapping[str, Any]) -> str:
         f"({window['entered_total']:,} entered, {window['left_total']:,} left)"
         + (f"; {status} for alerts" if status.startswith("too") else "")
     )
+
+
+def _revision(message: Mapping[str, Any]) -> str:
+    return f" (revision {message['revision']})" if message.get("revision") else ""
 
 
 def _when(time: str) -> str:

@@ -1,12 +1,15 @@
-"""The commands that show what monitors send: watch and backtest."""
+"""The commands for what monitors send: watch, backtest and rerun."""
 
 import sys
 import time
 from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
+from basketwatch import messages
 from basketwatch.errors import InputError
 from basketwatch.messages import OutputTopic
 from basketwatch_stream.cli.opening_store import open_store
@@ -31,6 +34,9 @@ def watch(
     /,
     *,
     follow: Annotated[bool, Parameter(help="Go on as more is emitted.")] = False,
+    standing: Annotated[
+        bool, Parameter(help="Only the last revision of each, and none that is withdrawn.")
+    ] = False,
     data: Data = DEFAULT_DATA,
     broker: Broker = None,
     config: ConfigFile = None,
@@ -43,15 +49,26 @@ def watch(
         if follow:
             sys.stdout.flush()
 
+    if follow and standing:
+        raise InputError("--standing reads to the present end, so it cannot go with --follow")
     if follow:
         note(f"Following {topic}. Ctrl-C stops.")
+    every: list[dict[str, Any]] = []
+    take = every.append if standing else show
     if broker:
         from basketwatch_stream.kafka import remote
 
         given = read_settings_file(config)
-        remote.run(broker, given, lambda cluster: remote.watch(cluster, topic, follow, show))
-        return
+        remote.run(broker, given, lambda cluster: remote.watch(cluster, topic, follow, take))
+    else:
+        _watch_store(data, topic, follow, take)
+    for message in messages.standing(every):
+        show(message)
 
+
+def _watch_store(
+    data: Path, topic: OutputTopic, follow: bool, show: Callable[[dict[str, Any]], None]
+) -> None:
     from basketwatch.storage.outbox import read_outbox
 
     seen = -1
@@ -94,3 +111,42 @@ def backtest(
         f"{counts['alerts']:,} alerts and {counts['digests']:,} digests in {counts['windows']:,} "
         f"windows, of which {counts['too little data']:,} had too little data to alert on."
     )
+
+
+def rerun(
+    monitor: Annotated[str, Parameter(help="Its name.")],
+    *,
+    from_: Annotated[
+        str | None,
+        Parameter(name="--from", help="The year, month, date or time; by default the start."),
+    ] = None,
+    data: Data = DEFAULT_DATA,
+    broker: Broker = None,
+    config: ConfigFile = None,
+    format: LineFormat = "table",
+) -> None:
+    """Decide a monitor's alerts and digests again from a date on, and send what differs."""
+    given = read_settings_file(config)
+    if broker:
+        from basketwatch_stream.kafka import remote
+        from basketwatch_stream.kafka.rerunning import order_rerun
+
+        remote.run(broker, given, lambda cluster: order_rerun(cluster, monitor, from_))
+        note("Ordered. The monitor's worker sends what differs; `watch alerts` shows it.")
+        return
+    from basketwatch.monitor.reruns import rerun_order
+
+    # A writer would make a store that is not there, and keep the settings of a refused order.
+    with open_store(data, given, read_only=True) as store:
+        rerun_order(store.settings, monitor, from_)
+    with open_store(data, given) as store:
+        sent = store.rerun(monitor, from_)
+    for topic, message in sent:
+        print_emitted(topic, message, format)
+    sys.stdout.flush()
+    note(_tally(sent))
+
+
+def _tally(sent: Sequence[messages.Emitted]) -> str:
+    withdrawn = sum("withdrawn" in each.message for each in sent)
+    return f"{len(sent) - withdrawn:,} alerts and digests sent or revised, {withdrawn:,} withdrawn."

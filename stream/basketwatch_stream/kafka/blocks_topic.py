@@ -12,7 +12,7 @@ import msgspec
 from xxhash import xxh3_64_digest, xxh3_128_hexdigest
 
 from basketwatch.errors import StoreError
-from basketwatch.log.entries import Add, Forget, Linked, Progress
+from basketwatch.log.entries import Add, Forget, Linked, Progress, Rerun
 from basketwatch.log.packing import check_format
 from basketwatch.log.segments import decode_segment, encode_segment
 from basketwatch.storage.migrations import format_1_bytes
@@ -20,10 +20,10 @@ from basketwatch_stream.kafka.sending import KafkaRecord
 
 CHUNK_BYTES = 500_000
 _KIND = re.compile(
-    r"([0-9]{1,4})/(segment|progress|watermark|monitor|part|forget|anchor|linked)(/|$)"
+    r"([0-9]{1,4})/(segment|progress|watermark|monitor|part|forget|anchor|linked|rerun)(/|$)"
 )
 _STATE = re.compile(
-    r"1/(progress/[0-9]+|watermark|linked|(monitor|part|forget|anchor)/.+)", re.DOTALL
+    r"1/(progress/[0-9]+|watermark|linked|(monitor|part|forget|anchor|rerun)/.+)", re.DOTALL
 )
 _CHUNK = re.compile(
     r"(?:2/segment/[0-9a-f]+/[0-9]+/[0-9]+@[0-9]+(?:,[0-9]+@[0-9]+)*"
@@ -113,13 +113,14 @@ def kind_of(record: Any) -> str:
 def _is_sound(kind: str, record: Any) -> bool:
     """Progress, watermarks and checkpoints are written again, so a damaged one is passed by."""
     if record.value is None:
-        return False
+        return kind in ("monitor", "part")  # as when a page of a journal expires
     try:
         if expected := {
             "progress": Progress,
             "watermark": int,
             "forget": Forget,
             "linked": Linked,
+            "rerun": Rerun,
         }.get(kind):
             msgspec.json.decode(record.value, type=expected)
         elif kind == "monitor" and not re.match(rb"[0-9]{1,6} [0-9a-f]+ ", record.value):

@@ -10,7 +10,17 @@ import msgspec
 import orjson
 from xxhash import xxh3_128_hexdigest
 
-from basketwatch.log.entries import Close, Entry, Forget, Linked, Note, NoteKind, Order, Remove
+from basketwatch.log.entries import (
+    Close,
+    Entry,
+    Forget,
+    Linked,
+    Note,
+    NoteKind,
+    Order,
+    Remove,
+    Rerun,
+)
 from basketwatch.storage.relation import Relation
 from basketwatch_stream.kafka.blocks_topic import SegmentName, kind_of, opened_chunk, place_of
 
@@ -45,6 +55,12 @@ class EntryReader:
                 order = msgspec.json.decode(record.value, type=Forget)
                 placed = {"offset": record.offset, "placed_ms": record.timestamp}
                 yield Order(name, msgspec.structs.replace(order, **placed))
+            case "rerun":
+                rerun = msgspec.json.decode(record.value, type=Rerun)
+                logged = msgspec.structs.replace(rerun, position=record.offset)
+                self._notes["rerun", name] = msgspec.json.encode(logged)
+            case "monitor" if record.value is None:
+                self._notes["monitor", name] = None
             case "monitor":
                 self._checkpoint(name, record.value)
             case "anchor":

@@ -43,16 +43,19 @@ def cut(header: Mapping[str, Any], lists: Mapping[str, Iterable[Row]]) -> Iterat
 
 
 class Assembler:
-    """Gives each message once, whole, from parts that may come more than once."""
+    """Gives each message once, whole, from parts that may come more than once.
+
+    A revision is left out if a higher one has been given, so the last that is given holds.
+    """
 
     def __init__(self, lists: Sequence[str]) -> None:
         self._lists = lists
         self._partial: dict[tuple[Any, int], dict[int, dict[str, Any]]] = {}
-        self._given = FIFOCache[tuple[Any, int], None](_REMEMBERED)
+        self._given = FIFOCache[Any, int](_REMEMBERED)  # by id, the highest revision
 
     def add(self, part: dict[str, Any]) -> dict[str, Any] | None:
         key = part["id"], part.get("revision", 0)
-        if key in self._given:
+        if self._given.get(key[0], -1) >= key[1]:
             return None
         if part.get("part", 1) == 1:  # a new delivery starts over
             self._partial[key] = {}
@@ -60,7 +63,7 @@ class Assembler:
         parts[part.get("part", 1)] = part
         if len(parts) < part.get("parts", 1) or 1 not in parts:
             return None
-        self._given[key] = None
+        self._given[key[0]] = key[1]
         del self._partial[key]
         if len(parts) == 1:
             return part

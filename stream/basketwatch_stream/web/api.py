@@ -95,10 +95,13 @@ async def _monitor(site: Site, request: web.Request) -> web.Response:
 def _news(
     recent: RecentOutput, monitor: str, group: GroupValues | None
 ) -> dict[str, list[Message]]:
-    return {
-        topic: [m for m in recent.latest(topic, monitor) if group in (None, m["group"])][:most]
-        for topic, most in _LISTED.items()
-    }
+    def listed(topic: OutputTopic, withdrawn: bool = False) -> list[Message]:
+        every = recent.latest(topic, monitor, withdrawn)
+        return [each for each in every if group in (None, each["group"])][: _LISTED[topic]]
+
+    # One that `forget` withdrew has no rule left to show.
+    withdrawn = [each for each in listed("alerts", withdrawn=True) if each["consequent"]]
+    return {"alerts": listed("alerts"), "digests": listed("digests"), "withdrawn": withdrawn}
 
 
 async def _history(site: Site, request: web.Request) -> web.Response:

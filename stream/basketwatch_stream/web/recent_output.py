@@ -39,33 +39,39 @@ class HeldWindow(NamedTuple):
     end_us: int
     revision: int
     packed: bytes
-    withdrawn: bool  # a group's window that was revised to nothing, as after `forget`
+    emptied: bool  # a group's window that was revised to nothing, as after `forget`
 
     def json(self) -> bytes:
         return bytes(cramjam.zstd.decompress(self.packed))
 
 
 class _Latest:
-    """The messages of the highest ranks, each id once. When it is full, an old one is dropped."""
+    """The messages of the highest ranks, each in its highest revision. An old one makes room."""
 
     def __init__(self, size: int) -> None:
         self.ranked: list[tuple[tuple[int, int], WindowKey, Message]] = []
-        self._size, self._ids, self._counts = size, set[str](), Counter[WindowKey]()
+        self._size, self._counts = size, Counter[WindowKey]()
+        self._by_id: dict[str, Message] = {}
 
     def add(self, rank: tuple[int, int], key: WindowKey, message: Message) -> None:
-        if message["id"] not in self._ids:
-            self._ids.add(message["id"])
-            self._counts[key] += 1
-            insort(self.ranked, (rank, key, message), key=itemgetter(0))
-            if len(self.ranked) > self._size:
-                self._drop_one()
+        if held := self._by_id.get(message["id"]):
+            if held.get("revision", 0) >= message.get("revision", 0):
+                return
+            self._drop(next(at for at, each in enumerate(self.ranked) if each[2] is held))
+        self._by_id[message["id"]] = message
+        self._counts[key] += 1
+        insort(self.ranked, (rank, key, message), key=itemgetter(0))
+        if len(self.ranked) > self._size:
+            self._drop_one()
 
     def _drop_one(self) -> None:
         """A busy group's goes first, so that a flood does not push out the quiet groups."""
         older, spared = range(self._size // 2), self._size * _SPARED_SHARE
-        at = next((at for at in older if self._counts[self.ranked[at][1]] > spared), 0)
+        self._drop(next((at for at in older if self._counts[self.ranked[at][1]] > spared), 0))
+
+    def _drop(self, at: int) -> None:
         _, key, message = self.ranked.pop(at)
-        self._ids.remove(message["id"])
+        del self._by_id[message["id"]]
         self._counts[key] -= 1
         if not self._counts[key]:
             del self._counts[key]
@@ -92,6 +98,8 @@ class RecentOutput:
 
     def take(self, topic: OutputTopic, place: int, message: Message) -> None:
         """`place` rises along the topic. Raises ValueError for what is not one of its messages."""
+        if topic in ("alerts", "digests"):  # an earlier release's have no revision
+            message = {"revision": 0} | message
         msgspec.convert(message, _SHAPES[topic])
         if topic == "rejected":
             self._add(topic, ("",), (0, place), _shortened(message))
@@ -117,14 +125,17 @@ class RecentOutput:
 
     def groups(self, monitor: str) -> list[dict[str, str]]:
         with self._lock:
-            shown = (key for key, held in self._windows.items() if not held.withdrawn)
+            shown = (key for key, held in self._windows.items() if not held.emptied)
             keys = sorted(key[1:] for key in shown if key[0] == monitor)
         return [dict(zip(self._by[monitor], key, strict=True)) for key in keys]
 
-    def latest(self, topic: OutputTopic, monitor: str = "") -> list[Message]:
-        """The newest first."""
+    def latest(
+        self, topic: OutputTopic, monitor: str = "", withdrawn: bool = False
+    ) -> list[Message]:
+        """The newest first: those that stand, or else those that are withdrawn."""
         with self._lock:
-            return [message for *_, message in reversed(self._latest[topic, monitor].ranked)]
+            every = [message for *_, message in reversed(self._latest[topic, monitor].ranked)]
+        return [each for each in every if each.get("withdrawn", False) == withdrawn]
 
     def _key(self, monitor: str, group: GroupValues) -> WindowKey:
         by = self._by.get(monitor)
@@ -137,13 +148,13 @@ class RecentOutput:
     def _hold(self, key: WindowKey, window: Message) -> None:
         end_us = instant_us(UTC, window["to"])
         packed = bytes(cramjam.zstd.compress(orjson.dumps(window), level=1))
-        withdrawn = bool(window["group"] and window["revision"] and not window["baskets"])
+        emptied = bool(window["group"] and window["revision"] and not window["baskets"])
         with self._lock:
             if self._first_ends_us.setdefault(key[0], end_us) != end_us:
                 self._slid.add(key[0])
             held = self._windows.get(key)
             if held is None or held[:2] < (end_us, window["revision"]):
-                self._windows[key] = HeldWindow(end_us, window["revision"], packed, withdrawn)
+                self._windows[key] = HeldWindow(end_us, window["revision"], packed, emptied)
 
     def _has_enough(self, topic: OutputTopic) -> bool:
         """A monitor that has been seen at two ends has been seen with all groups of the later."""

@@ -54,14 +54,14 @@ export class History {
     this.element.classList.add("history");
   }
 
-  show(about, monitor, window, rule, lastAlert) {
+  show(about, monitor, window, rule, alertIds) {
     if (rule) {
       const { antecedent, consequent } = rule;
       this.#to = window.to;
       this.loader.want({ monitor: monitor.name, group: window.group, antecedent, consequent }, [
         window.id,
         window.revision,
-        lastAlert,
+        alertIds,
       ]);
     }
     const { value, loaded } = this.loader;

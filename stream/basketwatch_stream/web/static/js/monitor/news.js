@@ -26,7 +26,7 @@ export class News {
     this.pick = pick;
   }
 
-  show(window, { alerts, digests }, picked) {
+  show(window, { alerts, withdrawn, digests }, picked) {
     const kind = url.get("news") === "volume" ? "volume" : "alerts";
     const shown = [alerts, kind, picked && keyOf(picked)];
     if (shown.every((each, at) => each === this.#shown[at])) return;
@@ -35,7 +35,9 @@ export class News {
       keyOf(alert) === shown[2] && format.group(alert.group) === format.group(window.group);
     const entries =
       kind === "alerts"
-        ? alerts.map((alert) => this.#alert(alert, isPicked(alert)))
+        ? [...alerts, ...withdrawn]
+            .sort((one, other) => Date.parse(other.at) - Date.parse(one.at))
+            .map((alert) => this.#alert(alert, isPicked(alert)))
         : digests
             .flatMap((digest) => digest.moves.map((move) => [digest, move]))
             .slice(0, MOST_MOVES)
@@ -55,12 +57,16 @@ export class News {
     const test = alert.watch
       ? `watched: ${alert.watch}`
       : `q ${format.chance(alert.q_value).replace(/^\d/, "= $&")}`;
+    const detail = alert.withdrawn
+      ? `was ${alert.change}`
+      : `${test}${alert.revision ? ", revised" : ""}`;
     const sides = [alert.baseline, alert.current].map((side) => [
       side.confidence,
       format.outOf(side),
     ]);
     const attributes = {
       "data-key": alert.id,
+      "data-withdrawn": alert.withdrawn,
       "aria-current": isPicked && "true",
       title: alert.summary,
     };
@@ -71,9 +77,9 @@ export class News {
       h(
         "button.entry",
         { ...attributes, onclick },
-        heading(alert, alert.change, test),
+        heading(alert, alert.withdrawn ? "withdrawn" : alert.change, detail),
         rule(alert),
-        beforeAndAfter(alert.change, sides, 1),
+        !alert.withdrawn && beforeAndAfter(alert.change, sides, 1),
       ),
     );
   }

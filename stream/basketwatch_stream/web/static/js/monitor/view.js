@@ -113,7 +113,8 @@ export class MonitorView {
     const rule = url.chosenRule() ?? alerts[0] ?? window.rules[0];
     this.#showInstead(null);
     show(this.#stats, windowStats(monitor, window));
-    this.history.show(this.connection.about, monitor, window, rule, alerts[0]?.id);
+    const marks = alerts.map(({ id }) => id).join();
+    this.history.show(this.connection.about, monitor, window, rule, marks);
     this.graph.show(monitor, window, rule);
     this.news.show(window, (listsAllGroups() && latest.all_groups) || latest, rule);
     this.#drawList(window, rule);
