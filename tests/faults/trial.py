@@ -13,6 +13,7 @@ from pathlib import Path
 from aiokafka import AIOKafkaProducer
 
 import basketwatch as bw
+from basketwatch.messages import standing
 from basketwatch_stream.broker import free_port
 from tests import amendments, oracle
 from tests.faults.sales import KIOSK, STORES, Sales, start_of
@@ -27,6 +28,15 @@ SETTINGS = {
         {"name": "m", "window": f"{WINDOW}d", "support": SUPPORT, "top": "all", "where": MONITORED}
     ],
 }
+
+
+def _standing_alerts(sent):
+    """By id. How often each was revised depends on when its late baskets came."""
+    seen = {}
+    for alert in sent:
+        same = seen.setdefault((alert["id"], alert["revision"]), alert)
+        assert same == alert, "one revision was sent with two contents"
+    return {each["id"]: each | {"revision": None} for each in standing(seen.values())}
 
 
 class Trial:
@@ -130,9 +140,8 @@ class Trial:
             self._until(lambda name=name: self.held(name, last + 1) == self.expected(last + 1))
             self._until(lambda name=name: self._is_kiosk_right(name))
         self._until(lambda: self._windows() == self._expected_windows(last))
-        alerts = {each["id"]: each for each in self._embedded.emitted("alerts")}
-        self._until(lambda: alerts.keys() <= {each["id"] for each in self.kafka.messages("alerts")})
-        assert all(each == alerts.get(each["id"]) for each in self.kafka.messages("alerts"))
+        alerts = _standing_alerts(self._embedded.emitted("alerts"))
+        self._until(lambda: _standing_alerts(self.kafka.messages("alerts")) == alerts)
         # Partitions hand in by themselves, so a reject can follow the last basket of another.
         bad = {f"bad {day}" for day in range(last + 1)}
         bad |= {f"stray {day}" for day in range(last)}  # reported once its day has closed

@@ -139,7 +139,7 @@ def test_a_window_says_whether_its_monitor_could_alert(new_store, baskets, optio
     assert list(store.emitted("windows"))[-1]["alerts"]["status"] == status
 
 
-def test_late_data_neither_hides_nor_repeats_a_watched_rules_crossing(new_store):
+def test_late_data_puts_a_watched_rules_crossings_where_they_belong(new_store):
     rule = {"name": "w", "antecedent": ["a"], "consequent": ["b"]}
     store = new_store(monitor=[{"name": "m", "window": "1d", "watch": [rule]}])
     store.add(feed([["a"]]))
@@ -147,7 +147,11 @@ def test_late_data_neither_hides_nor_repeats_a_watched_rules_crossing(new_store)
     store.add(feed([["ab"]], first=1))
     store.add(messages(["a", "a"], day(1), first_id=5))
     store.add(feed([["ab"]], first=2))
-    assert told(store) == [("2024-01-03", "stronger")]
+    assert told(store) == [
+        ("2024-01-02", "stronger"),
+        ("2024-01-03", "weaker"),
+        ("2024-01-04", "stronger"),
+    ]
 
 
 def test_a_new_store_is_not_tested_against_a_part_of_a_baseline(new_store):
@@ -174,17 +178,19 @@ def test_an_interrupted_add_skips_no_window_and_loses_no_alert(new_store, monkey
     assert (len(list(store.emitted("windows"))), told(store)) == (2, [("2024-01-03", "stronger")])
 
 
-def test_a_successor_sends_a_claimed_alert_as_it_was_even_if_the_data_has_changed(new_store):
+def test_a_successor_sends_a_claimed_alert_as_it_was_before_it_allows_for_late_data(new_store):
     store, settings = new_store(), MonitorSettings("m", window="1d", digest=False)
     store.add(feed([STEADY, RISEN]))
     doomed = Monitor(settings, store.relation)
     before = doomed.checkpoint()
     (alert,) = (each for step in doomed.catch_up() for each in step if each.topic == "alerts")
-    apply(store.relation, [checkpoint_note(settings, doomed.claim(before))], position=10**6)
+    apply(store.relation, [checkpoint_note(settings, doomed.claim(before))], store.relation.snapshot.position)
 
     store.add(messages(["a"] * 72, day(1), first_id=1000))
     successor = Monitor(settings, store.relation)
-    assert [each for each in successor.replay() if each.topic == "alerts"] == [alert]
+    repeat, withdrawal = (each for each in successor.replay() if each.topic == "alerts")
+    assert repeat == alert
+    assert (withdrawal.message["revision"], withdrawal.message["withdrawn"]) == (1, True)
     assert successor.checkpoint().news == ()
 
 

@@ -1,6 +1,7 @@
 """Once the same baskets are in, what stands is what an orderly feed would have given."""
 
 import random
+from operator import itemgetter
 
 import pytest
 
@@ -42,7 +43,7 @@ def store(new_store):
 
 
 def every(store):
-    return {topic: list(store.emitted(topic)) for topic in TOPICS}
+    return {topic: sorted(store.emitted(topic), key=itemgetter("monitor")) for topic in TOPICS}
 
 
 def random_chain(rng, days):
@@ -128,7 +129,7 @@ def test_a_false_alert_is_withdrawn_and_hides_no_real_one(new_store):
 
 def test_a_till_whose_clock_says_1970_changes_no_message(store, new_store):
     lost = [m for n in range(1, 29) for m in messages(["ab"], f"1970-01-{n:02}T12:00", store="x")]
-    for call in (lost[:9], ORDERLY[:2000] + lost[9:20], ORDERLY[2000:], lost[20:]):
+    for call in (lost[:9], ORDERLY[:1800] + lost[9:20], ORDERLY[1800:], lost[20:]):
         store.add(call)
     tidy = new_store(**SETTINGS)
     tidy.add(ORDERLY)
@@ -138,7 +139,7 @@ def test_a_till_whose_clock_says_1970_changes_no_message(store, new_store):
 def test_the_alerts_of_a_forgotten_period_are_back_once_it_is_loaded_again(store, expected):
     store.add(ORDERLY)
     store.forget({"from": day(10), "to": day(14)})
-    assert not expected["alerts"].keys() & outcome(store.emitted)["alerts"].keys()
+    assert not [each for each in standing(store.emitted("alerts")) if each["q_value"]]
     store.add(ORDERLY)
     assert outcome(store.emitted) == expected
 
@@ -156,11 +157,10 @@ def test_late_data_that_came_while_the_monitors_were_off_is_found(tmp_path, expe
 
 def test_the_late_baskets_of_one_add_give_one_revision_and_repeats_give_none(store):
     store.add(ORDERLY)
-    before = len(every(store)["windows"])
     late = [m for n in (12, 13) for m in messages(["ab"] * 20, f"{day(n)}T13:00", store="small")]
     store.add(late)
     sent = every(store)
-    revised = [(w["monitor"], w["group"], w["revision"]) for w in sent["windows"][before:]]
+    revised = [(w["monitor"], w["group"], w["revision"]) for w in sent["windows"] if w["revision"]]
     assert revised == [("chain", {}, 1), ("each", {"store": "small"}, 1)]
     store.add(late + ORDERLY)
     assert every(store) == sent

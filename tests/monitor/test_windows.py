@@ -75,7 +75,9 @@ def test_every_window_equals_the_oracle_across_restarts(seed, tmp_path):
         with bw.open(tmp_path, config) as store:
             store.add(feed[first:end])
     with bw.open(tmp_path) as store:
-        close_through(store, "2024-06-01")
+        for month in range(2, 7):  # in steps, since no lone basket moves time by a leap
+            close_through(store, f"2024-0{month}-01")
+            close_through(store, f"2024-0{month}-15")
         sent = list(store.emitted("windows"))
 
     expected = expected_windows(oracle.purchases(feed), monitor, length, slide)
@@ -114,9 +116,9 @@ def test_late_data_in_the_current_window_sends_it_again_under_the_same_id(new_st
 def test_a_run_of_empty_windows_is_sent_once(new_store):
     store = new_store(blocks={"interval": "1s"}, monitor=[{"name": "m", "window": "2s"}])
     for year in (1980, 2020):
-        store.add(messages(["ab"], f"{year}-01-01"))
-    close_through(store, "2021-01-01")
-    assert [baskets for *_, baskets in summary(store)] == [1, 1, 0, 1, 1, 0]
+        store.add(messages(["ab"] * 2, f"{year}-01-01"))
+    close_through(store, "2020-01-20")
+    assert [baskets for *_, baskets in summary(store)] == [2, 2, 0, 2, 2, 0]
 
 
 def test_a_monitor_added_later_starts_from_the_stored_history(tmp_path):

@@ -34,8 +34,9 @@ def retell(
     due, messages = {each.message["id"]: each for each in news}, []
     for id_, old in told.items():
         if old.withdrawal and id_ not in due:
-            nameless = {"group": {}} if group_is_gone and old.content_hash == _FORGOTTEN else {}
-            revised = old.withdrawal | nameless | {"revision": old.revision + 1}
+            revised = old.withdrawal | {"revision": old.revision + 1}
+            if group_is_gone and old.content_hash == _FORGOTTEN:
+                revised["group"] = {}
             messages.append(Emitted(old.topic, revised))
     for id_, (topic, message) in due.items():
         if id_ not in told or told[id_].content_hash != _content_hash(message):
