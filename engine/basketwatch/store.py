@@ -311,7 +311,8 @@ class Store:
             # The last step has no messages, and stores where the monitor has come to rest.
             for emitted in chain(monitor.catch_up(), [[]]):
                 entries = [Emit(topic, each, place(each["id"])) for topic, each in emitted]
-                self._append([*entries, *monitor.notes()])
+                if entries or monitor.has_moved:
+                    self._append([*entries, *monitor.notes()])
                 if on_slide and emitted and emitted[0].topic == "windows":
                     on_slide(emitted[0].message["to"])
         self._monitors = monitors

@@ -4,6 +4,7 @@ import time
 
 from basketwatch_stream.broker import free_port
 from basketwatch_stream.client import Client
+from basketwatch_stream.kafka.parts import Assembler
 from tests.monitor.untidy import (
     ARRIVALS,
     BLOCKS,
@@ -19,7 +20,11 @@ from tests.processes import eventually
 from tests.samples import messages
 from tests.web.shop import fetch_json
 
-BLOCKS_HANDED_IN_AT_ONCE = BLOCKS | {"idle": "1s"}
+
+def test_a_reader_is_given_revisions_but_no_repeat_and_none_that_is_out_of_date():
+    assembler = Assembler(())
+    given = [assembler.add({"id": "a", "revision": each}) for each in (0, 0, 2, 1, 2, 3)]
+    assert [each["revision"] for each in given if each] == [0, 2, 3]
 
 
 def test_backfills_a_late_store_and_1970_leave_what_an_orderly_feed_gives(deploy, tmp_path):
@@ -68,9 +73,9 @@ def test_backfills_a_late_store_and_1970_leave_what_an_orderly_feed_gives(deploy
     eventually(page_is_right)
 
 
-def test_a_reloaded_period_a_trickle_and_a_rerun(deploy, tmp_path):
+def test_a_reload_brings_alerts_back_a_trickle_is_batched_and_a_rerun_withdraws(deploy, tmp_path):
     expected = orderly(tmp_path / "orderly", ORDERLY)
-    settings = SETTINGS | {"blocks": BLOCKS_HANDED_IN_AT_ONCE, "kafka": {"partitions": 1}}
+    settings = SETTINGS | {"blocks": BLOCKS | {"idle": "200ms"}, "kafka": {"partitions": 1}}
     kafka = deploy(**settings)
     worker = kafka.start_worker()
 

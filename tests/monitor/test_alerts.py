@@ -184,7 +184,11 @@ def test_a_successor_sends_a_claimed_alert_as_it_was_before_it_allows_for_late_d
     doomed = Monitor(settings, store.relation)
     before = doomed.checkpoint()
     (alert,) = (each for step in doomed.catch_up() for each in step if each.topic == "alerts")
-    apply(store.relation, [checkpoint_note(settings, doomed.claim(before))], store.relation.snapshot.position)
+    apply(
+        store.relation,
+        [checkpoint_note(settings, doomed.claim(before))],
+        store.relation.snapshot.position,
+    )
 
     store.add(messages(["a"] * 72, day(1), first_id=1000))
     successor = Monitor(settings, store.relation)

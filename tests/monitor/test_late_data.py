@@ -1,7 +1,9 @@
 """Once the same baskets are in, what stands is what an orderly feed would have given."""
 
 import random
+import shutil
 from operator import itemgetter
+from pathlib import Path
 
 import pytest
 
@@ -222,6 +224,23 @@ def test_the_commands_rerun_a_monitor_and_show_what_it_withdraws(tmp_path):
     sent = json_lines(command("watch", "alerts", "--format", "json").stdout)
     assert [each["revision"] for each in sent] == [0, 1]
     assert command("watch", "alerts", "--standing").stdout == ""
+
+
+@pytest.mark.parametrize("late_day", [3, 6, 7])
+def test_alerts_from_before_there_were_revisions_are_reviewed_like_any(tmp_path, late_day):
+    archive = Path(__file__).parents[1] / "stored" / "format-1.tar.gz"
+    shutil.unpack_archive(archive, tmp_path, filter="data")
+    late = messages(["abcdef", "a", "b"] * 200, f"2020-01-0{late_day}T12:00", store="new")
+    with bw.open(tmp_path / "embedded") as store:
+        stored = every(store)
+        store.add([])
+        assert every(store) == stored
+        store.add(late)
+        assert outcome(store.emitted)["alerts"].keys() != {each["id"] for each in stored["alerts"]}
+        store.add(json_lines((tmp_path / "later.jsonl").read_text()))
+        tidy = list(store.backtest("m"))
+        assert outcome(store.emitted) == outcome(lambda topic: [m for t, m in tidy if t == topic])
+        assert store.rerun("m") == []
 
 
 def test_a_trickle_waits_longer_each_time_and_a_lone_late_basket_not_at_all():

@@ -6,6 +6,8 @@ from urllib.parse import urlencode
 
 from playwright.sync_api import expect
 
+import basketwatch as bw
+from tests.monitor.untidy import ARRIVALS, BLOCKS
 from tests.web.browsing import region, row_of, rows, stat, visiting
 from tests.web.shop import (
     FORMULA,
@@ -90,6 +92,25 @@ def test_a_groups_alerts_are_listed_however_many_the_others_have(browser, tmp_pa
         expect(listed.locator(".item")).to_have_text(["pasta", "sauce"])
         page.get_by_label("Changes in all groups").check()
         expect(listed.filter(has_text="rice")).to_have_count(200)
+
+
+def test_an_alert_that_late_data_disproves_is_struck_through_and_leaves_the_chart(
+    browser, tmp_path
+):
+    offline, caught_up, _ = ARRIVALS["a large store is offline"]
+    config = {"blocks": BLOCKS, "monitor": [{"name": "m", "window": "2d"}]}
+    with bw.open(tmp_path / "data", config) as store:
+        store.add(offline)
+        with serving(tmp_path / "data") as address, visiting(browser, address) as page:
+            listed, past = region(page, "Alerts").locator(".entry"), region(page, "Over time")
+            listed.click()
+            expect(past).to_contain_text("1 alert")
+            store.add(caught_up)
+            expect(listed).to_contain_text(re.compile("withdrawn.*was weaker"))
+            expect(listed.locator(".item").first).to_have_css(
+                "text-decoration-line", "line-through"
+            )
+            expect(past).to_contain_text("No alerts")
 
 
 def test_while_paused_an_alert_of_the_group_on_show_fetches_no_newer_window(visit):

@@ -73,11 +73,8 @@ class Monitor:
         self._late = LateData(settings, relation, self._journal, start.seen or Seen())
         self._late.allow_for_settings(start.alerted_to)
         self._groups: dict[GroupKey, Group] = {}
-        self._end, self._needs_from, self._alerted_to = (
-            start.end,
-            start.needs_from,
-            start.alerted_to,
-        )
+        self._end, self._needs_from = start.end, start.needs_from
+        self._alerted_to = start.alerted_to
         self._revisions, self._kept = Revisions(start, settings.by), KeptRules(settings.confidence)
         self._decider = self._new_decider()
         self._restored, self._serial = False, start.serial
@@ -186,8 +183,8 @@ class Monitor:
 
     @property
     def _place(self) -> Hashable:
-        seen = self._late.seen
-        return self._end, self._needs_from, seen.stale, seen.rerun_to
+        """Without the position in the log, which every checkpoint would move again."""
+        return self._end, self._needs_from, replace(self._late.seen, position=0)
 
     def _take_orders(self) -> None:
         relation, rerun_to = self._relation, self._late.seen.rerun_to
@@ -235,12 +232,10 @@ class Monitor:
             return []
         before, sent = self._slide_start(end - 1, 0), self._revisions.sent
         keys = {each.group for each in changed if each.interval < end <= each.last}
-        for each in changed:
-            if (
-                before - self._lengths.window <= each.interval < before
-                and each.group in self._groups
-            ):
-                self._groups[each.group].drop_rules()
+        earlier = range(before - self._lengths.window, before)
+        for key in {each.group for each in changed if each.interval in earlier}:
+            if key in self._groups:
+                self._groups[key].drop_rules()
         if not self._restored:
             keys, self._restored = keys | sent.keys() | self._panes.going_on(before), True
         due = (key for key in sorted(keys) if key in sent or self._panes.goes_on(key, before))
@@ -288,12 +283,11 @@ class Monitor:
         earlier = partial(self._panes.also, key, range(before - self._lengths.window, before))
         contents = group.contents(end, panes, before, earlier)
         changes, contents["alerts"] = group.changes(end, panes, self._panes.has_whole_baseline(key))
-        news = []
+        messages = self._window(key, end, contents)
         if alerts:
-            news = self._decider.decide(
-                key, Evidence(changes, group.window.at(end, panes))
-            ).messages
-        return self._window(key, end, contents) + news
+            evidence = Evidence(changes, group.window.at(end, panes))
+            messages += self._decider.decide(key, evidence).messages
+        return messages
 
     def _window(self, key: GroupKey, end: int, contents: dict[str, Any]) -> list[Emitted]:
         revision = self._revisions.next(key, end, contents)

@@ -20,12 +20,8 @@ class Review:
     def __init__(
         self, settings: MonitorSettings, relation: Relation, journal: Journal, late: LateData
     ) -> None:
-        self._settings, self._relation, self._journal, self._late = (
-            settings,
-            relation,
-            journal,
-            late,
-        )
+        self._settings, self._relation = settings, relation
+        self._journal, self._late = journal, late
         self._lengths = Lengths.of(settings, relation.settings.blocks)
         self._decider = Decider(settings, relation, journal, late.seen.inherited_to)
         self._kept = KeptRules(settings.confidence)
@@ -59,9 +55,8 @@ class Review:
         """The groups to test, and whether in silence."""
         due: dict[GroupKey, bool] = {}
         for each in (each for each in self._late.stale if each.first == end):
-            for key in (
-                self._every_key(end, previous, panes) if each.group is None else [each.group]
-            ):
+            keys = self._every_key(end, previous, panes) if each.group is None else [each.group]
+            for key in keys:
                 due[key] = due.get(key, True) and each.silent
         return due
 

@@ -53,9 +53,8 @@ def remove_traces(relation: Relation, traces: Traces) -> tuple[list[Entry], list
         monitor = Monitor(settings, relation)
         monitor.forget(traces)
         entries += monitor.notes()
-    for name in monitors_with_journals(relation) - {
-        each.name for each in relation.settings.monitor
-    }:
+    running = {each.name for each in relation.settings.monitor}
+    for name in monitors_with_journals(relation) - running:
         journal = Journal(relation, name, {})
         blank_forgotten(journal, traces)
         entries += journal.file(serial=0)
@@ -85,9 +84,8 @@ def put_back(relation: Relation, removed: Sequence[Removed]) -> Iterator[Emit]:
         }
         for message in _replayed(relation, settings, list(wanted.values())):
             if old := wanted.get(message["id"]):
-                yield Emit(
-                    "windows", message | {"revision": old.entry.revision + 1}, old.entry.number
-                )
+                revised = message | {"revision": old.entry.revision + 1}
+                yield Emit("windows", revised, old.entry.number)
 
 
 def _replayed(
