@@ -2,15 +2,22 @@
 
 import random
 import shutil
+from functools import partial
+from itertools import islice
 from operator import itemgetter
 from pathlib import Path
 
+import msgspec
 import pytest
 
 import basketwatch as bw
 from basketwatch.messages import standing
+from basketwatch.monitor.checkpoints import checkpoint_note
 from basketwatch.monitor.group import Group
+from basketwatch.monitor.monitor import Monitor
 from basketwatch.monitor.pacing import Pace
+from basketwatch.pipeline.applying import apply
+from basketwatch.settings import MonitorSettings
 from tests.monitor.untidy import (
     ARRIVALS,
     BLOCKS,
@@ -105,6 +112,45 @@ def test_backfills_late_stores_and_restarts_leave_what_an_orderly_feed_gives(see
             found = outcome(store.emitted)
     feed = in_order(*blocks.values(), closing(days))
     assert found == orderly(tmp_path / "orderly", feed, settings)
+
+
+def drive(monitor, relation, rng, sent):
+    """As a worker claims, sends and checkpoints. False if it dies, before any record."""
+
+    def log(note):
+        apply(relation, [note], relation.snapshot.position + 1)
+
+    while True:
+        before = monitor.checkpoint()
+        emitted = [each for step in islice(monitor.catch_up(), rng.randint(1, 3)) for each in step]
+        writes = [partial(log, checkpoint_note(monitor.settings, monitor.claim(before)))]
+        writes += [partial(sent.append, each) for each in emitted]
+        writes += [partial(log, note) for note in monitor.notes()]
+        cut = rng.randrange(len(writes)) if rng.random() < 0.25 else None
+        for write in writes[:cut]:
+            write()
+        if cut is not None or not monitor.is_in_round:
+            return cut is None
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_monitor_that_dies_at_any_record_loses_no_revision_and_reuses_none(seed, tmp_path):
+    rng, days, sent = random.Random(seed), 14, []
+    blocks, given = random_chain(rng, days), random_monitor(rng)
+    settings, monitor = msgspec.convert(given, MonitorSettings), None
+    with bw.open(tmp_path / "untidy", {"blocks": BLOCKS}) as store:
+        for call in random_calls(rng, blocks, days):
+            store.add(call)
+            monitor = monitor or Monitor(settings, store.relation)
+            if rng.random() < 0.7 and not drive(monitor, store.relation, rng, sent):
+                monitor = None
+        while not drive(Monitor(settings, store.relation), store.relation, rng, sent):
+            pass
+    first = {}
+    assert all(first.setdefault((m["id"], m["revision"]), m) == m for _, m in sent)
+    feed, config = in_order(*blocks.values(), closing(days)), {"blocks": BLOCKS, "monitor": [given]}
+    found = outcome(lambda topic: [each.message for each in sent if each.topic == topic])
+    assert found == orderly(tmp_path / "orderly", feed, config)
 
 
 @pytest.mark.parametrize("arrival", ARRIVALS)
@@ -239,8 +285,9 @@ def test_alerts_from_before_there_were_revisions_are_reviewed_like_any(tmp_path,
         assert outcome(store.emitted)["alerts"].keys() != {each["id"] for each in stored["alerts"]}
         store.add(json_lines((tmp_path / "later.jsonl").read_text()))
         tidy = list(store.backtest("m"))
+        # Those of 5 January have had outdated counts since before they were stored.
+        assert {message["at"][:10] for _, message in store.rerun("m")} <= {"2020-01-05"}
         assert outcome(store.emitted) == outcome(lambda topic: [m for t, m in tidy if t == topic])
-        assert store.rerun("m") == []
 
 
 def test_a_trickle_waits_longer_each_time_and_a_lone_late_basket_not_at_all():
