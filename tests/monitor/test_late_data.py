@@ -33,6 +33,7 @@ from tests.monitor.untidy import (
     orderly,
     outcome,
     sales,
+    small,
     withdrawn,
 )
 from tests.processes import json_lines, run
@@ -254,6 +255,19 @@ def test_new_settings_reach_the_past_only_by_a_rerun_and_from_its_date(tmp_path)
         for wrong, cause in [(("n",), "monitor"), (("m", "soon"), "from .soon. is not")]:
             with pytest.raises(bw.InputError, match=cause):
                 store.rerun(*wrong)
+
+
+@pytest.mark.parametrize("change", [{"slide": "7d"}, {"by": ["store"]}, {"window": "3d"}])
+def test_a_rerun_leaves_only_what_the_new_settings_give(tmp_path, change):
+    feed = in_order(large(range(16)), small(range(16)))
+    with bw.open(tmp_path / "changed", {"blocks": BLOCKS, "monitor": MONITORS[:1]}) as store:
+        store.add(feed)
+    settings = {"blocks": BLOCKS, "monitor": [MONITORS[0] | change]}
+    with bw.open(tmp_path / "changed", settings) as store:
+        assert store.rerun("chain")
+        found = outcome(store.emitted)
+    tidy = orderly(tmp_path / "orderly", feed, settings)
+    assert (found["alerts"], found["digests"]) == (tidy["alerts"], tidy["digests"])
 
 
 def test_the_commands_rerun_a_monitor_and_show_what_it_withdraws(tmp_path):

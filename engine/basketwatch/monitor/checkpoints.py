@@ -28,6 +28,7 @@ class Stale(Struct, frozen=True, array_like=True):
     first: int
     last: int
     silent: bool = False  # only to find the latches for the ends that follow
+    any_end: bool = False  # also those that are no multiples of the present slide
 
 
 class Seen(Struct, frozen=True):

@@ -120,7 +120,8 @@ class LateData:
         self._seen = replace(seen, final_to=final_to, rerun_to=max(seen.rerun_to, position))
         stale = [Stale(None, max(first, at + 1), at + reach) for at in snapshot.summaries]
         pages = self._journal.pages(range(first, EVERY_END.stop))
-        self.add([*stale, *(Stale(None, end, end) for end, _ in pages)], alerted_to)
+        judged = (end for end, page in pages if page.findings or page.told)
+        self.add([*stale, *(Stale(None, end, end, any_end=True) for end in judged)], alerted_to)
 
     def add(self, stale: Iterable[Stale], alerted_to: int | None) -> None:
         """Ends past `alerted_to` are left out, since they have yet to be tested at all."""
@@ -136,28 +137,31 @@ class LateData:
         if added:
             self.stale = _merged([*self.stale, *self._clipped(added, alerted_to)])
 
-    def passed(self, end: int, following: int) -> None:
+    def passed(self, end: int) -> None:
         """Every group that was stale at an end has been tested there."""
-        moved = (
-            replace(each, first=following) if each.first <= end else each for each in self.stale
-        )
+        moved = (self._from(each, end + 1) if each.first <= end else each for each in self.stale)
         self.stale = [each for each in moved if each.first <= each.last]
+
+    def _from(self, stale: Stale, first: int) -> Stale:
+        if not stale.any_end:
+            first = self._calendar.run_start(first - 1, self._lengths.slide, 1)
+        return replace(stale, first=first)
 
     def _clipped(self, stale: Iterable[Stale], last: int) -> Iterator[Stale]:
         """From a window's end, and with none of those that drew on expired panes."""
         lost_to, lengths = self._seen.lost_to, self._lengths
         for each in stale:
             first = each.first if lost_to is None else max(each.first, lost_to + lengths.span)
-            first = self._calendar.run_start(first - 1, lengths.slide, 1)
-            if first <= min(each.last, last):
-                yield replace(each, first=first, last=min(each.last, last))
+            clipped = replace(self._from(each, first), last=min(each.last, last))
+            if clipped.first <= clipped.last:
+                yield clipped
 
 
 def _merged(stale: Iterable[Stale]) -> list[Stale]:
     """With those joined that overlap."""
-    runs: dict[tuple[GroupKey | None, bool], list[Stale]] = {}
+    runs: dict[tuple[GroupKey | None, bool, bool], list[Stale]] = {}
     for each in sorted(stale, key=lambda each: each.first):
-        run = runs.setdefault((each.group, each.silent), [])
+        run = runs.setdefault((each.group, each.silent, each.any_end), [])
         if run and each.first <= run[-1].last + 1:
             run[-1] = replace(run[-1], last=max(run[-1].last, each.last))
         else:

@@ -47,7 +47,7 @@ class Review:
                 knock_on.append(Stale(key, end + 1, end + decision.matters_for))
             if end == current.span.stop:  # those that were borrowed must stay where they are
                 self._groups = {}
-            late.passed(end, self._relation.calendar.run_start(end, lengths.slide, 1))
+            late.passed(end)
             late.add(knock_on, alerted_to)
             yield messages
 
@@ -65,10 +65,12 @@ class Review:
         return panes.going_on(previous) | set(map(key_of, page.findings.keys() | page.told))
 
     def _evidence(self, key: GroupKey, previous: int, panes: GroupPanes) -> Evidence:
-        if not panes.goes_on(key, previous):
+        end = panes.span.stop
+        is_on_slide = self._relation.calendar.run_start(end, self._lengths.slide) == end
+        if not (is_on_slide and panes.goes_on(key, previous)):
             return Evidence()
         if key not in self._groups:
             self._groups[key] = Group(self._settings, self._lengths, panes.labels, self._kept)
-        group, own, end = self._groups[key], panes.of(key), panes.span.stop
+        group, own = self._groups[key], panes.of(key)
         changes, _ = group.changes(end, own, panes.has_whole_baseline(key))
         return Evidence(changes, group.window.at(end, own))
