@@ -1,65 +1,28 @@
 """The embedded store: the Kafka worker's pipeline, driven by calls."""
 
-import dataclasses
 import threading
-import uuid
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing
 from pathlib import Path
 from types import TracebackType
 from typing import Any, get_args
 
-import msgspec
-
 from basketwatch.answers.request import Slice, parse_request
 from basketwatch.answers.result import Result
-from basketwatch.baskets.times import instant_us
-from basketwatch.durations import duration_us, wall_clock_us
+from basketwatch.durations import wall_clock_us
 from basketwatch.errors import InputError
-from basketwatch.log.entries import Add, Emit, Entry, Forget, Header, Order, Remove
-from basketwatch.messages import Emitted, OutputTopic, Rejected
+from basketwatch.log.entries import Forget
+from basketwatch.messages import Emitted, OutputTopic
 from basketwatch.monitor.monitor import Monitor, check_monitors
-from basketwatch.monitor.reruns import rerun_order
-from basketwatch.monitor.rewriting import old_places, put_back, remove_traces
-from basketwatch.monitor.traces import Traces
-from basketwatch.pipeline.advancing import advance, closing, closing_all, loose_bytes
-from basketwatch.pipeline.applying import apply
-from basketwatch.pipeline.folding import MAX_LOOSE_BYTES, Fold, fold
-from basketwatch.pipeline.linking import link
-from basketwatch.pipeline.replacing import added_after, changed_baskets, relinked_after, replacing
-from basketwatch.pipeline.watermark import extend_runs, latest_credible_us, reached_us
 from basketwatch.query.queries import Queries
 from basketwatch.settings import Config, MonitorSettings, Settings, contents_of
 from basketwatch.sources.batch import Batch
-from basketwatch.sources.decoder import Decoder
 from basketwatch.sources.python_objects import batches_of
 from basketwatch.storage import provenance
-from basketwatch.storage.forgetting import EXPIRY
-from basketwatch.storage.outbox import MONITOR_TOPICS
 from basketwatch.storage.relation import Relation
-from basketwatch.storage.selection import Selection
 from basketwatch.storage.table import Table
 from basketwatch.validation import convert, unknown
-
-OnSlide = Callable[[str], None]
-
-
-@dataclass
-class Intake:
-    """What became of the messages given to `add` or `load`."""
-
-    accepted: int = 0
-    rejected: int = 0
-    changed: int = 0  # baskets that were stored before a `load`, and are other or gone after it
-    first_rejected: Rejected | None = None
-
-    def rejecting(self, rejected: Sequence[Rejected]) -> list[Entry]:
-        """Counts them, and gives the entries that keep them."""
-        self.rejected += len(rejected)
-        self.first_rejected = self.first_rejected or next(iter(rejected), None)
-        return [Emit("rejected", each) for each in rejected]
+from basketwatch.writer import Intake, OnSlide, Writer
 
 
 class Store:
@@ -73,7 +36,7 @@ class Store:
         clock_us: Callable[[], int] = wall_clock_us,
     ) -> None:
         given = contents_of(config)
-        table, self._clock_us = Table(Path(folder), read_only), clock_us
+        table = Table(Path(folder), read_only)
         with ExitStack() as on_failure:
             on_failure.callback(table.close)
             writer = None if read_only else provenance.EMBEDDED
@@ -85,8 +48,7 @@ class Store:
             on_failure.pop_all()
         self._table, self._queries = table, Queries(self.relation)
         self._writing = threading.Lock()
-        self._decoder = Decoder(self.settings)
-        self._monitors: list[Monitor] = []
+        self._writer = Writer(self.relation, clock_us)
 
     def __enter__(self) -> Store:
         return self
@@ -100,17 +62,8 @@ class Store:
         """Add messages: dicts as on the topic, or their JSON. On return they are safe on disk."""
         if isinstance(messages, Mapping | str | bytes):
             raise InputError("add takes a list of messages; put a single one in a list")
-        intake, grace_us = Intake(), duration_us(self.settings.blocks.grace)
         with self._writing:
-            runs_us, now_us = (
-                self._take_linked(batches_of(iter(messages)), intake),
-                self._clock_us(),
-            )
-            latest_us = latest_credible_us(self.relation.snapshot, runs_us)
-            watermark_us = None if latest_us is None else reached_us(latest_us, now_us, grace_us)
-            self._advance(watermark_us, intake)
-            self._table.tidy()
-        return intake
+            return self._writer.add(batches_of(iter(messages)))
 
     def load(
         self, batches: Iterable[Batch], on_slide: OnSlide | None = None, replace: bool = False
@@ -120,16 +73,8 @@ class Store:
         If reading them fails on bad input, those read so far are stored and no block closes.
         With replace=True they are all that their blocks hold, and a failure stores none of them.
         """
-        relation, intake = self.relation, Intake()
         with self._writing:
-            before = relation.snapshot
-            runs_us = (self._take_in_place if replace else self._take_linked)(batches, intake)
-            self._append(filter(None, [closing_all(relation.snapshot, runs_us, self._clock_us())]))
-            self._fold(Fold(relation.snapshot.unfolded), intake)
-            intake.changed = changed_baskets(before, relation.snapshot)
-            del before  # which keeps what has been deleted on disk
-            self._advance(None, intake, on_slide)
-        return intake
+            return self._writer.load(batches, on_slide, replace)
 
     def query(self, request: Mapping[str, Any] | None = None, **fields: Any) -> Result:
         """Answer a request, given as a dict or as keywords."""
@@ -140,24 +85,18 @@ class Store:
     def forget(self, blocks: Mapping[str, Any]) -> int:
         """Delete the blocks that `where`, `from` and `to` select. Returns how many baskets went."""
         slice_ = convert(blocks, Slice, "field")
-        relation, order = self.relation, Forget(slice_.where, slice_.from_, slice_.to)
         with self._writing:
-            selection = Selection(relation.calendar, self.settings.blocks.context, order)
-            found, deleted = _matching(relation, selection)
-            entries, removed = (
-                remove_traces(relation, Traces(relation, order, found)) if found else ([], [])
-            )
-            self._monitors = []
-            self._order(order, entries)
-            self._run_monitors(None, old_places(removed))
-            for entry in put_back(relation, removed):
-                self._append([entry])
-        return deleted
+            return self._writer.forget(Forget(slice_.where, slice_.from_, slice_.to))
 
     def emitted(self, topic: OutputTopic) -> Iterator[dict[str, Any]]:
         """The messages that a worker would have sent to one of its output topics."""
         if topic not in get_args(OutputTopic):
             raise unknown("topic", topic, get_args(OutputTopic))
+        if self._writing.acquire(blocking=False):  # a call that is under way is not waited for
+            try:
+                self._writer.revise()
+            finally:
+                self._writing.release()
         return (message for _, message in self.relation.outbox.read(topic))
 
     def backtest(self, monitor: str | Mapping[str, Any]) -> Iterator[Emitted]:
@@ -177,155 +116,13 @@ class Store:
 
         Returns those that this adds, revises or withdraws. They are emitted too.
         """
-        order, outbox = rerun_order(self.settings, monitor, from_), self.relation.outbox
         with self._writing:
-            after = outbox.next_number - 1
-            self._monitors = [Monitor(each, self.relation) for each in self.settings.monitor]
-            next(each for each in self._monitors if each.settings.name == monitor).rerun(order)
-            self._run_monitors(None)
-            self._append([], sync=True)
-            topics = (topic for topic in MONITOR_TOPICS if topic != "windows")
-            return [Emitted(t, message) for t in topics for _, message in outbox.read(t, after)]
+            return self._writer.rerun(monitor, from_)
 
     def close(self) -> None:
-        with self._writing:
-            self._table.close()
-
-    def _append(self, entries: Iterable[Entry], sync: bool = False) -> None:
-        """Here the log is a call. It gives what Kafka gives a worker: a name and a position."""
-        position = self.relation.snapshot.position
-
-        def placed(entry: Entry) -> Entry:
-            if not isinstance(entry, Add):
-                return entry
-            header = msgspec.structs.replace(entry.header, as_of=entry.header.as_of or position)
-            return dataclasses.replace(
-                entry, header=header, name=uuid.uuid4().hex, position=position
-            )
-
-        apply(self.relation, map(placed, entries), position + 1, sync)
-
-    def _take(self, batches: Iterable[Batch], intake: Intake, fold: bool = True) -> tuple[int, ...]:
-        """Store each batch as a segment. Returns the latest sales, as `extend_runs` does."""
-        relation, runs_us = self.relation, tuple[int, ...]()
-        for batch in batches:
-            now_us, kept_from = self._clock_us(), relation.snapshot.kept_from
-            decoded = self._decoder.decode(batch, now_us, kept_from, relation.labels.contexts)
-            entries = intake.rejecting(decoded.rejected)
-            if decoded.messages.size:
-                header = Header(layout=self.settings.layout(), made_us=now_us)
-                entries.append(Add(decoded.segment, decoded.names, header))
-                runs_us = extend_runs(runs_us, decoded.messages["time_us"])
-            self._append(entries)
-            intake.accepted += decoded.messages.size
-            if fold and loose_bytes(relation.snapshot) > MAX_LOOSE_BYTES:
-                self._fold(Fold(relation.snapshot.unfolded), intake)
-        return runs_us
-
-    def _take_linked(self, batches: Iterable[Batch], intake: Intake) -> tuple[int, ...]:
-        """Also if reading fails, no reader is left with an edit beside its sale."""
-        try:
-            return self._take(batches, intake)
-        finally:
-            self._link()
-
-    def _take_in_place(self, batches: Iterable[Batch], intake: Intake) -> tuple[int, ...]:
-        """Nothing is deleted until all has been read, so the new segments stay apart till then."""
-        self._fold_all_due(intake)  # which finishes an earlier order that was cut short
-        relation, start = self.relation, self.relation.snapshot.position
-        try:
-            self._append([])  # so that the new segments lie past that position
-            runs_us = self._take(batches, intake, fold=False)
-        except BaseException:
-            self._append(
-                Remove(each.name, is_undone=True) for each in added_after(relation.snapshot, start)
-            )
-            raise
-        if order := replacing(relation.snapshot, start):
-            self._append([Order(EXPIRY, order)], sync=True)
-            self._link(also=relinked_after(relation.snapshot, order, self.settings))
-            self._finish_order(intake)
-        return runs_us
-
-    def _link(self, also: Iterable[int] = ()) -> None:
-        for entry in link(self.relation.snapshot, self.settings, self._clock_us(), also):
-            self._append([entry])
-
-    def _advance(
-        self, watermark_us: int | None, intake: Intake, on_slide: OnSlide | None = None
-    ) -> None:
-        """Make all that was written safe on disk, and carry out what is due."""
-        close = closing(self.relation.snapshot, watermark_us)
-        self._append([close] if close else [], sync=True)
-        self._fold_all_due(intake)
-        self._run_monitors(on_slide)
-        if order := advance(self.relation, self._clock_us()).expire:
-            self._order(order, self._expired_messages(order))
-        self.relation.scrub()
-
-    def _fold_all_due(self, intake: Intake) -> None:
-        self._link()
-        while due := advance(self.relation, self._clock_us()).fold:
-            self._fold(due, intake)
-
-    def _fold(self, due: Fold, intake: Intake) -> None:
-        self._link()
-        for step in fold(self.relation.snapshot, due, self.settings, self._clock_us()):
-            self._append([*intake.rejecting(step.unmatched_voids), *step.added, *step.removed])
-
-    def _order(self, forget: Forget, also: Iterable[Entry]) -> None:
-        """Nothing is replayed here, so an order is kept only until its baskets are deleted."""
-        relation = self.relation
-        self._fold_all_due(Intake())  # which finishes an earlier order that was cut short
-        if relation.snapshot.traits["marks"]:  # so that each amendment lies beside its link
-            self._fold(Fold(relation.snapshot.unfolded), Intake())
-        placed = msgspec.structs.replace(forget, offset=relation.snapshot.position)
-        self._append([*also, Order(EXPIRY, placed)], sync=True)
-        self._finish_order(Intake())
-        relation.scrub()
-
-    def _finish_order(self, intake: Intake) -> None:
-        self._fold_all_due(intake)
-        self._append([Order(EXPIRY, None)], sync=True)
-
-    def _expired_messages(self, order: Forget) -> list[Entry]:
-        """Stored windows and alerts go too, if their last pane does."""
-        calendar, selection = self.relation.calendar, self.relation.select(order)
-        return [
-            withdraw
-            for topic in MONITOR_TOPICS
-            for withdraw, end in self.relation.outbox.listed(topic)
-            if selection.covers(calendar.interval_at(instant_us(calendar.zone, end)) - 1)
-        ]
-
-    def _run_monitors(self, on_slide: OnSlide | None, places: dict[str, int] | None = None) -> None:
-        """If a run is interrupted, the next starts over from the stored checkpoints.
-
-        `places` has, by id, where among the emitted messages some are to go.
-        """
-        monitors = self._monitors or [
-            Monitor(each, self.relation) for each in self.settings.monitor
-        ]
-        self._monitors, place = [], (places or {}).get
-        for monitor in monitors:
-            # The last step has no messages, and stores where the monitor has come to rest.
-            for emitted in chain(monitor.catch_up(), [[]]):
-                entries = [Emit(topic, each, place(each["id"])) for topic, each in emitted]
-                if entries or monitor.has_moved:
-                    self._append([*entries, *monitor.notes()])
-                if on_slide and emitted and emitted[0].topic == "windows":
-                    on_slide(emitted[0].message["to"])
-        self._monitors = monitors
-
-
-def _matching(relation: Relation, selection: Selection) -> tuple[list[int], int]:
-    """The intervals that have selected baskets, and how many those are."""
-    snapshot, counts = relation.snapshot, {}
-    matches = selection.matches(relation.labels.contexts.labels)
-    for interval in snapshot.intervals(selection):
-        contexts, sizes = snapshot.block_sizes(interval)
-        counts[interval] = int(sizes[matches[contexts]].sum())
-    return [interval for interval, count in counts.items() if count], sum(counts.values())
+        with self._writing, closing(self._table):
+            if not self._table.fault:
+                self._writer.revise()
 
 
 def open(folder: str | Path, config: Config = None, read_only: bool = False) -> Store:

@@ -15,7 +15,7 @@ from basketwatch.sources.files.as_baskets import read_whole
 from basketwatch.sources.python_objects import batches_of
 from basketwatch.storage import slabs
 from basketwatch.storage.families import Families
-from basketwatch.store import Intake
+from basketwatch.writer import Intake
 from tests import oracle
 from tests.amendments import DAY, START, amended_feed, outcome
 from tests.processes import write_feed
@@ -161,12 +161,12 @@ def test_links_that_a_stale_worker_sends_are_checked_again(new_store):
     def derived():
         return list(linking.link(relation.snapshot, store.settings, now_us=0))
 
-    store._take(batches_of(iter([sale(0, "a"), sale(5, void=True)])), Intake())
+    store._writer._take(batches_of(iter([sale(0, "a"), sale(5, void=True)])), Intake())
     stale, _ = derived()
-    store._take(batches_of(iter([sale(2, "b")])), Intake())
+    store._writer._take(batches_of(iter([sale(2, "b")])), Intake())
     (done,) = derived()  # the void is ambiguous now, and that takes no row
-    store._append([stale])
-    store._append([done])
+    store._writer._append([stale])
+    store._writer._append([done])
     store.add([])
     assert sold(store) == {"a": 1, "b": 1}
 

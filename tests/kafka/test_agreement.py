@@ -10,9 +10,10 @@ import basketwatch as bw
 from tests import oracle
 from tests.kafka.deployment import toml
 from tests.processes import eventually, run, write_feed
-from tests.samples import random_feed
+from tests.samples import ITEMS, random_feed
 
 SETTINGS = {"blocks": {"context": ["store"]}, "input": {"items": "lines[].sku"}}
+QUANTITIES = [[1], [1], [1], [2], [0.5], [0], [-1], [1, -1], [2, -1]]  # of one item's lines
 EVERYTHING = {"kind": "itemsets", "min_count": 1}
 
 
@@ -21,11 +22,12 @@ def untidy_feed(rng):
     feed = [each for each in random_feed(rng, sizes=(3, 10, 120)) if each["items"]]
     feed += rng.sample(feed, len(feed) // 10)
     for at, message in enumerate(feed):
-        quantities = {item: rng.choice([1, 1, 1, 2, 0.5, 0, -1]) for item in message["items"]}
+        own = random.Random(f"{message['id']}")  # a table adds up the lines of a basket's messages
+        kinds = {item: own.choice(QUANTITIES) for item in ITEMS}
         feed[at] = {
             **message,
-            "lines": [{"sku": item, "quantity": n} for item, n in quantities.items()],
-            "items": [item for item, n in quantities.items() if n > 0],  # for the oracle alone
+            "lines": [{"sku": i, "quantity": n} for i in message["items"] for n in kinds[i]],
+            "items": [item for item in message["items"] if sum(kinds[item]) > 0],  # for the oracle
         }
     return rng.sample(feed, len(feed))
 

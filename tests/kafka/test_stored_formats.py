@@ -113,16 +113,18 @@ def restore_topics(kafka, kept):
         kafka.create(role, **{"cleanup.policy": "compact"})
         pairs = json.loads((kept / f"{role}.json").read_text())
         pairs = [(k.encode(), v and base64.b64decode(v)) for k, v in pairs]
-        kafka.produce_keyed(role, [(k, _with_no_topic_ids(k, v)) for k, v in pairs])
+        kafka.produce_keyed(role, [(k, _as_of_now(k, v)) for k, v in pairs])
     cluster_id = kafka.admin(lambda admin: admin.describe_cluster())["cluster_id"]
     return f"stored.baskets and stored.blocks of cluster {cluster_id}"
 
 
-def _with_no_topic_ids(key, value):
-    """They are those of the cluster on which the fixture was made."""
+def _as_of_now(key, value):
+    """Less the topics' ids and the time of the last sale, which are of the fixture's making."""
     if b"/progress/" not in key:
         return value
-    return orjson.dumps({k: v for k, v in orjson.loads(value).items() if not k.endswith("_id")})
+    return orjson.dumps(
+        {k: v for k, v in orjson.loads(value).items() if not k.endswith(("_id", "since_us"))}
+    )
 
 
 @pytest.fixture

@@ -313,3 +313,16 @@ def test_a_trickle_waits_longer_each_time_and_a_lone_late_basket_not_at_all():
     assert taken == [0, 1, 3, 7, 15, 23, 100]
     pace.revised(200, 210)
     assert (pace.is_due(239), pace.is_due(240)) == (False, True)
+
+
+def test_late_baskets_that_are_added_one_by_one_are_revised_in_batches(tmp_path):
+    now_us = [2 * 10**15]
+    with bw.Store(tmp_path, {"monitor": [{"name": "m"}]}, clock_us=lambda: now_us[0]) as store:
+        store.add(messages(["ab"], "2024-03-01T12:00") + messages(["ab"], "2024-03-02T12:00"))
+        for number in range(1, 41):
+            store.add(messages(["ab"], "2024-03-01T12:00", first_id=number))
+            now_us[0] += 100_000
+        assert [each["baskets"] for each in store.emitted("windows")] == [1, 2, 12, 32, 41]
+        store.add(messages(["ab"], "2024-03-01T12:00", first_id=41))
+    with bw.open(tmp_path, read_only=True) as reader:
+        assert [each["baskets"] for each in reader.emitted("windows")][-1] == 42

@@ -114,8 +114,8 @@ class Emit:
 
 
 @dataclass(frozen=True)
-class Withdraw:
-    """An embedded store deletes an output message."""
+class DeleteOutput:
+    """An embedded store deletes one of its output messages."""
 
     topic: OutputTopic
     number: int
@@ -123,7 +123,7 @@ class Withdraw:
     revision: int
 
 
-Entry = Add | Remove | Close | Linked | Order | Note | Emit | Withdraw
+Entry = Add | Remove | Close | Linked | Order | Note | Emit | DeleteOutput
 
 
 class Progress(Struct, frozen=True):

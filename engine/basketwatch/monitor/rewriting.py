@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from basketwatch.log.entries import Emit, Entry, Withdraw
+from basketwatch.log.entries import DeleteOutput, Emit, Entry
 from basketwatch.monitor.group import Lengths
 from basketwatch.monitor.journal import Journal, monitors_with_journals
 from basketwatch.monitor.monitor import Monitor
@@ -23,7 +23,7 @@ from basketwatch.storage.relation import Relation
 
 
 class Removed(NamedTuple):
-    entry: Withdraw
+    entry: DeleteOutput
     monitor: str
     group: dict[str, str]
     end: int
@@ -33,13 +33,13 @@ class Removed(NamedTuple):
 def remove_traces(relation: Relation, traces: Traces) -> tuple[list[Entry], list[Removed]]:
     """The entries that delete messages and revise the checkpoints, and the monitors' messages."""
     entries: list[Entry] = [
-        Withdraw("rejected", number, report["id"], 0)
+        DeleteOutput("rejected", number, report["id"], 0)
         for number, report in relation.outbox.read("rejected")
         if traces.in_rejected(report)
     ]
     removed = [
         Removed(
-            Withdraw(topic, number, message["id"], message.get("revision", 0)),
+            DeleteOutput(topic, number, message["id"], message.get("revision", 0)),
             message["monitor"],
             message["group"],
             end_of(relation.calendar, message),

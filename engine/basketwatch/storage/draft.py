@@ -7,7 +7,7 @@ import msgspec
 import orjson
 
 from basketwatch.baskets.segment import Segment
-from basketwatch.log.entries import Emit, Forget, Linked, Note, NoteKind, Withdraw
+from basketwatch.log.entries import DeleteOutput, Emit, Forget, Linked, Note, NoteKind
 from basketwatch.storage import segment_values
 from basketwatch.storage.outbox import Outbox
 from basketwatch.storage.segment_values import STAYS_PACKED_FROM, VALUES, Read, Summary
@@ -89,7 +89,7 @@ class Draft:
     def set_note(self, note: Note) -> None:
         self.changes[note_key(note.kind, note.name)] = note.value
 
-    def change_outbox(self, entry: Emit | Withdraw) -> None:
+    def change_outbox(self, entry: Emit | DeleteOutput) -> None:
         Outbox(self._table).change(entry, self.changes)
 
     def finish(self) -> Snapshot:

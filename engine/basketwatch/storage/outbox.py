@@ -8,7 +8,7 @@ from typing import Any
 import orjson
 
 from basketwatch.errors import StoreError
-from basketwatch.log.entries import Emit, Withdraw
+from basketwatch.log.entries import DeleteOutput, Emit
 from basketwatch.log.packing import pack, unpack
 from basketwatch.messages import OutputTopic
 from basketwatch.storage.provenance import EMBEDDED, stored_settings
@@ -37,22 +37,22 @@ class Outbox:
                 message.setdefault("revision", 0)
             yield after, message
 
-    def listed(self, topic: OutputTopic) -> Iterator[tuple[Withdraw, str]]:
+    def listed(self, topic: OutputTopic) -> Iterator[tuple[DeleteOutput, str]]:
         """For each message, the entry that would delete it, and the end of its window."""
         for key, value in self._table.scan(f"emitted-id/{topic}/"):
             (id_, _, revision), (number, end, _) = key.rpartition("/"), orjson.loads(value)
-            yield Withdraw(topic, number, id_, int(revision)), end
+            yield DeleteOutput(topic, number, id_, int(revision)), end
 
     def has(self, topic: OutputTopic, id_: str) -> bool:
         return any(self._table.scan(f"emitted-id/{topic}/{id_}/"))
 
-    def change(self, entry: Emit | Withdraw, changes: dict[str, bytes | None]) -> None:
+    def change(self, entry: Emit | DeleteOutput, changes: dict[str, bytes | None]) -> None:
         """Add to a write's changes.
 
         A message whose id and revision were emitted is left out, and so is the withdrawal of one
         that has been deleted.
         """
-        if isinstance(entry, Withdraw):
+        if isinstance(entry, DeleteOutput):
             changes[f"emitted-id/{entry.topic}/{entry.id}/{entry.revision}"] = None
             changes[f"emitted/{entry.topic}/{numbered(entry.number)}"] = None
             return
