@@ -2,8 +2,11 @@
 
 from tempfile import TemporaryDirectory
 
+from basketwatch.baskets.amendments import Amendments
+from basketwatch.baskets.basket_table import BasketTable
 from basketwatch.mining.baskets import Baskets
 from basketwatch.mining.miner import Search, find_itemsets
+from basketwatch.settings import InputSettings, Settings
 from basketwatch.store import Store
 
 
@@ -18,5 +21,8 @@ def warm_up() -> None:
     with TemporaryDirectory() as folder, Store(folder, config) as store:
         store.add(sales)
         store.query(contains=["a"], strategy="toarm").rows()
+    for unique_ids in (False, True):
+        settings = Settings(input=InputSettings(unique_ids=unique_ids))
+        Amendments(settings).changes(BasketTable.join([]), version=1)
     for items in (100, 1000):  # the other two layouts of a search
         find_itemsets([Baskets([item] for item in range(items)).rows], Search("closed", 1))

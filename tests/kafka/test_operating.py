@@ -40,6 +40,7 @@ def test_metrics_and_status_tell_what_became_of_each_message(deploy):
     assert all(found[f"{name}_seconds_count"] for name in ("query", "slide", "mining"))
     assert time.gmtime(found["watermark_seconds"])[:3] == (2024, 3, 5)
     stored = {"blocks": 2, "baskets": 6, "watermark": "2024-03-05T00:00:00Z"}
+    stored |= {"links": 0, "ahead": 0}
     eventually(lambda: status(kafka) == {**stored, "lag": 0, "rejected": 2, "workers": 1})
 
     assert worker.stop() == 0
@@ -97,6 +98,8 @@ def test_status_of_an_embedded_store(tmp_path):
         "watermark": "2024-03-05T00:00:00Z",
         "lag": "-",
         "rejected": "1",
+        "links": "0",
+        "ahead": "0",
     }
 
 

@@ -150,7 +150,9 @@ def test_workers_go_on_from_the_topics_with_their_folders_or_with_none(kept, kaf
     eventually(lambda: len(kafka.records("windows")) >= len(windows))
     assert kafka.messages("windows") == windows
     alerts = later_output(kept, "alerts")
-    eventually(lambda: kafka.messages("alerts") == alerts)
+    eventually(lambda: kafka.messages("alerts")[-len(alerts) :] == alerts)
+    # The order that no worker had carried out may revise earlier ones, but none is sent anew.
+    assert all(each["revision"] for each in kafka.messages("alerts")[: -len(alerts)])
     eventually(lambda: not any(name.startswith("1/") for name in kafka.segments()))
     assert "ERROR" not in worker.output()
 

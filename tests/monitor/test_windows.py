@@ -106,6 +106,7 @@ def test_late_data_in_the_current_window_sends_it_again_under_the_same_id(new_st
     store.add(messages(["ab"], "2024-03-02T12:00:00Z"))  # a repeat
     store.add(messages(["c"], "2024-03-01T13:00:00Z"))  # before the window
     store.add(messages(["c"], "2024-03-03T13:00:00Z"))
+    assert summary(store)[3:] == [("03-04", 1, 3)]
     store.add([{"id": 0, "time": "2024-03-02T12:00:00Z", "void": True}])
     close_through(store, "2024-03-05")
     assert summary(store)[3:] == [("03-04", 1, 3), ("03-04", 2, 2), ("03-05", 0, 2)]

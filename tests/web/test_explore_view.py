@@ -144,7 +144,8 @@ def test_a_first_comparison_is_of_whole_periods_and_a_phone_names_them(
     browser, tmp_path, interval, last_day, periods
 ):
     with bw.open(tmp_path / "data", {"blocks": {"interval": interval}}) as store:
-        store.add([{"time": f"{day}T12:00", "items": ["tea"]} for day in ("2024-01-20", last_day)])
+        days = "2024-01-20", last_day, last_day  # two baskets confirm the leap
+        store.add([{"time": f"{day}T12:00", "items": ["tea"]} for day in days])
     with serving(tmp_path / "data") as address, visiting(browser, address, width=360) as page:
         page.get_by_text("Choose baskets and thresholds").click()
         page.get_by_label("Show").select_option("compare")
