@@ -67,3 +67,10 @@ def test_a_wrong_date_moves_nothing_when_the_feed_has_come_near_it(new_store):
     for feed in sales(range(10)) + sales([44], 1), sales(range(10, 16)):
         store.load(batches_of(iter(feed)))
     assert state(store)[::2] == (16 * 300 + 1, day_of(16))
+
+
+def test_a_wrong_year_that_comes_first_of_all_has_nothing_refused_or_deleted(new_store):
+    store = new_store(**SETTINGS)
+    for feed in sales([640], 1), sales(range(5)), sales(range(5, 10)):
+        assert store.add(feed).rejected == 0
+    assert store.query().baskets == 3001

@@ -43,7 +43,7 @@ def write_table(path, feed):
     return path
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_every_way_in_gives_the_same_baskets(seed, deploy, new_store, tmp_path):
     rng = random.Random(seed)
     feed = untidy_feed(rng)

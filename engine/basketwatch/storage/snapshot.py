@@ -69,10 +69,22 @@ class Snapshot:
     def through(self) -> str | None:
         return None if self.open_interval is None else self.calendar.label(self.open_interval)
 
-    @property
+    @cached_property
     def kept_from(self) -> int | None:
-        """The first interval that `blocks.keep` allows."""
-        return first_kept(self.calendar, self.settings, self.watermark_us)
+        """The first interval that `blocks.keep` allows.
+
+        A basket with the wrong year moves the watermark if it is the first of all. So the stored
+        baskets must bear the watermark out, before anything is refused or deleted by it.
+        """
+        watermark_us, stored = self.watermark_us, self.summaries.keys()
+        if watermark_us is None or self.settings.keep == "forever":
+            return None
+        if len(stored) == 1 and self.basket_count(*stored) < 2:
+            return None
+        last = frontier(self.calendar, stored, None, self.basket_count)
+        if last is not None and last < max(stored):
+            watermark_us = min(watermark_us, self.calendar.start_us(last + 1))
+        return first_kept(self.calendar, self.settings, watermark_us)
 
     @property
     def asked_orders(self) -> list[Forget]:
