@@ -68,7 +68,7 @@ def test_a_corrected_export_is_reported_and_replaces_its_blocks_or_nothing(tmp_p
     for files in (["bad"], ["x.jsonl", "new", "bad"]):
         assert "no basket was stored or replaced" in load(*files, "--replace", status=2)
     assert stored() == {("jam", "oat", "tea"): 1, ("figs",): 1, ("soup",): 1}
-    assert "--replace" not in load("new", "--replace")
+    assert "This changed or removed 2 stored baskets.\n" in load("new", "--replace")
     assert stored() == {("oat",): 1, ("soup",): 1}
 
 

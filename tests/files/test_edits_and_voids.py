@@ -109,7 +109,9 @@ def _where_no_lines_join(feed, lines):
         gap = then["time"] - first["time"]
         if gap <= 0 or (first["id"], first["store"]) != (then["id"], then["store"]):
             continue
-        if first["time"] // amendments.DAY != then["time"] // amendments.DAY:
+        if gap <= 3600 and (not lines or (then.get("void") and then["items"])):
+            joins = True
+        elif first["time"] // amendments.DAY != then["time"] // amendments.DAY:
             joins = gap <= 3600
         elif then.get("void"):
             joins = then.get("line") is not None and "version" not in then
@@ -120,11 +122,11 @@ def _where_no_lines_join(feed, lines):
     return [each for each in feed if (each["id"], each["store"]) not in joined]
 
 
-def test_a_void_keeps_its_own_time_its_items_and_its_lack_of_a_version(files):
-    rows = [(1, f"{DAY} 10:00", "a", 3, 0), (1, f"{DAY} 10:30", "a", None, 1)]
+def test_a_late_void_keeps_its_own_time_its_items_and_its_lack_of_a_version(files):
+    rows = [(1, f"{DAY} 10:00", "a", 3, 0), (1, f"{DAY} 11:30", "a", None, 1)]
     assert [message for _, message, _ in files.entries(as_csv([HEADER, *rows]))] == [
         {"id": "1", "time": f"{DAY}T10:00:00", "version": 3, "void": False, "items": ["a"]},
-        {"id": "1", "time": f"{DAY}T10:30:00", "void": True, "items": ["a"]},
+        {"id": "1", "time": f"{DAY}T11:30:00", "void": True, "items": ["a"]},
     ]
 
 
@@ -132,19 +134,50 @@ def test_a_void_keeps_its_own_time_its_items_and_its_lack_of_a_version(files):
     ("rows", "baskets"),
     [
         (["4 10:00,a,1,", "4 10:05,b,1,", "4 15:00,c,2,", "4 15:01,d,2,"], ["cd"]),
-        (["4 10:00,a,1,", "4 10:20,,,y", "4 10:40,b,1,"], ["b"]),
+        (["4 10:00,a,1,", "4 10:20,,,y", "4 10:40,b,1,"], []),
+        (["4 10:00,a,1,", "4 10:20,,,y", "4 11:10,b,1,"], ["b"]),
         (["4 10:00,a,5000,", "4 10:30,b,5001,"], ["b"]),
         (["4 10:00,a,5000,", "4 11:30,b,5001,"], ["a", "b"]),
         (["4 23:50,a,1,", "5 00:10,b,2,"], ["b"]),
         (["4 23:50,a,1,", "5 01:10,b,2,"], ["a", "b"]),
         (["3 10:00,z,1,", "4 23:50,a,1,", "5 00:10,,,y"], ["z"]),
         (["3 10:00,z,1,", "4 23:50,a,1,", "5 00:10,b,1,", "5 09:00,,,y"], ["z"]),
-        (["4 10:00,a,1,", "4 10:20,b,,y"], ["a"]),
+        (["4 10:00,a,,", "4 10:00,b,,", "4 10:05,a,,y"], []),
+        (["4 10:00,a,3,", "4 10:20,VOID,,y"], []),
+        (["4 10:00,a,3,", "4 10:20,VOID,2,y"], ["a"]),
+        (["4 10:00:00,a,,y", "4 10:00:05,b,,"], []),
+        (["4 10:00:00,a,,", "4 10:00:03,,,y", "4 10:00:05,b,,"], []),
+        (["4 10:00,a,2,", "4 10:05,b,1,"], ["a"]),
+        (["4 10:00:00,a,1,", "4 10:00:01,a,2,", "4 10:00:05,b,1,", "4 10:00:06,c,2,"], ["ac"]),
+        (["4 10:00:05,a,1,", "4 10:00:00,z,2,", "4 10:00:05,a,2,"], ["az"]),
+        (["4 10:00,a,1,", "4 10:00,b,1,", "4 10:59:59,a,,y", "4 11:00:01,b,,y"], []),
+        (["4 10:00,a,1,", "4 10:00,b,1,", "4 15:00:00,a,,y", "4 15:00:01,b,,y"], []),
+        (["4 10:00,a,1,", "4 10:00,b,1,", "6 23:59:59,a,,y", "7 00:00:01,b,,y"], []),
+        (["4 10:00,a,1,", "4 14:00,b,1,", "4 14:05,b,,y"], []),
     ],
 )
 def test_the_lines_of_a_sale_or_an_edit_join_and_are_then_linked(files, rows, baskets):
     text = "id,time,item,version,void\n" + "".join(f"1,2024-03-0{row}\n" for row in rows)
-    assert sorted(map("".join, files.baskets(text))) == baskets
+    text += f"2,{DAY},~,,\n"  # so that a basket is left to mine
+    assert sorted(map("".join, files.baskets(text))) == [*baskets, "~"]
+    assert files.coded(text).skipped == []
+
+
+def test_a_late_void_that_lists_only_some_of_the_items_is_reported(files):
+    rows = [(1, f"{DAY} 10:00", item, 1, 0) for item in "ab"] + [(1, f"{DAY} 11:01", "a", 1, 1)]
+    text = as_csv([HEADER, *rows])
+    assert files.baskets(text) == [["a", "b"]]
+    assert files.coded(text).skipped == [(4, "the void matches no sale")]
+
+
+def test_where_numbers_come_round_fast_a_late_void_spares_the_next_use(files):
+    rows = [
+        (sale % 10, f"{DAY} {10 + sale // 20}:{sale % 20 * 3:02}", f"{sale}{item}", "", "")
+        for sale in range(40)
+        for item in "ab"
+    ]
+    baskets = files.baskets(as_csv([HEADER, *rows, (0, f"{DAY} 10:25", "", "", "y")]))
+    assert sorted(baskets) == sorted([f"{sale}a", f"{sale}b"] for sale in range(1, 40))
 
 
 LINE_ROWS = """id,time,No,item,qty,version,void

@@ -181,3 +181,29 @@ def test_a_date_in_a_table_is_that_business_day(files, time):
 def test_a_midnight_is_a_date_only_if_every_time_is_one(files, other, clock):
     text = table([(1, "2024-03-14 00:00", "tea"), (2, f"2024-03-15 {other}", "jam")])
     assert files.messages(text, NIGHT)[0]["time"] == f"2024-03-14T{clock}:00"
+
+
+@pytest.mark.parametrize("header", ["id,time,items", "note,time,items"])
+@pytest.mark.parametrize(("other", "clock"), [(" 00:00", "04"), ("", "04"), (" 10:00", "00")])
+def test_midnights_are_judged_over_all_the_tables_of_a_load(files, header, other, clock):
+    def saved(name, *rows):
+        return files.save(table([(id_, time, "a|b") for id_, time in rows], header), name)
+
+    paths = [
+        saved("a.csv", (1, "2024-03-14 00:00")),
+        saved("b.csv", (2, "2024-03-14 00:00"), (3, "2024-03-14 00:00")),
+        saved("c.csv", (4, f"2024-03-15{other}")),
+    ]
+    for order in (paths, paths[::-1]):
+        batches = read_messages(order, resolve_settings(NIGHT), FileOptions(), print)
+        times = sorted(json.loads(value)["time"] for batch in batches for value in batch.values)
+        assert times[:-1] == [f"2024-03-14T{clock}:00:00"] * 3
+
+
+@pytest.mark.parametrize(
+    ("within", "baskets"), [("30d", [["b", "c"]]), ("1d", [["a", "b"], ["c"]])]
+)
+def test_with_unique_ids_a_return_on_a_later_day_cancels(files, within, baskets):
+    rows = [(4, "a", 1), (4, "b", 1), (6, "a", -1), (7, "c", 1)]
+    text = table([(1, f"2024-03-0{day} 10:00", *line) for day, *line in rows], "id,time,item,qty")
+    assert files.baskets(text, {"input": {"unique_ids": True, "amend_within": within}}) == baskets

@@ -66,10 +66,13 @@ def load(
         except InputError as error:
             raise InputError(f"{error}; {_UNCHANGED if replace else _CUT_SHORT}") from None
     print(f"{intake.accepted:,} messages loaded, {intake.rejected:,} rejected")
-    if intake.changed and not replace:
+    baskets = f"{intake.changed:,} stored basket{'s' * (intake.changed != 1)}"
+    if replace:
+        note(f"This changed or removed {baskets}.")
+    elif intake.changed:
         note(
-            f"This changed {intake.changed:,} stored basket{'s' * (intake.changed > 1)}. To have "
-            "the files take the place of what their blocks held, load them with --replace."
+            f"This changed {baskets}. To have the files take the place of what their blocks "
+            "held, load them with --replace."
         )
     _explain(intake.first_rejected, intake.accepted)
 

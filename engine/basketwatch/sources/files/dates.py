@@ -7,7 +7,6 @@ from typing import NamedTuple
 from basketwatch.errors import InputError, shown
 from basketwatch.settings import BlockSettings
 from basketwatch.sources.files.sql import PADDING, Scratch, literal, text_list, trimmed
-from basketwatch.sources.files.text import Warn
 
 JOINT = "\x1f"  # between a date and a time of day that come from two columns
 # Spreadsheets and data frames give a date the time 00:00, and a time of day their first date.
@@ -35,7 +34,7 @@ _UNSETTLED = "may start with the day or the {}, and no other date settles it"
 _LONG_AGO_YEARS = 10
 _EPOCH = r"(\d{9,10}|\d{13})(\.\d+)?"
 _RUN_TOGETHER = r"\d{8}T?\d{4,6}"
-_AT_MIDNIGHT = "zone = '' and local = date_trunc('day', local)"
+AT_MIDNIGHT = "zone = '' and local = date_trunc('day', local)"
 _CLOCK_TIME = """case
     when clock = '' then interval 0 hour
     else to_microseconds(epoch_us(try_cast(replace(clock, ',', '.') as time))) + to_hours(case
@@ -50,11 +49,11 @@ def read_times(
     rows: str,
     date_format: str | None,
     blocks: BlockSettings,
-    warn: Warn,
     two_columns: bool,
 ) -> None:
     """Make `times`: each readable `stamp` of `rows`, its `moment`, `local` time and business `day`.
 
+    The view `written` has each one's `local` time and `zone` as they stand, and `has_clock`.
     A row whose `line` is null has no say in the order of day and month.
     """
     iso = "false" if date_format else f"regexp_full_match(text, '{_ISO}')"
@@ -81,15 +80,14 @@ def read_times(
         from (select stamp, date, clock, zone, day, {_CLOCK_TIME} as clock_time,
                 regexp_full_match(date, '{_EPOCH}') and {date_format is None} as is_epoch
             from parts join ({day}) using (date))""")
-    day_starts, dated = f"interval '{blocks.day_starts}:00'", "written"
+    day_starts, dated = day_start(blocks), "written"
     if blocks.day_starts != "00:00":
-        is_date = f"{_AT_MIDNIGHT} and (not has_clock or {_are_dates(scratch, rows, warn)})"
+        is_date = f"{AT_MIDNIGHT} and not has_clock"
         dated = (
             f"(select * replace (if({is_date}, local + {day_starts}, local) as local) from written)"
         )
-    instant, wall = "local", "moment"
+    instant, wall = in_utc("local", blocks), "moment"
     if blocks.timezone != "UTC":
-        instant = f"timezone({literal(blocks.timezone)}, local)::timestamp"
         wall = f"if(zone = '', local, timezone({literal(blocks.timezone)}, moment::timestamptz))"
     scratch.run(f"""
         create table times as
@@ -103,18 +101,18 @@ def read_times(
         from placed where moment is not null""")
 
 
+def day_start(blocks: BlockSettings) -> str:
+    return f"interval '{blocks.day_starts}:00'"
+
+
+def in_utc(local: str, blocks: BlockSettings) -> str:
+    if blocks.timezone == "UTC":
+        return local
+    return f"timezone({literal(blocks.timezone)}, {local})::timestamp"
+
+
 def _has_hour(date_format: str | None) -> bool:
     return bool(re.search("%-?[HITXc]", date_format or ""))
-
-
-def _are_dates(scratch: Scratch, rows: str, warn: Warn) -> bool:
-    """Whether several sales are all at 00:00, which is how data frames and databases save dates."""
-    timed = f"select 1 from written where not ({_AT_MIDNIGHT} and has_clock) limit 1"
-    several = f"select 1 from {rows} having min(receipt) < max(receipt)"
-    if scratch.run(timed) or not scratch.run(several):
-        return False
-    warn("every time is 00:00, so each was taken for the date of a business day")
-    return True
 
 
 def _joined(written: str) -> str:

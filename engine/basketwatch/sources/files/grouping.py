@@ -44,7 +44,7 @@ def group_lines(
     odd = " union ".join(f"({query})" for query in _odd_receipts(shape))
     scratch.run(f"create table odd as select row_number() over () as receipt, * from ({odd})")
     if scratch.run("select 1 from odd limit 1"):
-        _place_lines(scratch, shape, amends=bool(given.amend_within_us))
+        _place_lines(scratch, shape, given)
         if shape.has_returns and (cancelled := _cancel_returns(scratch, shape, origins)):
             lines = f"{cancelled:,} line{'s' * (cancelled > 1)}"
             remarks.append(f"left out {lines} that a return in the same basket cancels")
@@ -135,9 +135,9 @@ def _odd_receipts(shape: Shape) -> Iterator[str]:
             semi join returns using ({same})"""
 
 
-def _place_lines(scratch: Scratch, shape: Shape, *, amends: bool) -> None:
+def _place_lines(scratch: Scratch, shape: Shape, given: InputSettings) -> None:
     """Make `placed`: each item of the odd ids, with its `basket` and that basket's time."""
-    from basketwatch.sources.files.receipts import Instant, parts_of  # which imports numba
+    from basketwatch.sources.files.receipts import Instant, moves_of  # which imports numba
 
     item = "unnest(if(len(items) > 0, items, [null]))" if shape.listed else "items"
     version = "0" if shape.has_line else "version"
@@ -151,26 +151,28 @@ def _place_lines(scratch: Scratch, shape: Shape, *, amends: bool) -> None:
             any_value(local) as local, any_value(day) as day, any_value(span_us) as span_us,
             min({version}) filter (not is_void) as lowest,
             max({version}) filter (not is_void) as highest,
-            bool_and(line_id is not null) as by_line, not bool_or(is_kept) as only_returns
+            bool_or(is_void and line_id is null) as has_void, not bool_or(is_kept) as only_returns
         from odd_lines left join spans on place = {shape.place} group by receipt, moment;
 
-        create table moves (number bigint, basket bigint, target bigint, later_us bigint)""")
+        create table moves (
+            number bigint, basket bigint, target bigint, later_us bigint, voids_sale boolean)""")
     query = """select receipt, span_us, number, epoch_us(moment), day - date '1970-01-01',
-        lowest, highest, by_line, only_returns from instants order by number"""
+        lowest, highest, has_void, only_returns from instants order by number"""
     moves = (
-        (instant.number, part.instants[0].number, part.at.number, part.later_us)
+        move
         for (_, span_us), rows in groupby(scratch.stream(query), itemgetter(0, 1))
-        for part in parts_of((Instant._make(row[2:]) for row in rows), span_us, amends=amends)
-        for instant in part.instants
+        for move in moves_of((Instant._make(row[2:]) for row in rows), span_us, given)
     )
     for some in batched(moves, _INSTANTS_AT_ONCE, strict=False):
         scratch.insert("moves", *zip(*some, strict=True))
-    # A void with no version beats every version only if it comes after the sale.
+    # A void with no version beats every version only if it comes after the sale. So it goes out
+    # a microsecond later, and with no items, which would have to be the sale's.
     beats_all = "false"
-    if amends and shape.has_line and shape.has_version:
-        beats_all = "is_void and version is null and own.moment > target.moment"
+    if given.amend_within_us and shape.has_version:
+        beats_all = "voids_sale and version is null"
     scratch.run(f"""create table placed as
-        select odd_lines.* exclude (moment, local), basket, {beats_all} as beats_all,
+        select odd_lines.* exclude (moment, local, items), basket, {beats_all} as beats_all,
+            if(beats_all, null, items) as items,
             to_microseconds(later_us + beats_all::int) as later,
             target.moment + later as moment, target.local + later as local
         from odd_lines join instants own using (receipt, moment) join moves using (number)

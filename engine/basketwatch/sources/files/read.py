@@ -14,6 +14,7 @@ from basketwatch.sources.files.file_bytes import origin_of, suffix
 from basketwatch.sources.files.grouping import group_lines
 from basketwatch.sources.files.json_flags import flagged_batches
 from basketwatch.sources.files.jsonlines import is_json_lines
+from basketwatch.sources.files.midnights import Midnights
 from basketwatch.sources.files.options import FileOptions
 from basketwatch.sources.files.plan import TablePlan, plan_reading
 from basketwatch.sources.files.rows import load_rows, odd_id
@@ -27,6 +28,7 @@ _NO_TIMES = (
     "it has no times, so its baskets cannot be put in blocks; mine it as a whole with "
     "`basketwatch mine`, or name the column with --time-column"
 )
+_AS_DATES = "every time is 00:00, so each was taken for the date of a business day"
 _NO_LINES = "--line-column needs `line` under [input], which makes versions and voids hold by line"
 
 
@@ -80,7 +82,8 @@ class _Tables:
     def batches(
         self, paths: list[Path], on_file: Callable[[Path], object], meanwhile: Callable[[], object]
     ) -> Iterator[Batch]:
-        scratch, pool, seen = self.scratch, Pool(self.scratch), set[str]()
+        scratch, pool, seen = self.scratch, Pool(self.scratch, "receipts"), set[str]()
+        midnights, waiting = Midnights(scratch, self.settings.blocks), [(pool, self.warn)]
         for path in paths:
             on_file(path)
             with blaming(path):
@@ -92,13 +95,26 @@ class _Tables:
                 seen.add(origin.name)
                 shape = self._load(path, table, plan)
             yield from fault_batches(scratch, plan, self.settings, origin)
+            may_be_dates = midnights.add(shape, origin)
             if shape.has_id and len(paths) > 1:
                 pool.add(shape, origin)
+            elif may_be_dates and len(paths) > 1:
+                alone = Pool(scratch, f"table{len(waiting)}")
+                alone.add(shape, origin)
+                waiting.append((alone, _about(path, self.warn)))
             else:
+                if may_be_dates and midnights.are_dates:
+                    midnights.move_to_day_start()
                 yield from self._baskets(shape, [origin], "rows", _about(path, self.warn))
             scratch.clear()
-        if together := pool.together():
-            yield from self._baskets(*together, "lines", self.warn)
+        if midnights.are_dates:
+            self.warn(_AS_DATES)
+        for each, warn in waiting:
+            if together := each.together():
+                if midnights.are_dates:
+                    midnights.move_to_day_start()
+                yield from self._baskets(*together, "lines", warn)
+                scratch.clear()
 
     def _open(self, path: Path) -> tuple[FileTable, TablePlan]:
         naming, warn = ColumnNames.of(self.settings, self.options), _about(path, self.warn)
@@ -110,7 +126,7 @@ class _Tables:
 
     def _load(self, path: Path, table: FileTable, plan: TablePlan) -> Shape:
         warn = _about(path, self.warn)
-        shape = load_rows(self.scratch, table, plan, self.options.date_format, self.settings, warn)
+        shape = load_rows(self.scratch, table, plan, self.options.date_format, self.settings)
         for remark in _remarks(self.scratch, plan):
             warn(remark)
         return shape

@@ -13,7 +13,6 @@ from basketwatch.sources.files.quantities import QuantityColumn
 from basketwatch.sources.files.sale_lines import Shape
 from basketwatch.sources.files.sql import PADDING, Scratch, among, literal, trimmed
 from basketwatch.sources.files.tables import FileTable, reading_rows
-from basketwatch.sources.files.text import Warn
 from basketwatch.sources.files.titles import REMARK
 from basketwatch.sources.files.verdicts import judged, version_verdict, void_verdict
 
@@ -33,7 +32,6 @@ def load_rows(
     plan: TablePlan,
     date_format: str | None,
     settings: Settings,
-    warn: Warn,
 ) -> Shape:
     """Make the views `sales`, of the usable rows, `faults`, of the others, and `lines`.
 
@@ -51,9 +49,8 @@ def load_rows(
     data = f"(from rows where {needed} or returned)"
     if plan.time:
         line = f"if({odd_id(plan)} or not ({needed}), null, line) as line"
-        receipt = "line::varchar" if plan.id is None else "id"
-        sound = f"(select stamp, {receipt} as receipt, {line} from {data} where fault is null)"
-        read_times(scratch, sound, date_format, settings.blocks, warn, len(plan.time) > 1)
+        sound = f"(select stamp, {line} from {data} where fault is null)"
+        read_times(scratch, sound, date_format, settings.blocks, len(plan.time) > 1)
         written = f"replace({trimmed('stamp', PADDING)}, '{JOINT}', ' ')"
         unread = """'the time ' || to_json(stamp[:60])
             || ' cannot be read; see --date-format and --time-column'"""

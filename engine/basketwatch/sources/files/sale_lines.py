@@ -70,8 +70,8 @@ class Shape:
 class Pool:
     """Keeps the lines of several tables, while the next is read in the same scratch database."""
 
-    def __init__(self, scratch: Scratch) -> None:
-        self._scratch = scratch
+    def __init__(self, scratch: Scratch, name: str) -> None:
+        self._scratch, self._table = scratch, f"pool.{name}"
         self._shape: Shape | None = None
         self._origins: list[Origin] = []
 
@@ -80,8 +80,8 @@ class Pool:
         lines = f"select * replace ({items} as items), {len(self._origins)} as source from lines"
         self._scratch.run(f"""
             create schema if not exists pool;
-            create table if not exists pool.lines as {lines} limit 0;
-            insert into pool.lines {lines}""")
+            create table if not exists {self._table} as {lines} limit 0;
+            insert into {self._table} {lines}""")
         self._shape = self._shape | shape if self._shape else shape
         self._origins.append(origin)
 
@@ -95,5 +95,5 @@ class Pool:
         items = "items" if self._shape.listed else "items[1]"
         self._scratch.run(f"""create view lines as
             select * exclude (source) replace (line + {first} as line, {items} as items)
-            from pool.lines""")
+            from {self._table}""")
         return self._shape, origins
