@@ -115,6 +115,22 @@ def test_backfills_late_stores_and_restarts_leave_what_an_orderly_feed_gives(see
     assert found == orderly(tmp_path / "orderly", feed, settings)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_with_keep_what_comes_before_its_baselines_expire_is_allowed_for_exactly(seed, tmp_path):
+    rng, days = random.Random(seed), 18
+    blocks, calls = random_chain(rng, days), [closing(number) for number in range(days + 1)]
+    settings = {"blocks": BLOCKS | {"keep": "9d"}, "monitor": [random_monitor(rng)]}
+    for (_, number), some in blocks.items():
+        calls[min(days, number + rng.choice([0, 0, 2, 3]))] += some
+    for some in (calls[:12], calls[12:]):
+        with bw.open(tmp_path / "untidy", settings) as store:
+            for call in some:
+                store.add(call)
+            found = outcome(store.emitted)
+    feed = in_order(*blocks.values(), closing(days))
+    assert found == orderly(tmp_path / "orderly", feed, settings)
+
+
 def drive(monitor, relation, rng, sent):
     """As a worker claims, sends and checkpoints. False if it dies, before any record."""
 
@@ -226,17 +242,6 @@ def test_a_late_basket_has_only_its_group_tested_again_at_the_ends_that_drew_on_
         store.add(messages(["ab"], f"{day(10)}T13:00", store="2"))
         ends = [store.relation.calendar.label(end)[:10] for end in tested]
     assert sorted(ends) == [day(n) for n in (11, 12, 13, 14, 59, 59, 59)]
-
-
-def test_a_short_keep_withdraws_no_alert_whose_baskets_have_expired(new_store):
-    store = new_store(blocks=BLOCKS | {"keep": "6d"}, monitor=MONITORS)
-    for number in range(17):
-        store.add(large([number]))
-    before = {each["id"] for each in store.emitted("alerts")}
-    store.add(messages(["c"], f"{day(11)}T13:00", store="large"))
-    store.rerun("chain")
-    assert before
-    assert {each["id"] for each in standing(store.emitted("alerts"))} == before
 
 
 def test_new_settings_reach_the_past_only_by_a_rerun_and_from_its_date(tmp_path):

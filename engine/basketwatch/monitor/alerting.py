@@ -1,8 +1,8 @@
 """Decides which changes are news, and writes the alerts and digests for them."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ from basketwatch.storage.relation import Relation
 from basketwatch.swmax.swmax import SWMax
 
 _Sides = list[list[str]]  # a rule's antecedent and consequent, by name
+_Said = dict[str, Any]  # an alert, or a move of a digest
 _DIGEST_MOVES = 50
 _DIGEST_EXAMPLES = 3
 
@@ -33,6 +34,9 @@ class Occasion:
     group: dict[str, str]
     at: str
     latches: GroupLatches
+    baseline: int  # its length, less what has expired
+    upheld: Mapping[str, _Said]  # what was sent for this end, and is to stay as it is
+    said: dict[str, _Said] = field(default_factory=dict)  # collects the news, by hashed name
 
 
 def sender(settings: MonitorSettings) -> dict[str, str]:
@@ -46,46 +50,15 @@ class Alerting:
     def __init__(self, settings: MonitorSettings, relation: Relation, lengths: Lengths) -> None:
         self._settings, self._level = settings, relation.lookups.level(settings.level)
         self._items = self._level.items
-        self._periods = [
-            sentences.length(count, relation.settings.blocks.interval)
-            for count in (lengths.window, lengths.recent, lengths.baseline)
-        ]
+        self._lengths, self._interval = lengths, relation.settings.blocks.interval
 
-    def alerts(self, changes: PeriodChanges, occasion: Occasion) -> list[Emitted]:
-        alerts = []
-        for test, rose, q_value in changes.confidence_shifts():
-            whole, left, right = changes.rules[:, test]
-            rule = [self._names(changes.itemsets, side) for side in (left, right)]
-            if self._is_news(occasion, "rule", *rule, rose):
-                rate = Rate(changes.counts[:, whole], changes.counts[:, left])
-                alert = self._alert(occasion, rule, rose, rate) | {"q_value": q_value}
-                alerts.append(alert | {"summary": sentences.tested(alert, *self._periods[1:])})
+    def alerts(self, changes: PeriodChanges | None, occasion: Occasion) -> list[Emitted]:
+        alerts = self._news(occasion, self._new_alerts(changes, occasion) if changes else {}, "id")
         alerts.sort(key=lambda alert: (alert["q_value"], alert["antecedent"], alert["consequent"]))
         return [Emitted("alerts", alert) for alert in alerts]
 
-    def digest(self, changes: PeriodChanges, occasion: Occasion) -> list[Emitted]:
-        moves = []
-        for shift, followers in self._movers(changes).items():
-            items = self._names(changes.itemsets, shift.test)
-            if self._is_news(occasion, "volume", items, shift.rose):
-                current, baseline = (
-                    {"count": int(counts[shift.test]), "baskets": baskets}
-                    for counts, baskets in zip(changes.counts, changes.baskets, strict=True)
-                )
-                named = sorted(
-                    (each.q_value, self._names(changes.itemsets, each.test)) for each in followers
-                )
-                moves.append(
-                    {
-                        "items": items,
-                        "change": "up" if shift.rose else "down",
-                        "current": current,
-                        "baseline": baseline,
-                        "q_value": shift.q_value,
-                        "followers": len(followers),
-                        "examples": [names for _, names in named[:_DIGEST_EXAMPLES]],
-                    }
-                )
+    def digest(self, changes: PeriodChanges | None, occasion: Occasion) -> list[Emitted]:
+        moves = self._news(occasion, self._new_moves(changes, occasion) if changes else {}, "items")
         if not moves:
             return []
         moves.sort(key=lambda move: (move["q_value"], move["items"]))
@@ -110,7 +83,45 @@ class Alerting:
         rate = Rate(np.array([hits, hits_before]), np.array([tries, tries_before]))
         alert = self._alert(occasion, [left, right], holds, rate, rule.name)
         alert |= {"watch": rule.name, "q_value": None}
-        return [Emitted("alerts", {**alert, "summary": sentences.watched(alert, self._periods[0])})]
+        summary = sentences.watched(alert, self._period(self._lengths.window))
+        return [Emitted("alerts", alert | {"summary": summary})]
+
+    def _new_alerts(self, changes: PeriodChanges, occasion: Occasion) -> dict[str, _Said]:
+        alerts, periods = {}, [*map(self._period, (self._lengths.recent, occasion.baseline))]
+        for test, rose, q_value in changes.confidence_shifts():
+            whole, left, right = changes.rules[:, test]
+            rule = [self._names(changes.itemsets, side) for side in (left, right)]
+            if occasion.latches.is_news(name := self._name(occasion, "rule", *rule, rose)):
+                rate = Rate(changes.counts[:, whole], changes.counts[:, left])
+                alert = self._alert(occasion, rule, rose, rate) | {"q_value": q_value}
+                alerts[name] = alert | {"summary": sentences.tested(alert, *periods)}
+        return alerts
+
+    def _new_moves(self, changes: PeriodChanges, occasion: Occasion) -> dict[str, _Said]:
+        moves = {}
+        for shift, followers in self._movers(changes).items():
+            items = self._names(changes.itemsets, shift.test)
+            if occasion.latches.is_news(name := self._name(occasion, "volume", items, shift.rose)):
+                current, baseline = (
+                    {"count": int(counts[shift.test]), "baskets": baskets}
+                    for counts, baskets in zip(changes.counts, changes.baskets, strict=True)
+                )
+                named = sorted(
+                    (each.q_value, self._names(changes.itemsets, each.test)) for each in followers
+                )
+                moves[name] = {
+                    "items": items,
+                    "change": "up" if shift.rose else "down",
+                    "current": current,
+                    "baseline": baseline,
+                    "q_value": shift.q_value,
+                    "followers": len(followers),
+                    "examples": [names for _, names in named[:_DIGEST_EXAMPLES]],
+                }
+        return moves
+
+    def _period(self, intervals: int) -> str:
+        return sentences.length(intervals, self._interval)
 
     def _count(self, window: SWMax, items: Iterable[str]) -> int:
         never_sold = len(self._items)
@@ -152,8 +163,13 @@ class Alerting:
         about = {**sender(self._settings), "group": occasion.group, "at": occasion.at}
         return {"id": xxh3_128_hexdigest(orjson.dumps([about, subject])), **about}
 
-    def _is_news(self, occasion: Occasion, *subject: Any) -> bool:
-        return occasion.latches.is_news(self._name(occasion, *subject))
+    def _news(self, occasion: Occasion, found: dict[str, _Said], known_by: str) -> list[_Said]:
+        """With those that are upheld. Alerts and moves each have a field that the other lacks."""
+        for name, said in occasion.upheld.items():
+            if known_by in said and occasion.latches.is_news(name):
+                found[name] = said
+        occasion.said.update(found)
+        return list(found.values())
 
     def _name(self, occasion: Occasion, *subject: Any) -> str:
         """With `where` and `level` in it, a monitor that is pointed elsewhere starts afresh."""

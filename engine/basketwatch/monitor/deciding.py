@@ -1,14 +1,16 @@
 """Decides a group's alerts and digest at one end, for the first time or again."""
 
+from types import MappingProxyType
 from typing import NamedTuple
 
 from basketwatch.messages import Emitted
 from basketwatch.monitor.alerting import Alerting, Occasion
 from basketwatch.monitor.changes import PeriodChanges
-from basketwatch.monitor.group import Lengths
-from basketwatch.monitor.journal import Finding, GroupKey, Journal, text_of
+from basketwatch.monitor.group import Lengths, Panes
+from basketwatch.monitor.journal import Finding, GroupKey, Journal, Tally, text_of
 from basketwatch.monitor.latches import Latches
-from basketwatch.monitor.telling import retell, told_of
+from basketwatch.monitor.tallies import Tallying
+from basketwatch.monitor.telling import has_forgotten, retell, standing_ids, told_of
 from basketwatch.settings import MonitorSettings
 from basketwatch.storage.relation import Relation
 from basketwatch.swmax.swmax import SWMax
@@ -19,6 +21,8 @@ class Evidence(NamedTuple):
 
     changes: PeriodChanges | None = None
     window: SWMax | None = None
+    panes: Panes = MappingProxyType({})
+    lost: int = 0  # how many intervals at the start of the span have expired
 
 
 class Decision(NamedTuple):
@@ -39,6 +43,8 @@ class Decider:
         self._settings, self._calendar, self._journal = settings, relation.calendar, journal
         self._lengths = Lengths.of(settings, relation.settings.blocks)
         self._alerting = Alerting(settings, relation, self._lengths)
+        self._tallying = Tallying(settings, relation)
+        self._expires = relation.settings.blocks.keep != "forever"
         self._latches, self._inherited_to = Latches(journal, self._lengths.quiet), inherited_to
 
     def move_to(self, end: int, previous: int | None) -> None:
@@ -48,34 +54,71 @@ class Decider:
     def decide(self, key: GroupKey, evidence: Evidence, silent: bool = False) -> Decision:
         """With silent=True it records the finding, and leaves what was sent as it is."""
         group, page, end = text_of(key), self._page, self._end
-        news, finding = self._judged(key, evidence)
-        old = page.findings.get(group)
+        old, told = page.findings.get(group), page.told.get(group, {})
+        # What was sent with no journal may be unknown, and then its revision was 0.
+        inherited = self._inherited_to is not None and end <= self._inherited_to
+        lacks_tallies = inherited or standing_ids(told, watched=False)
+        if evidence.lost and lacks_tallies and not (page.tallies.get(group) or has_forgotten(told)):
+            return Decision([], 0)
+        news, finding, tallies = self._judged(key, evidence, old or Finding())
         # Even an empty finding overrides an inherited one.
         if finding != (old or (None if page.inherited else Finding())):
             self._journal.edit(end).findings[group] = finding
-        # What was sent with no journal may be unknown, and then its revision was 0.
-        inherited = self._inherited_to is not None and end <= self._inherited_to
-        told, is_gone = page.told.get(group, {}), evidence.window is None
-        messages = [] if silent else retell(told, news, int(inherited), is_gone)
+        if not silent and tallies != page.tallies.get(group, {}):
+            self._journal.edit(end).tallies[group] = tallies
+        final = () if self._has_whole_window(evidence) else standing_ids(told, watched=True)
+        open_ = {id_: each for id_, each in told.items() if id_ not in final}
+        messages = [] if silent else retell(open_, news, int(inherited), evidence.window is None)
         if messages:
             just_told = {each.message["id"]: told_of(each) for each in messages}
             self._journal.edit(end).told[group] = told | just_told
         return Decision(messages, 0 if inherited else self._matters_for(old or Finding(), finding))
 
-    def _judged(self, key: GroupKey, evidence: Evidence) -> tuple[list[Emitted], Finding]:
-        (changes, window), settings, news = evidence, self._settings, []
+    def _judged(
+        self, key: GroupKey, evidence: Evidence, old: Finding
+    ) -> tuple[list[Emitted], Finding, dict[str, Tally]]:
+        (changes, window, panes, lost), settings, news = evidence, self._settings, []
         if window is None:
-            return [], Finding()
-        latches = self._latches.of(text_of(key))
-        named = dict(zip(settings.by, key, strict=True))
-        occasion = Occasion(named, self._calendar.label(self._end), latches)
-        if changes and settings.alerts:
+            return [], Finding(), {}
+        group, lengths = text_of(key), self._lengths
+        latches, first = self._latches.of(group), self._end - lengths.span + lost
+        tested_from = self._end - lengths.recent - lengths.baseline
+        tested = {at: baskets for at, baskets in panes.items() if at >= tested_from}
+        is_partial = lost > 0 and first > tested_from
+        upheld = self._upheld(group, tested, first) if is_partial else {}
+        occasion = Occasion(
+            dict(zip(settings.by, key, strict=True)),
+            self._calendar.label(self._end),
+            latches,
+            baseline=min(lengths.baseline, lengths.span - lost - lengths.recent),
+            upheld={name: each.said for name, each in upheld.items()},
+        )
+        if settings.alerts:
             news += self._alerting.alerts(changes, occasion)
-        for rule in settings.watch:
-            news += self._alerting.watched(rule, window, occasion)
-        if changes and settings.digest:
+        if self._has_whole_window(evidence):
+            for rule in settings.watch:
+                news += self._alerting.watched(rule, window, occasion)
+        if settings.digest:
             news += self._alerting.digest(changes, occasion)
-        return news, latches.finding()
+        if is_partial:  # a test on less data is no reason to open the latch of an alert that stands
+            latches.prolong(old.significant)
+        finding = latches.finding()
+        if not self._has_whole_window(evidence):
+            finding = Finding(finding.significant, old.standings)
+        tallies = {name: upheld.get(name, Tally(said)) for name, said in occasion.said.items()}
+        if not self._expires:
+            return news, finding, {}
+        fresh = {name: each for name, each in tallies.items() if name not in upheld}
+        return news, finding, tallies | self._tallying.recounted(fresh, tested, first)
+
+    def _upheld(self, group: str, panes: Panes, first: int) -> dict[str, Tally]:
+        """What was sent and is not disproved by its counts in both whole periods."""
+        tallies = self._tallying.recounted(self._page.tallies.get(group, {}), panes, first)
+        recent_from, may_hold = self._end - self._lengths.recent, self._tallying.may_hold
+        return {name: each for name, each in tallies.items() if may_hold(each, recent_from)}
+
+    def _has_whole_window(self, evidence: Evidence) -> bool:
+        return self._lengths.span - evidence.lost >= self._lengths.window
 
     def _matters_for(self, old: Finding, new: Finding) -> int:
         if old.significant != new.significant:

@@ -37,6 +37,13 @@ class Told(Struct, frozen=True, array_like=True):
     withdrawal: dict[str, Any] | None  # the message that would withdraw it; None once that is sent
 
 
+class Tally(Struct, frozen=True, array_like=True):
+    """A tested alert, or a move of a digest, with its counts in the panes that it drew on."""
+
+    said: dict[str, Any]
+    counts: dict[int, tuple[int, int]] = {}  # by interval: its hits and tries
+
+
 class Page(Struct, omit_defaults=True):
     """One end. Groups are keyed by `text_of`."""
 
@@ -44,6 +51,7 @@ class Page(Struct, omit_defaults=True):
     panes: dict[str, int] = {}  # fingerprints of the interval just before the end
     findings: dict[str, Finding] = {}
     told: dict[str, dict[str, Told]] = {}  # and then by id
+    tallies: dict[str, dict[str, Tally]] = {}  # and then by hashed name; only with `blocks.keep`
     inherited: Finding | None = None  # of all groups, from a checkpoint that had no journal
 
 

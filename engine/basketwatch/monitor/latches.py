@@ -1,6 +1,6 @@
 """What earlier ends mean for the present one. It all comes from the journal."""
 
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from functools import partial
 
 from basketwatch.monitor.journal import Finding, Journal, Page, Standing
@@ -19,6 +19,10 @@ class GroupLatches:
         self._significant.append(name)
         return not self._is_latched(name)
 
+    def prolong(self, names: Iterable[str]) -> None:
+        """Count these changes as still significant, where an earlier end has latched them."""
+        self._significant += filter(self._is_latched, names)
+
     def exchange(self, name: str, standing: Standing) -> Standing:
         """Takes a watched rule's standing, and gives that of the slide before."""
         if standing[2]:
@@ -26,7 +30,7 @@ class GroupLatches:
         return self._before.get(name, (False, 0, 0))
 
     def finding(self) -> Finding:
-        return Finding(tuple(sorted(self._significant)), self._standings)
+        return Finding(tuple(sorted(set(self._significant))), self._standings)
 
 
 class Latches:

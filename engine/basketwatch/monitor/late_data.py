@@ -48,6 +48,9 @@ class LateData:
         terms = xxh3_64_hexdigest(msgspec.json.encode(given, order="sorted"))
         if self._seen.terms not in ("", terms):
             self._seen, self.stale = replace(self._seen, final_to=alerted_to), []
+            for end, page in self._journal.pages(EVERY_END):
+                if page.tallies:
+                    self._journal.edit(end).tallies = {}
         self._seen = replace(self._seen, terms=terms)
 
     def suspects(self, snapshot: Snapshot, before: int | None) -> list[int]:
@@ -97,7 +100,7 @@ class LateData:
         return old
 
     def allow_for_expiry(self, kept_from: int | None, needs_from: int | None) -> int | None:
-        """Returns the interval before which panes may have expired. Their ends are final."""
+        """Returns the interval before which panes may have expired."""
         seen = self._seen
         if kept_from is not None and needs_from is not None and seen.first is not None:
             lost_to = min(kept_from, needs_from)
@@ -148,10 +151,11 @@ class LateData:
         return replace(stale, first=first)
 
     def _clipped(self, stale: Iterable[Stale], last: int) -> Iterator[Stale]:
-        """From a window's end, and with none of those that drew on expired panes."""
+        """From a window's end that has a pane left. A rerun needs all of them."""
         lost_to, lengths = self._seen.lost_to, self._lengths
         for each in stale:
-            first = each.first if lost_to is None else max(each.first, lost_to + lengths.span)
+            needed = lengths.span if each.group is None else 1
+            first = each.first if lost_to is None else max(each.first, lost_to + needed)
             clipped = replace(self._from(each, first), last=min(each.last, last))
             if clipped.first <= clipped.last:
                 yield clipped

@@ -26,14 +26,14 @@ from basketwatch.monitor.checkpoints import (
 from basketwatch.monitor.deciding import Decider, Evidence
 from basketwatch.monitor.group import Group, Lengths
 from basketwatch.monitor.inheriting import with_journal
-from basketwatch.monitor.journal import GroupKey, Journal
+from basketwatch.monitor.journal import EVERY_END, GroupKey, Journal
 from basketwatch.monitor.kept_rules import KeptRules
 from basketwatch.monitor.late_data import Changed, LateData
 from basketwatch.monitor.panes import GroupPanes
 from basketwatch.monitor.reruns import logged_reruns
 from basketwatch.monitor.review import Review
 from basketwatch.monitor.revisions import Revisions
-from basketwatch.monitor.telling import blank, blank_forgotten
+from basketwatch.monitor.telling import blank, blank_forgotten, blank_standings
 from basketwatch.monitor.traces import Traces
 from basketwatch.settings import MonitorSettings, Settings
 from basketwatch.storage.relation import Relation
@@ -86,11 +86,18 @@ class Monitor:
     def forget(self, traces: Traces) -> None:
         """Allow for deleted baskets. Call it only on a new monitor, which holds no panes yet."""
 
+        def touched(key: GroupKey, end: int) -> bool:
+            group = dict(zip(self.settings.by, key, strict=False))
+            return traces.in_window(self.settings, group, end)
+
         def outdated(sent: Sent) -> bool:
-            group = dict(zip(self.settings.by, sent.group, strict=False))
-            return traces.in_window(self.settings, group, sent.end)
+            return touched(sent.group, sent.end)
 
         self._revisions.outdate(outdated)
+        lost_to = self._late.allow_for_expiry(self._relation.snapshot.kept_from, self._needs_from)
+        if lost_to is not None:
+            uncountable = range(EVERY_END.start, lost_to + self._lengths.window)
+            blank_standings(self._journal, uncountable, touched)
         self._late.doubt(traces)
         places = blank_forgotten(self._journal, traces)
         if self.settings.watch:  # the next alert would tell a watched rule's present counts
@@ -285,7 +292,7 @@ class Monitor:
         changes, contents["alerts"] = group.changes(end, panes, self._panes.has_whole_baseline(key))
         messages = self._window(key, end, contents)
         if alerts:
-            evidence = Evidence(changes, group.window.at(end, panes))
+            evidence = Evidence(changes, group.window.at(end, panes), panes)
             messages += self._decider.decide(key, evidence).messages
         return messages
 

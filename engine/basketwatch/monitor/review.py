@@ -35,7 +35,8 @@ class Review:
         while late.stale:
             end = min(each.first for each in late.stale)
             previous = self._relation.calendar.run_start(end - 1, lengths.slide)
-            panes.move_to(range(end - lengths.span, end))
+            start = end - lengths.span
+            panes.move_to(range(start if panes.lost_to is None else max(start, panes.lost_to), end))
             self._kept.move_to(end)
             self._decider.move_to(end, previous)
             due, messages, knock_on = self._due(end, previous, panes), [], []
@@ -72,5 +73,7 @@ class Review:
         if key not in self._groups:
             self._groups[key] = Group(self._settings, self._lengths, panes.labels, self._kept)
         group, own = self._groups[key], panes.of(key)
-        changes, _ = group.changes(end, own, panes.has_whole_baseline(key))
-        return Evidence(changes, group.window.at(end, own))
+        lengths, stored = self._lengths, len(panes.span)
+        is_testable = stored > lengths.recent and panes.has_whole_baseline(key)
+        changes, _ = group.changes(end, own, is_testable)
+        return Evidence(changes, group.window.at(end, own), own, lengths.span - stored)

@@ -1,6 +1,6 @@
 """The revisions of alerts and digests: what to send, given what was sent for the same end."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import orjson
@@ -8,7 +8,7 @@ from xxhash import xxh3_64_hexdigest
 
 from basketwatch.messages import Emitted
 from basketwatch.monitor import sentences
-from basketwatch.monitor.journal import EVERY_END, Journal, Told, key_of
+from basketwatch.monitor.journal import EVERY_END, Finding, GroupKey, Journal, Told, key_of
 from basketwatch.monitor.traces import Traces
 
 _FORGOTTEN = "forgotten"  # in place of a content hash, so that it equals none
@@ -45,6 +45,21 @@ def retell(
     return messages
 
 
+def standing_ids(told: Mapping[str, Told], *, watched: bool) -> set[str]:
+    """Of watched rules' alerts, or else of tested alerts and digests. None that is blank."""
+    return {
+        id_
+        for id_, each in told.items()
+        if each.withdrawal
+        and each.content_hash != _FORGOTTEN
+        and ("watch" in each.withdrawal) == watched
+    }
+
+
+def has_forgotten(told: Mapping[str, Told]) -> bool:
+    return any(each.content_hash == _FORGOTTEN for each in told.values())
+
+
 def blank(withdrawal: Mapping[str, Any]) -> dict[str, Any]:
     """A withdrawal with nothing in it that came from baskets."""
     kept = {name: value for name, value in withdrawal.items() if name != "watch"}
@@ -63,8 +78,20 @@ def blank_forgotten(journal: Journal, traces: Traces) -> list[tuple[tuple[str, .
                 if old.withdrawal and traces.in_output(old.withdrawal):
                     blanked = Told(old.topic, old.revision, _FORGOTTEN, blank(old.withdrawal))
                     journal.edit(end).told[group][id_] = blanked
+                    journal.edit(end).tallies.pop(group, None)
                     places.add((key_of(group), end))
     return sorted(places)
+
+
+def blank_standings(
+    journal: Journal, ends: range, touched: Callable[[GroupKey, int], bool]
+) -> None:
+    """Take out watched rules' counts, at ends whose windows can no longer be counted again."""
+    for end, page in journal.pages(ends):
+        for group, old in page.findings.items():
+            if old.standings and touched(key_of(group), end):
+                blanked = {name: (each[0], 0, 0) for name, each in old.standings.items()}
+                journal.edit(end).findings[group] = Finding(old.significant, blanked)
 
 
 def _content_hash(message: Mapping[str, Any]) -> str:

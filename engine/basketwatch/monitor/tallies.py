@@ -1,0 +1,59 @@
+"""An alert's own counts, pane by pane. They judge it once `blocks.keep` has deleted some panes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from basketwatch.answers.differences import Rate
+from basketwatch.mining.bitmaps import Bitmaps, Probe
+from basketwatch.mining.rows import Rows
+from basketwatch.mining.significance import fisher
+from basketwatch.monitor.group import Panes
+from basketwatch.monitor.journal import Tally
+from basketwatch.settings import MonitorSettings
+from basketwatch.storage.relation import Relation
+
+
+class Tallying:
+    def __init__(self, settings: MonitorSettings, relation: Relation) -> None:
+        self._fdr, self._items = settings.fdr, relation.lookups.level(settings.level).items
+
+    def recounted(self, tallies: Mapping[str, Tally], panes: Panes, first: int) -> dict[str, Tally]:
+        """`panes` are all that there are from `first` on. Earlier counts stay as they are."""
+        if not tallies:
+            return {}
+        sides = {name: self._itemsets(each.said) for name, each in tallies.items()}
+        itemsets = sorted({itemset for pair in sides.values() for itemset in pair if itemset})
+        probe = Probe.of(Rows.of(itemsets))
+        counts = {
+            name: {at: pair for at, pair in each.counts.items() if at < first}
+            for name, each in tallies.items()
+        }
+        for at, baskets in sorted(panes.items()):
+            found = dict(zip(itemsets, Bitmaps(baskets).count(probe).tolist(), strict=True))
+            found[()] = baskets.size
+            for name, (whole, given) in sides.items():
+                if found[given]:
+                    counts[name][at] = found[whole], found[given]
+        return {name: Tally(each.said, counts[name]) for name, each in tallies.items()}
+
+    def may_hold(self, tally: Tally, recent_from: int) -> bool:
+        """If not, no correction could pass it, since a q-value is never below its p-value."""
+        sums = np.zeros((2, 2, 1), np.int64)
+        for at, pair in tally.counts.items():
+            sums[int(at < recent_from), :, 0] += pair
+        now, before = (Rate(*each) for each in sums)
+        rise = int((now.hits * before.tries - before.hits * now.tries)[0])
+        if (rise if tally.said["change"] in ("stronger", "up") else -rise) <= 0:
+            return False
+        return bool(fisher(*now, *before, two_sided=True)[0] <= self._fdr)
+
+    def _itemsets(self, said: Mapping[str, Any]) -> list[tuple[int, ...]]:
+        """A rule's items and its antecedent; or a move's items, and none."""
+        given, never_sold = said.get("antecedent", []), len(self._items)
+        whole = said.get("items") or [*given, *said["consequent"]]
+        return [
+            tuple(sorted({self._items.get(item, never_sold) for item in side}))
+            for side in (whole, given)
+        ]
