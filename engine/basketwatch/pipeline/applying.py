@@ -10,7 +10,7 @@ from basketwatch.settings import check_layout
 from basketwatch.storage.draft import Draft
 from basketwatch.storage.forgetting import Forgotten
 from basketwatch.storage.relation import Relation
-from basketwatch.storage.segment_values import summary_of
+from basketwatch.storage.segment_values import Summary, summary_of
 from basketwatch.storage.selection import Selection
 from basketwatch.storage.slabs import places_of
 
@@ -73,17 +73,20 @@ def _add(relation: Relation, draft: Draft, entry: Add) -> None:
 def _mark_forgotten(relation: Relation, draft: Draft, order: Forget) -> None:
     """Readers leave the order's baskets out from now on, and the next fold deletes them."""
     selection = Selection(relation.calendar, relation.settings.blocks.context, order)
-    forgotten = _forgotten(relation)
+    matches = selection.matches(relation.labels.contexts.labels)
+
+    def has_some(summary: Summary) -> bool:
+        """Most are told without reading their rows."""
+        if not order.blocks and (
+            selection.all_contexts or (summary.places and matches[draft.contexts(summary)].any())
+        ):
+            return True
+        baskets = draft.read(summary).baskets
+        return bool(_forgotten(relation).among(baskets, [order], as_of=summary.as_of).any())
+
     for summary in draft.summaries():
         covered = list(filter(selection.covers, summary.rows))
-        if (
-            covered
-            and summary.as_of <= order.offset
-            and (
-                (selection.all_contexts and not order.blocks)
-                or forgotten.among(draft.read(summary).baskets, [order], as_of=summary.as_of).any()
-            )
-        ):
+        if covered and summary.as_of <= order.offset and has_some(summary):
             draft.revise(msgspec.structs.replace(summary, has_forgotten=True))
             draft.mark_changed(covered)
     relation.cache.clear()

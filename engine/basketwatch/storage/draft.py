@@ -8,6 +8,7 @@ import orjson
 
 from basketwatch.baskets.segment import Segment
 from basketwatch.log.entries import DeleteOutput, Emit, Forget, Linked, Note, NoteKind
+from basketwatch.mining.jit import Ints
 from basketwatch.storage import segment_values
 from basketwatch.storage.outbox import Outbox
 from basketwatch.storage.segment_values import STAYS_PACKED_FROM, VALUES, Read, Summary
@@ -41,6 +42,9 @@ class Draft:
 
     def read(self, summary: Summary) -> Segment:
         return segment_values.read_segment(with_overlay(self.changes, self._before.read), summary)
+
+    def contexts(self, slab: Summary) -> Ints:
+        return segment_values.read_contexts(with_overlay(self.changes, self._before.read), slab)[0]
 
     def keep(self, summary: Summary) -> None:
         """Of a segment that is stored already."""

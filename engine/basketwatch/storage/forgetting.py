@@ -4,11 +4,12 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from basketwatch.baskets.basket_table import BasketTable
+from basketwatch.baskets.basket_table import BasketTable, run_starts
 from basketwatch.baskets.calendar import Calendar
 from basketwatch.durations import duration_us
 from basketwatch.log.entries import Forget
 from basketwatch.mining.jit import Flags
+from basketwatch.mining.rows import compact
 from basketwatch.settings import BlockSettings
 from basketwatch.storage.selection import Selection
 
@@ -50,11 +51,12 @@ class Forgotten:
         if order.blocks:
             return np.isin(baskets.blocks, order.blocks)
         selection = Selection(self._calendar, self._fields, order)
-        intervals, when = np.unique(baskets["interval"], return_inverse=True)
-        contexts, where = np.unique(baskets["context"], return_inverse=True)
+        runs = run_starts(baskets["interval"])
+        intervals, when = np.unique(baskets["interval"][runs[:-1]], return_inverse=True)
+        contexts, where = compact(baskets["context"].astype(np.uint32))
         covered = np.array(list(map(selection.covers, intervals.tolist())), np.bool_)
         held = np.array([selection.holds(self._contexts[at]) for at in contexts.tolist()], np.bool_)
-        flags: Flags = covered[when] & held[where]
+        flags: Flags = covered[when].repeat(np.diff(runs)) & held[where]
         if "amends_us" in baskets.columns:  # a void or edit stays for as long as its sale does
             links = baskets.where(flags & (baskets["amends_us"] > 0))
             sales = self._calendar.intervals_at(links["time_us"] - links["amends_us"]).tolist()

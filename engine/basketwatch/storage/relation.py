@@ -80,10 +80,9 @@ class Relation:
             span, deleted_at = self.table.get_json(UNSCRUBBED), self._deleted_at
             if span is None or self.table.is_viewed_before(deleted_at):
                 return
-        for value in VALUES:
-            self.table.compact(f"{value}/{numbered(span[0])}", f"{value}/{numbered(span[1] + 1)}")
-        for prefix in ("chunk", "emitted", "pending", *(f"{value}/loose" for value in VALUES)):
-            self.table.compact(f"{prefix}/", f"{prefix}0")
+        slabs = [(f"{v}/{numbered(span[0])}", f"{v}/{numbered(span[1] + 1)}") for v in VALUES]
+        others = ("chunk", "emitted", "pending", "monitor", *(f"{value}/loose" for value in VALUES))
+        self.table.compact_ranges([*slabs, *((f"{each}/", f"{each}0") for each in others)])
         with self._writer:
             if deleted_at == self._deleted_at:
                 self.table.write({UNSCRUBBED: None})

@@ -25,6 +25,7 @@ from basketwatch.errors import DamagedError, StoreError
 FILES = "relation"  # the folder within a store's own
 _UNTIDY_SHARE, _UNTIDY_FROM_BYTES = 0.1, 1 << 20
 _TIDIED_UP_TO_BYTES = 1 << 30  # in a larger table, RocksDB's own compaction leaves little waste
+_FEW_FILES_BYTES = 512 << 20
 _OPENING_TRIES = 20
 Changes = Mapping[str, bytes | None]  # None deletes
 
@@ -111,11 +112,14 @@ class Table:
         """Empty the log and drop deleted values, once those may be much of a small table."""
         if self._untidy_bytes < _UNTIDY_FROM_BYTES:
             return
-        with self.explained():
-            size = sum(file["size"] for file in self._db.live_files())
-        if size < min(self._untidy_bytes / _UNTIDY_SHARE, _TIDIED_UP_TO_BYTES):
+        if self._file_bytes() < min(self._untidy_bytes / _UNTIDY_SHARE, _TIDIED_UP_TO_BYTES):
             self._untidy_bytes = 0
             self.compact("", "~")
+
+    def compact_ranges(self, ranges: Sequence[tuple[str, str]]) -> None:
+        """A small table has few files, which each range would have rewritten once more."""
+        for first, end in [("", "~")] if self._file_bytes() < _FEW_FILES_BYTES else ranges:
+            self.compact(first, end)
 
     def compact(self, first: str, end: str) -> None:
         """Give the room of deleted values between two keys back to the disk."""
@@ -133,6 +137,10 @@ class Table:
         if db is not None and not (self.read_only or self.fault):
             with self.explained():
                 db.close()
+
+    def _file_bytes(self) -> int:
+        with self.explained():
+            return sum(file["size"] for file in self._db.live_files())
 
     @property
     def _db(self) -> Rdict:
